@@ -22,6 +22,17 @@ type Change struct {
 	// Omitted says that Old or New was not loaded, as for any file over 16 MiB. That side holds a short stand-in
 	// that starts with NUL and gives the size. Never write it to disk.
 	Omitted bool
+
+	// Known holds other versions of the file that are not the author's doing, such as the incoming side of a merge.
+	// A nil element says that the file is absent there. What is new against Old alone is not the author's.
+	Known [][]byte
+}
+
+// Commit is one commit of a repository's history.
+type Commit struct {
+	ID, Message string
+	Merge       bool
+	Changes     []Change // against its first parent, where they were asked for
 }
 
 func newChange(path string, before, after content) Change {

@@ -2,10 +2,12 @@
 package store
 
 import (
+	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // Write replaces a file in one step, so that a crash leaves the old content or the new. Nil data removes the
@@ -17,8 +19,7 @@ func Write(path string, data []byte, mode fs.FileMode) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
-	temp := tempFor(path)
-	Sweep(path)
+	temp := filepath.Join(filepath.Dir(path), tempPrefix(path)+rand.Text()[:8]+"."+tempSuffix)
 	var err error
 	if mode&fs.ModeSymlink != 0 {
 		err = os.Symlink(string(data), temp)
@@ -34,12 +35,21 @@ func Write(path string, data []byte, mode fs.FileMode) error {
 	return err
 }
 
-// Sweep removes what a Write to path left behind, if it was killed.
-func Sweep(path string) { _ = os.Remove(tempFor(path)) }
+// Sweep removes what a Write to path left behind, if it was killed. No other Write to path may be under way.
+func Sweep(path string) {
+	entries, _ := os.ReadDir(filepath.Dir(path))
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), tempPrefix(path)) && strings.HasSuffix(entry.Name(), tempSuffix) {
+			_ = os.Remove(filepath.Join(filepath.Dir(path), entry.Name()))
+		}
+	}
+}
 
-func tempFor(path string) string {
+const tempSuffix = "agent-tmp"
+
+func tempPrefix(path string) string {
 	name := filepath.Base(path)
-	return filepath.Join(filepath.Dir(path), "."+name[:min(len(name), 200)]+".agent-tmp")
+	return "." + name[:min(len(name), 200)] + "."
 }
 
 func create(temp, replaces string, data []byte, mode fs.FileMode) error {
