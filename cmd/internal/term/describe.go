@@ -132,7 +132,7 @@ func choiceRows(q agent.Question) []row {
 	return append(rows, choice("n", "no, with a reason if you like"))
 }
 
-// decide reads a typed answer. Whatever is not a plain yes is a refusal, and its words are the reason.
+// decide reads a whole answer. Whatever is more than a plain yes is a refusal, and its words are the reason.
 func decide(q agent.Question, line string) agent.Answer {
 	line = strings.TrimSpace(line)
 	switch strings.ToLower(line) {

@@ -18,6 +18,7 @@ import (
 
 const (
 	typingPause = 700 * time.Millisecond // a question waits for this long a rest in typing
+	pasteGap    = 50 * time.Millisecond  // text that follows Enter within this is the rest of a paste
 	grace       = 3 * time.Second        // how long a cancelled turn may delay the exit
 )
 
@@ -99,11 +100,11 @@ func (r *remote) Ask(ctx context.Context, q agent.Question) agent.Answer {
 
 type question struct {
 	agent.Question
-	answer   chan<- agent.Answer
-	asked    time.Time
-	written  bool // it is on its way to the scrollback
-	open     bool // it has arrived there, so keys now answer it
-	refusing bool // the user has said no, and may add a reason
+	answer  chan<- agent.Answer
+	asked   time.Time
+	written bool      // it is on its way to the scrollback
+	open    bool      // it has arrived there, so keys now answer it
+	entered time.Time // when Enter last ended a line of the answer
 }
 
 // model is the state of the inline interface. Only the program's loop touches it.
@@ -185,6 +186,10 @@ func (m *model) advance() {
 		m.queue = m.queue[1:]
 	}
 	m.complete()
+	if q := m.ask; q != nil && !q.entered.IsZero() && q.entered.Equal(m.typed) && time.Since(m.typed) > pasteGap {
+		m.typed = time.Time{}
+		m.answer(decide(q.Question, m.reply.text()))
+	}
 	if q := m.ask; q != nil && !q.written && time.Since(m.typed) > typingPause && time.Since(q.asked) > frame {
 		q.written, m.t.approved = true, q.Diff
 		m.t.show(other, questionRows(q.Question)...)

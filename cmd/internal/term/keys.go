@@ -64,22 +64,16 @@ func (m *model) draftKey(k tea.KeyPressMsg) {
 	}
 }
 
-// replyKey lets one key approve, unless the user is in the middle of writing: then it takes Enter too.
+// replyKey edits the answer. No key answers by itself: advance reads the line once Enter has ended it.
 func (m *model) replyKey(k tea.KeyPressMsg) {
-	q, name, text := m.ask, k.String(), m.reply.text()
-	atOnce := !q.refusing && text == "" && m.draft.Value() == ""
-	switch {
-	case name == "enter" && q.refusing:
-		m.answer(agent.Answer{Reason: strings.TrimSpace(text)})
-	case name == "enter" && text != "":
-		m.answer(decide(q.Question, text))
-	case name == "enter":
-	case atOnce && (name == "y" || name == "a" && q.Always != ""):
-		m.answer(decide(q.Question, name))
-	case atOnce && name == "n":
-		q.refusing = true
-	default:
+	m.typed = time.Now()
+	switch name := k.String(); {
+	case name != "enter" && name != "ctrl+j":
 		m.reply.press(k)
+	case m.reply.text() != "":
+		m.reply.CursorEnd()
+		m.reply.insert("\n")
+		m.ask.entered = m.typed
 	}
 }
 

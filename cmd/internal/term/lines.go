@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/signal"
 	"strings"
-	"time"
 
 	xterm "golang.org/x/term"
 )
@@ -20,6 +19,11 @@ type keyboard struct {
 
 // line returns the next line: a terminal hands over one at each read, and nothing for Ctrl-D.
 func (k *keyboard) line(ctx context.Context) (string, error) {
+	text, err := k.read(ctx)
+	return strings.TrimRight(text, "\r\n"), err
+}
+
+func (k *keyboard) read(ctx context.Context) (string, error) {
 	if k.pending == nil {
 		k.pending = make(chan string, 1)
 		go func(done chan<- string) {
@@ -30,28 +34,34 @@ func (k *keyboard) line(ctx context.Context) (string, error) {
 	}
 	select {
 	case text := <-k.pending:
-		if k.pending = nil; text == "" {
+		k.pending = nil
+		if text == "" {
 			return "", io.EOF
 		}
-		return strings.TrimRight(text, "\r\n"), nil
+		return text, nil
 	case <-ctx.Done():
 		return "", ctx.Err()
 	}
 }
 
-// discard drops what has been typed on a terminal. Raw mode makes it hand over an unfinished line too.
-func (k *keyboard) discard(ctx context.Context) error {
+// drain returns what has been typed, once the typing rests. Raw mode makes a terminal hand over an unfinished line too.
+func (k *keyboard) drain(ctx context.Context) (typed string, err error) {
 	fd := int(k.in.(*os.File).Fd())
 	state, err := xterm.MakeRaw(fd)
 	if err != nil {
-		return err
+		return "", err
 	}
-	for err == nil {
-		quiet, cancel := context.WithTimeout(ctx, 100*time.Millisecond)
-		_, err = k.line(quiet)
-		cancel()
+	if k.pending != nil { // a cancelled question left it
+		quiet, cancel := context.WithTimeout(ctx, typingPause)
+		defer cancel()
+		typed, err = k.read(quiet)
 	}
-	return errors.Join(xterm.Restore(fd, state), ctx.Err())
+	for rest := pasteGap; err == nil && hasInput(fd, rest); rest = typingPause {
+		var text string
+		text, err = k.read(ctx)
+		typed += text
+	}
+	return strings.ReplaceAll(typed, "\r", "\n"), errors.Join(xterm.Restore(fd, state), ctx.Err())
 }
 
 // interactPlainly is the prompt where the cursor cannot be moved: a line is a message, unless it ends in a backslash.

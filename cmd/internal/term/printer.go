@@ -177,8 +177,12 @@ func (p *Printer) Ask(ctx context.Context, q agent.Question) agent.Answer {
 	}
 	p.asking.Lock()
 	defer p.asking.Unlock()
-	if p.keys.discard(ctx) != nil {
+	early, err := p.keys.drain(ctx)
+	if err != nil {
 		return agent.Answer{}
+	}
+	if strings.TrimSpace(early) != "" {
+		p.Print("Typed before the question, so neither an answer nor sent:\n" + early)
 	}
 	p.with(func() {
 		p.paused, p.t.approved = true, q.Diff
@@ -191,7 +195,11 @@ func (p *Printer) Ask(ctx context.Context, q agent.Question) agent.Answer {
 		_, _ = io.WriteString(p.o.Err, "\n")
 		return agent.Answer{}
 	}
-	return decide(q, line)
+	pasted, err := p.keys.drain(ctx)
+	if err != nil {
+		return agent.Answer{}
+	}
+	return decide(q, line+"\n"+pasted)
 }
 
 // Close ends the turn: it removes the spinner and writes whatever is still held.

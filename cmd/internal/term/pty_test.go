@@ -118,10 +118,11 @@ func TestKeys(t *testing.T) {
 		"idle Ctrl-C clears":           {"a\x03b\r", `<got "b"`},
 		"a message waits for its turn": {"wait\ra\r", "<next: a", "!", "<waited: <nil>", `<got "a"`},
 		"a retry counts down":          {"retry\r", "<Retrying in"},
-		"y approves the exact command": {"ask\r", "<go test <U+202E>./...<U+001B>[2K", asked, "y", "<{true false }"},
-		"a approves the prefix":        {"ask\r", asked, "a", "<{true true }"},
-		"n takes a reason":             {"ask\r", asked, "nyes later\r", "<{false false yes later}"},
-		"a sentence approves nothing":  {"ask\r", asked, "try again\r", "<{false false try again}"},
+		"y approves the exact command": {"ask\r", "<go test <U+202E>./...<U+001B>[2K", asked, "y\r", "<{true false }"},
+		"a approves the prefix":        {"ask\r", asked, "a\r", "<{true true }"},
+		"n takes a reason":             {"ask\r", asked, "n yes later\r", "<{false false yes later}"},
+		"a key alone approves nothing": {"ask\r", asked, "a", "<› a", "\x03", "<{false false }"},
+		"Enter alone is no answer":     {"ask\r", asked, "\r\rnot yet\r", "<{false false not yet}"},
 		"a paste approves nothing":     {"ask\r", asked, "\x1b[200~y\r\x1b[201~", "\x03", "<{false false }"},
 		"typing ahead approves nothing": {
 			"gate ask\ry", "<esc stops", "!", asked, "and so\r", "<{false false and so}", "\r", `<got "y"`,
@@ -131,6 +132,45 @@ func TestKeys(t *testing.T) {
 			t.Parallel()
 			launch(t, "interact", "VISUAL=printf edited >>").play(append([]string{ready}, steps...)...)
 		})
+	}
+}
+
+func TestOnlyADeliberateAnswerApproves(t *testing.T) {
+	type prompt struct {
+		script, env string
+		start       []string
+		asked       string
+	}
+	for name, p := range map[string]prompt{
+		"full screen": {"interact", "A=", []string{ready, "gate ask\r", "<esc stops"}, asked},
+		"dumb":        {"interact", "TERM=dumb", []string{"<agent> ", "gate ask\r"}, "<then Enter"},
+		"one turn":    {"gate ask", "A=", []string{"<gate"}, "<then Enter"},
+	} {
+		for _, c := range []struct{ early, answer, want string }{
+			{"", "actually no\r", "{false false actually no}"},
+			{"", "yes but wait\r", "{false false yes but wait}"},
+			{"", "any idea\r", "{false false any idea}"},
+			{"", "y\rand a second pasted line\r", "{false false y"},
+			{"", " Yes \r", "{true false }"},
+			{"", "always\r", "{true true }"},
+			{"always", "\rn\r", "{false false "},
+			{"half a message", "y\r", "{true false }"},
+		} {
+			t.Run(name+"/"+c.early+"/"+c.answer, func(t *testing.T) {
+				t.Parallel()
+				term := launch(t, p.script, p.env)
+				term.play(p.start...)
+				if name == "dumb" {
+					term.play("<gate ask\r\n")
+				}
+				term.play(c.early, "<"+c.early, "!", p.asked, c.answer, "<answer "+c.want)
+				if c.early != "" && name == "full screen" {
+					term.play("\r", fmt.Sprintf("<got %q", c.early))
+				} else if c.early != "" {
+					term.play("<nor sent:\r\n" + c.early)
+				}
+			})
+		}
 	}
 }
 

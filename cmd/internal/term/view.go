@@ -53,9 +53,6 @@ func (m *model) View() tea.View {
 // above returns the lines over the input. If there are more than room, the first ones will be left out.
 func (m *model) above(room int) []string {
 	if m.field() == m.reply {
-		if m.ask.refusing {
-			return marked(" ", "No. What should the model do instead?").wrap(m.t.width)
-		}
 		choices := choiceRows(m.ask.Question)
 		if lines := wrap(choices, m.t.width); len(lines) <= room {
 			return lines
@@ -77,12 +74,8 @@ func (m *model) above(room int) []string {
 // below returns the lines under the input: a hint, the menu or the status.
 func (m *model) below() (lines []string) {
 	switch {
-	case m.field() == m.reply && m.ask.refusing:
-		return []string{faint.on("  enter sends, even if empty")}
-	case m.field() == m.reply && m.reply.Value()+m.draft.Value() != "":
-		return []string{faint.on("  answer, then enter · esc stops")}
 	case m.field() == m.reply:
-		return []string{faint.on("  esc stops the turn")}
+		return []string{faint.on("  answer, then enter · esc stops")}
 	case m.warned:
 		return []string{faint.on("  ctrl+c again quits")}
 	case len(m.menu.items) == 0:
