@@ -3,6 +3,9 @@
 package shell
 
 import (
+	"cmp"
+	"crypto/rand"
+	"fmt"
 	"os"
 	"os/exec"
 	"strconv"
@@ -27,6 +30,33 @@ func stop(leader *os.Process) bool {
 		}
 	}
 	return found
+}
+
+// watchdog reads the command's id, and waits for its input to end, which happens when we die. It then kills the
+// command's group and, where /proc lists them, its session and whatever has inherited the variable named $1.
+const watchdog = `read -r leader; read -r _
+kill -s KILL -- "-$leader"
+for _ in 1 2 3; do
+	kill -s KILL $({ grep -ls ") . [0-9]* [0-9]* $leader " /proc/[0-9]*/stat; grep -ls "$1" /proc/[0-9]*/environ; } | cut -d/ -f3)
+done`
+
+// runTethered runs the command so that it ends with us, even if we are killed with no chance to stop it.
+func runTethered(cmd *exec.Cmd) error {
+	mark := "AGENT_COMMAND_" + rand.Text()
+	cmd.Env = append(cmd.Env, mark+"=1")
+	dog := exec.Command("/bin/sh", "-c", watchdog, "watchdog", mark)
+	dog.Env = []string{"PATH=" + os.Getenv("PATH")}
+	detach(dog) // or a signal to our group would end it too
+	lifeline, err := dog.StdinPipe()
+	if err := cmp.Or(err, dog.Start()); err != nil {
+		return err
+	}
+	defer func() { _, _ = dog.Process.Kill(), dog.Wait() }()
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	fmt.Fprintln(lifeline, cmd.Process.Pid)
+	return cmd.Wait()
 }
 
 func exitStatus(state *os.ProcessState) int {

@@ -23,4 +23,7 @@ func stop(leader *os.Process) bool {
 	return exec.Command("taskkill", "/T", "/F", "/PID", strconv.Itoa(leader.Pid)).Run() == nil
 }
 
+// runTethered only runs the command: here it outlives an agent that is killed.
+func runTethered(cmd *exec.Cmd) error { return cmd.Run() }
+
 func exitStatus(state *os.ProcessState) int { return state.ExitCode() }

@@ -58,7 +58,7 @@ func Run(ctx context.Context, o Options) (Result, error) {
 			return Result{}, fmt.Errorf("start the sandbox: %w", err)
 		}
 	}
-	err = cmd.Run()
+	err = runTethered(cmd)
 	if cmd.ProcessState == nil {
 		return Result{}, fmt.Errorf("start the command: %w", err)
 	}
