@@ -35,7 +35,8 @@ func (r *reader) command(args []word) {
 	if args[0].literal {
 		program = strings.TrimSuffix(path.Base(program), ".exe")
 	}
-	if program != args[0].text && !oneOf(path.Dir(args[0].text), "/bin /usr/bin") {
+	foreign := program != args[0].text && !oneOf(path.Dir(args[0].text), "/bin /usr/bin")
+	if foreign {
 		r.mutates = true // ./cat is not cat
 		r.add(&r.Words, args[0])
 	}
@@ -44,15 +45,22 @@ func (r *reader) command(args []word) {
 	}
 	at := *r // `git -C` lasts for this command only
 	if program == "git" {
-		options, sub := leading(rest, "-C -c --git-dir --work-tree --namespace --config-env --attr-source")
+		options, sub := leading(rest, gitValued)
 		at.enter(options)
 		for i := range options { // one by one, since a value of "--" would hide those after it
 			r.mutates = r.mutates || has(options[i:i+1], "-c --config-env --exec-path")
+			if strings.HasPrefix(strings.ToLower(options[i].text), "submodule.recurse") && len(sub) > 0 {
+				r.danger = cmp.Or(r.danger, gitDestructive(sub[0].text, []word{{"--recurse-submodules", true}}))
+			}
 		}
 		rest = sub
 	}
 	r.Commands = append(r.Commands, Command{append([]string{program}, texts(rest)...)})
-	r.mutates = r.mutates || !readOnly(program, rest)
+	if program == "git" && len(rest) > 0 && !readOnly(program, rest) {
+		r.mutates, r.steps = true, append(r.steps, step{rest[0].text, rest[1:], at.dir})
+	} else if !readOnly(program, rest) || foreign && program != "git" {
+		r.mutates, r.steps = true, append(r.steps, step{})
+	}
 	r.danger = cmp.Or(r.danger, destructive(program, rest))
 	at.paths(program, rest)
 	if to := operands(rest, ""); program == "cd" || program == "pushd" {

@@ -135,6 +135,10 @@ func gitDestructive(sub string, args []word) string {
 		sub == "worktree" && action == "remove" && has(args, "-f --force"),
 		sub == "submodule" && action == "deinit" && has(args, "-f --force"):
 		return "git " + sub + " discards uncommitted work here"
+	case sub == "submodule" && action == "update" && has(args, "-f --force"),
+		sub == "submodule" && action == "foreach" && !foreachReadOnly(args),
+		oneOf(sub, "restore checkout switch reset read-tree") && has(args, "--recurse-submodules"):
+		return "this git " + sub + " may discard work in submodules, which undo does not cover"
 	case sub == "clean" && !has(args, "-n --dry-run"):
 		return "git clean deletes files that git has no copy of"
 	case sub == "stash" && oneOf(action, "drop clear"):
@@ -150,6 +154,14 @@ func gitDestructive(sub string, args []word) string {
 		return "git " + sub + " erases history"
 	}
 	return ""
+}
+
+// foreachReadOnly judges the command in the arguments of `git submodule`, when they say foreach.
+func foreachReadOnly(args []word) bool {
+	_, fromAction := leading(args, "")
+	_, command := leading(fromAction[1:], "")
+	script, err := Parse(strings.Join(texts(command), " "))
+	return err == nil && allLiteral(command) && script.ReadOnly()
 }
 
 // Merges reports whether the script has git bring in work that exists already, from commits or the stash, and

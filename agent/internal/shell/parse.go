@@ -4,6 +4,7 @@ package shell
 
 import (
 	"fmt"
+	"io"
 	"path"
 	"slices"
 	"strings"
@@ -22,6 +23,7 @@ type Script struct {
 	Words    []string // every operand or redirect that could be a path
 
 	typed   [][]word // the commands as typed, wrappers and all
+	steps   []step   // what may change files, in order
 	mutates bool     // something is not known to be read-only
 	fancy   bool     // something could make a command do more than its words say
 	danger  string
@@ -32,6 +34,13 @@ type Command struct {
 	// Args[0] is the program's base name. For git, Args[1] is the subcommand. A word that is not literal keeps its
 	// source text.
 	Args []string
+}
+
+// step is a command that is not read-only. The zero step is a change of any other kind, such as a redirect.
+type step struct {
+	git  string // the subcommand, if the program is git
+	args []word // what follows it
+	dir  string
 }
 
 type word struct {
@@ -70,7 +79,7 @@ func (r reader) nested(code word) {
 		r.mutates, code.text = true, strings.Trim(code.text, `"`)
 	}
 	if r.depth > 8 || r.parse(code.text) != nil {
-		r.mutates = true
+		r.mutates, r.steps = true, append(r.steps, step{})
 	}
 }
 
@@ -85,7 +94,7 @@ func (r *reader) visit(node syntax.Node) bool {
 	switch n := node.(type) {
 	case *syntax.Stmt:
 		for _, redirect := range n.Redirs { // before the command, which may be a cd
-			r.redirect(redirect)
+			r.redirect(redirect, n.Cmd)
 			if call, ok := n.Cmd.(*syntax.CallExpr); ok && redirect.Hdoc != nil && len(call.Args) == 1 &&
 				isShell(call.Args[0].Lit()) {
 				r.nested(word{text: redirect.Hdoc.Lit()})
@@ -126,7 +135,7 @@ func (r *reader) visit(node syntax.Node) bool {
 	return true
 }
 
-func (r *reader) redirect(n *syntax.Redirect) {
+func (r *reader) redirect(n *syntax.Redirect, from syntax.Command) {
 	target := r.word(n.Word)
 	switch {
 	case n.Op == syntax.Hdoc || n.Op == syntax.DashHdoc || n.Op == syntax.WordHdoc || n.Op == syntax.DplIn:
@@ -137,6 +146,7 @@ func (r *reader) redirect(n *syntax.Redirect) {
 		r.fancy, r.mutates = true, true
 		r.add(&r.Words, target)
 		r.add(&r.Writes, target)
+		r.steps = append(r.steps, r.redirectStep(from))
 	}
 }
 
@@ -148,7 +158,7 @@ func (r *reader) word(w *syntax.Word) word {
 	braces := *w
 	syntax.SplitBraces(&braces)
 	if !slices.ContainsFunc(braces.Parts, expands) {
-		if fields, err := expand.Fields(&expand.Config{}, w); err == nil && len(fields) == 1 {
+		if fields, err := expand.Fields(&expand.Config{CmdSubst: substitute}, w); err == nil && len(fields) == 1 {
 			return word{fields[0], true}
 		}
 	}
@@ -162,8 +172,31 @@ func expands(part syntax.WordPart) bool {
 		return false
 	case *syntax.DblQuoted:
 		return slices.ContainsFunc(p.Parts, expands)
+	case *syntax.CmdSubst:
+		return document(p) == ""
 	}
 	return true
+}
+
+// document returns the text in $(cat <<'EOF' ... EOF), and "" for any other substitution.
+func document(n *syntax.CmdSubst) string {
+	if len(n.Stmts) != 1 || len(n.Stmts[0].Redirs) != 1 {
+		return ""
+	}
+	call, _ := n.Stmts[0].Cmd.(*syntax.CallExpr)
+	here := n.Stmts[0].Redirs[0]
+	if call == nil || len(call.Args) != 1 || call.Args[0].Lit() != "cat" || here.Op != syntax.Hdoc || here.Hdoc == nil {
+		return ""
+	}
+	if here.Word.Lit() != "" && strings.Contains(here.Hdoc.Lit(), `\`) { // unquoted, so it is an escape
+		return ""
+	}
+	return here.Hdoc.Lit()
+}
+
+func substitute(w io.Writer, n *syntax.CmdSubst) error {
+	_, err := io.WriteString(w, document(n))
+	return err
 }
 
 func (r *reader) join(name string) string {

@@ -101,9 +101,15 @@ func TestDestructive(t *testing.T) {
 		"git reset --hard HEAD~", "ls && git -C d clean -fdx", "git stash drop", "git stash clear", "git branch -D x",
 		"git push -uf", "git push --force-with-lease=x", "git push o +main", "git push o :x", "git checkout -f x",
 		"rm -rf .git", `rm -rf "$d"`, "ls | xargs rm", "find . -delete", `find . -exec rm {} +`, "rm -r {a,b}",
+		"git submodule foreach git reset --hard", "git submodule -q foreach --recursive 'git status; git checkout .'",
+		`git submodule foreach "$x"`, "git submodule foreach 'echo >f'", "git submodule update --init -f",
+		"git restore --recurse-submodules .", "git checkout --recurse x", "git reset --recurse-submodules",
+		"git switch --recurse-submodules x", "git -c submodule.recurse=true restore .",
 	}, []string{
 		"git reset --soft HEAD~", "git clean -nd", "git stash pop", "git branch -d x", "git push -u o a:b", "rm a",
 		"git checkout -b fix", "echo git reset --hard", "git commit -m 'reset --hard'", "git push --follow-tags",
+		"git submodule foreach --recursive git status -s", "git submodule foreach 'echo $name; git log -1'",
+		"git submodule update --init", "git fetch --recurse-submodules", "git checkout --no-recurse-submodules x",
 	})
 }
 
