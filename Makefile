@@ -3,7 +3,7 @@ WITH_MODEL = testdata/scripts/with-model.sh
 GORELEASER ?= $(if $(shell command -v goreleaser),goreleaser,go run github.com/goreleaser/goreleaser/v2@v2.11.2)
 LIVE = go test -count=1 -tags live -run Live -v -timeout 30m ./llm
 
-.PHONY: build test demo install lint test-live test-interop bench eval dist
+.PHONY: build test test-race demo install lint test-live test-interop bench eval dist
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w' -o bin/agent ./cmd/agent
@@ -11,6 +11,10 @@ build:
 # Go's test cache cannot see that the end-to-end tests build the binary.
 test:
 	go test -count=1 ./...
+
+# The end-to-end tests are left out, since the binary that they build has no race detector.
+test-race:
+	CGO_ENABLED=1 go test -race $$(go list ./... | grep -v /e2e$$)
 
 demo: build
 	@testdata/scripts/demo.sh bin/agent

@@ -24,7 +24,11 @@ type terminal struct {
 }
 
 func (w *world) terminal(arguments ...string) *terminal {
-	t := &terminal{world: w, cmd: w.command(arguments...)}
+	return w.terminalOf(w.command(arguments...))
+}
+
+func (w *world) terminalOf(cmd *exec.Cmd) *terminal {
+	t := &terminal{world: w, cmd: cmd}
 	t.cmd.Env = append(t.cmd.Env, "TERM=dumb")
 	var err error
 	if t.tty, err = pty.StartWithSize(t.cmd, &pty.Winsize{Rows: 40, Cols: 200}); err != nil {
