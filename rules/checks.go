@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
+	"sync"
+
+	"ruleagent/rules/internal/kind"
 )
 
 const (
@@ -37,6 +39,15 @@ type Check struct {
 	Text         string    `json:"text"`
 }
 
+func (c Check) row() kind.Kind { return kind.Named(string(c.Kind)) }
+
+func kindNames() (names []string) {
+	for _, k := range kind.All {
+		names = append(names, k.Name)
+	}
+	return names
+}
+
 // Covers reports whether the check applies to a file.
 func (c Check) Covers(path string) bool {
 	m, err := compile(c.In)
@@ -52,7 +63,7 @@ func (c Check) String() string {
 		return "`" + arg + "`"
 	}
 	text := string(c.Kind) + " " + quote(c.Arg)
-	if len(c.In) > 0 && c.Kind != Protect {
+	if len(c.In) > 0 && c.row().Patterns != kind.InArgument {
 		text += " in " + quote(strings.Join(c.In, ", "))
 	}
 	if c.BeforeCommit {
@@ -66,37 +77,38 @@ func ParseCheck(text string) (Check, error) {
 	text = strings.TrimSpace(text)
 	end := strings.IndexAny(text+" ", " \t\n`")
 	c := Check{Kind: CheckKind(strings.ToLower(text[:end]))}
-	if !slices.Contains([]CheckKind{Forbid, Require, Protect, ForbidCommand, Run}, c.Kind) {
-		return c, fmt.Errorf("%q is not a check; use forbid, require, protect, forbid-command or run", shorten(text[:end], 40))
+	row := c.row()
+	if row.Name == "" {
+		names := kindNames()
+		return c, fmt.Errorf("%q is not a check; use %s or %s",
+			shorten(text[:end], 40), strings.Join(names[:len(names)-1], ", "), names[len(names)-1])
 	}
 	if len(text) > maxCheckLen {
 		return c, fmt.Errorf("it is longer than %d bytes", maxCheckLen)
 	}
 	arg, rest, ok := cutSpan(strings.TrimSpace(text[end:]))
-	if c.Arg = arg; !ok || strings.TrimSpace(arg) == "" {
+	c.Arg = arg
+	if !ok || blank(arg) {
 		return c, fmt.Errorf("agent:%s needs its argument in backticks", c.Kind)
 	}
 	for rest = strings.TrimSpace(rest); rest != ""; rest = strings.TrimSpace(rest) {
-		if after, ok := strings.CutPrefix(rest, "before commit"); ok && c.Kind == Run {
+		if after, ok := strings.CutPrefix(rest, "before commit"); ok && row.BeforeCommit {
 			c.BeforeCommit, rest = true, after
 			continue
 		}
 		after, ok := strings.CutPrefix(rest, "in")
 		globs, after, spanned := cutSpan(strings.TrimLeft(after, " \t\n,"))
-		if !spanned || !ok && c.In == nil || c.Kind == Protect || c.Kind == ForbidCommand {
+		if !spanned || !ok && c.In == nil || row.Patterns != kind.AfterIn {
 			return c, fmt.Errorf("%q cannot follow agent:%s", shorten(rest, 40), c.Kind)
 		}
 		c.In, rest = append(c.In, splitList(globs, false)...), after
 	}
-	var err error
-	switch c.Kind {
-	case Forbid, Require:
-		_, err = regexp.Compile(c.Arg)
-	case Protect:
+	if row.Patterns == kind.InArgument {
 		c.In = splitList(c.Arg, false)
 	}
+	_, argErr := row.Compile(c.Arg)
 	_, globErr := compile(c.In)
-	return c, errors.Join(err, globErr)
+	return c, errors.Join(argErr, globErr)
 }
 
 func (r *Rule) readChecks() {
@@ -147,7 +159,8 @@ func (r *Rule) ownerOf(i int) Clause {
 func (r *Rule) place(checks []Check) []Check {
 	placed := []Check{}
 	for _, c := range checks {
-		if c.Dir = r.Dir; c.In == nil && c.Kind != ForbidCommand {
+		c.Dir = r.Dir
+		if c.In == nil && c.row().Patterns != kind.NoFiles {
 			c.In = r.patterns
 		}
 		placed = append(placed, c)
@@ -156,7 +169,10 @@ func (r *Rule) place(checks []Check) []Check {
 }
 
 // checkComment also matches a check that lacks its colon, so that it is reported. Its groups are the opening mark.
-var checkComment = lazy(`(?i)^(\s*<!--+\s*)(?:(agent\s?[:：])|agent[ _-](?:forbid|require|protect|run)[\w-]*\s*\x60)`)
+var checkComment = sync.OnceValue(func() *regexp.Regexp {
+	kinds := strings.Join(kindNames(), "|")
+	return regexp.MustCompile(`(?i)^(\s*<!--+\s*)(?:(agent\s?[:：])|agent[ _-](?:` + kinds + `)[\w-]*\s*\x60)`)
+})
 
 // scan passes each check comment outside a code span to found, and returns the text without those comments and,
 // if asked, with its code spans blanked.

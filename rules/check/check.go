@@ -3,17 +3,29 @@
 package check
 
 import (
-	"bytes"
-	"cmp"
 	"fmt"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
 	"sync"
 
 	"ruleagent/rules"
+	"ruleagent/rules/internal/kind"
 )
+
+// Subject is what a check judges, and so says when to ask it.
+type Subject int
+
+// The subjects.
+const (
+	Lines    = Subject(kind.Lines)    // the content of changed files: see Files
+	Paths    = Subject(kind.Paths)    // only that a path changes: see Files
+	Commands = Subject(kind.Commands) // a command, before it runs: see Command
+	Runs     = Subject(kind.Runs)     // the exit status of its own command, which the caller runs: see Due
+)
+
+// SubjectOf returns what a check judges, or 0 for a kind that does not exist.
+func SubjectOf(c rules.Check) Subject { return Subject(kind.Named(string(c.Kind)).Subject) }
 
 // Change is one file before and after. A nil content means that the file does not exist.
 type Change struct {
@@ -21,19 +33,6 @@ type Change struct {
 	From     string // the earlier path, if the file was renamed
 	Old, New []byte
 	RuleFile bool // forbid skips it, since a rule must be able to name what it forbids
-}
-
-// verb says what became of a file that existed, or nothing if it is as it was.
-func (c Change) verb() string {
-	switch {
-	case c.From != "":
-		return "renamed"
-	case c.New == nil:
-		return "deleted"
-	case !bytes.Equal(c.Old, c.New):
-		return "changed"
-	}
-	return ""
 }
 
 // Violation is a broken check, or a waiver of one.
@@ -61,7 +60,8 @@ type Result struct {
 
 // Same reports whether two checks test the same thing, wherever they are written.
 func Same(a, b rules.Check) bool {
-	return a.Kind == b.Kind && a.Arg == b.Arg && a.Dir == b.Dir && a.BeforeCommit == b.BeforeCommit && slices.Equal(a.In, b.In)
+	return a.Kind == b.Kind && a.Arg == b.Arg && a.BeforeCommit == b.BeforeCommit &&
+		a.Dir == b.Dir && slices.Equal(a.In, b.In)
 }
 
 // Merge joins lists of checks, keeping the first of those that are the same.
@@ -75,102 +75,107 @@ func Merge(lists ...[]rules.Check) []rules.Check {
 	return merged
 }
 
-// Files applies the forbid, require and protect checks to changes.
+// Files applies the checks of lines and paths to changes.
 func Files(checks []rules.Check, changes ...Change) Result {
 	return Each(checks, len(changes), func(i int) Change { return changes[i] })
 }
 
+const maxBatch = 16 // changes that one core holds in memory at a time
+
 // Each is Files for n changes that are read when they are needed. It uses every core, so get is called concurrently.
 func Each(checks []rules.Check, n int, get func(int) Change) Result {
-	patterns := make([]*regexp.Regexp, len(checks))
-	for i, c := range checks {
-		if c.Kind == rules.Forbid || c.Kind == rules.Require {
-			patterns[i], _ = regexp.Compile("(?m)" + c.Arg) // rules.ParseCheck has refused any that fail
-		}
-	}
-	results := make([]Result, n)
+	judge := compile(checks, Lines, Paths)
+	found := make([][]finding, n)
 	workers := min(n, runtime.GOMAXPROCS(0))
 	var wg sync.WaitGroup
 	for w := range workers {
 		wg.Go(func() {
-			for i := w; i < n; i += workers {
-				change := get(i)
-				for k, c := range checks {
-					results[i].apply(c, patterns[k], change)
+			size := min(maxBatch, n/workers)
+			for start := w * size; start < n; start += workers * size {
+				var batch []kind.Change
+				for i := start; i < min(start+size, n); i++ {
+					batch = append(batch, kind.Change(get(i)))
+				}
+				for _, f := range judge(kind.Pass{Changes: batch}) {
+					found[start+f.Change] = append(found[start+f.Change], f)
 				}
 			}
 		})
 	}
 	wg.Wait()
-	all := Result{Violations: []Violation{}, Waivers: []Violation{}}
-	for _, r := range results {
-		all.Violations, all.Waivers = append(all.Violations, r.Violations...), append(all.Waivers, r.Waivers...)
-	}
-	return all
+	return Result{Violations: []Violation{}, Waivers: []Violation{}}.with(slices.Concat(found...))
 }
 
-func (r *Result) apply(c rules.Check, pattern *regexp.Regexp, change Change) {
-	oldPath := cmp.Or(change.From, change.Path)
-	if c.Kind == rules.Protect && change.Old != nil && c.Covers(oldPath) && change.verb() != "" {
-		r.Violations = append(r.Violations, Violation{oldPath, 1, "this file is protected and may not be " + change.verb(), c})
-	}
-	if pattern == nil || change.New == nil || !c.Covers(change.Path) || bytes.IndexByte(change.New, 0) >= 0 {
-		return
-	}
-	if !c.Covers(oldPath) { // moved into scope, so all of it is new here
-		change.Old = nil
-	}
-	bom := []byte("\uFEFF")
-	change.Old, change.New = bytes.TrimPrefix(change.Old, bom), bytes.TrimPrefix(change.New, bom)
-	matches := func(text []byte) bool { return pattern.Match(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))) }
-	if c.Kind == rules.Require && !matches(change.New) && (change.Old == nil || matches(change.Old)) {
-		r.Violations = append(r.Violations, Violation{change.Path, 1, fmt.Sprintf("this file must contain `%s`", c.Arg), c})
-	}
-	if c.Kind == rules.Forbid && !change.RuleFile {
-		r.forbid(c, pattern, change)
-	}
-}
-
-// waiver skips double-quoted strings on its way to the comment.
-var waiver = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?:'[^']*'|[^"]|"(?:[^"\\]|\\.)*")*?` +
-		`(?://|#|--|/\*|;|%)[^"]*?\bagent:allow:?[ \t]+(["'(]?[\pL\pN].*?)\s*(?:\*/|-->)?\s*$`)
-})
-
-// forbid counts a line as added when the file holds more of it than before, so one that was moved or re-indented is not.
-func (r *Result) forbid(c rules.Check, pattern *regexp.Regexp, change Change) {
-	before := sync.OnceValue(func() map[string]int { // most files never need it
-		count := map[string]int{}
-		for line := range bytes.Lines(change.Old) {
-			if pattern.Match(bytes.TrimRight(line, "\r\n")) {
-				count[string(bytes.TrimSpace(line))]++
-			}
-		}
-		return count
-	})
-	n := 0
-	for line := range bytes.Lines(change.New) {
-		if n++; !pattern.Match(bytes.TrimRight(line, "\r\n")) {
-			continue
-		}
-		text := string(bytes.TrimSpace(line))
-		if before()[text]--; before()[text] >= 0 {
-			continue
-		}
-		if m := waiver().FindStringSubmatch(text); m != nil {
-			r.Waivers = append(r.Waivers, Violation{change.Path, n, "waived: " + m[1], c})
-			continue
-		}
-		if len(text) > 200 {
-			text = strings.ToValidUTF8(text[:200], "") + "…"
-		}
-		r.Violations = append(r.Violations, Violation{change.Path, n, fmt.Sprintf("`%s` is forbidden: %s", c.Arg, text), c})
-	}
+// Command applies the checks of commands to one simple command. The caller has parsed the shell's syntax,
+// and removed wrappers such as env and the options that come before git's subcommand.
+func Command(checks []rules.Check, args []string) []Violation {
+	judge := compile(checks, Commands)
+	return Result{}.with(judge(kind.Pass{Command: args})).Violations
 }
 
 // Due returns the run checks that cover one of the changed paths.
 func Due(checks []rules.Check, paths []string) []rules.Check {
 	return slices.DeleteFunc(slices.Clone(checks), func(c rules.Check) bool {
-		return c.Kind != rules.Run || !slices.ContainsFunc(paths, c.Covers)
+		return SubjectOf(c) != Runs || !slices.ContainsFunc(paths, c.Covers)
 	})
+}
+
+// Example reports whether an example breaks a check. As fits the check's subject, it is the text of a new file that
+// the check covers, the path of a file that changes, or the words of a command. A run check is an error.
+func Example(c rules.Check, example string) (trips bool, err error) {
+	if _, err := rules.ParseCheck(rules.Check{Kind: c.Kind, Arg: c.Arg}.String()); err != nil {
+		return false, err
+	}
+	var found []Violation
+	switch SubjectOf(c) {
+	case Lines:
+		c.Dir, c.In = "", nil
+		found = Files([]rules.Check{c}, Change{Path: "example", New: []byte(example)}).Violations
+	case Paths:
+		found = Files([]rules.Check{c}, Change{Path: example, Old: []byte("old"), New: []byte("new")}).Violations
+	case Commands:
+		found = Command([]rules.Check{c}, strings.Fields(example))
+	default:
+		return false, fmt.Errorf("agent:%s has no examples: only running its command can try it", c.Kind)
+	}
+	return len(found) > 0, nil
+}
+
+type finding struct {
+	kind.Finding
+	check rules.Check
+}
+
+// compile returns one judge for all the checks of some subjects. It leaves out any that rules.ParseCheck would refuse.
+func compile(checks []rules.Check, subjects ...Subject) func(kind.Pass) []finding {
+	judges := make([]kind.Judge, len(checks))
+	for i, c := range checks {
+		if slices.Contains(subjects, SubjectOf(c)) {
+			judges[i], _ = kind.Named(string(c.Kind)).Compile(c.Arg)
+		}
+	}
+	return func(pass kind.Pass) (found []finding) {
+		for i, judge := range judges {
+			if judge == nil {
+				continue
+			}
+			pass.Covers = checks[i].Covers
+			for _, f := range judge(pass) {
+				found = append(found, finding{f, checks[i]})
+			}
+		}
+		return found
+	}
+}
+
+func (r Result) with(found []finding) Result {
+	for _, f := range found {
+		v := Violation{f.Path, f.Line, f.Message, f.check}
+		if f.Waived {
+			r.Waivers = append(r.Waivers, v)
+		} else {
+			r.Violations = append(r.Violations, v)
+		}
+	}
+	return r
 }

@@ -79,15 +79,6 @@ func TestFiles(t *testing.T) {
 	}
 }
 
-func TestEachKeepsTheOrderOfChanges(t *testing.T) {
-	r := check.Each(parse(t, "forbid `x`"), 50, func(i int) check.Change { return check.Change{Path: fmt.Sprint(i), New: []byte("x")} })
-	for i := range 50 {
-		if r.Violations[i].Path != fmt.Sprint(i) {
-			t.Fatalf("violation %d is in %s", i, r.Violations[i].Path)
-		}
-	}
-}
-
 func TestCommand(t *testing.T) {
 	for _, tt := range []struct{ pattern, refused, allowed string }{
 		{"git commit", "git commit -m x; /usr/bin/git commit", "git log --grep commit; git; echo git commit"},
@@ -118,5 +109,62 @@ func TestDueAndMerge(t *testing.T) {
 	}
 	if got := check.Merge(checks, parse(t, "forbid `x`", "forbid `x` in `a`")); len(got) != 4 {
 		t.Errorf("merged: %s", got)
+	}
+}
+
+func TestEveryKindHasASubjectAndTriesItsExamples(t *testing.T) {
+	for _, tt := range []struct {
+		check         string
+		subject       check.Subject
+		passes, trips string
+	}{
+		{"forbid `Print` in `src/*.go`", check.Lines, "log.Info()", "fmt.Print()"},
+		{"forbid `Print`", check.Lines, "Print() // agent:allow usage", "a\nPrint()"},
+		{"forbid `a\\s+b`", check.Lines, "a\nb", "a b"}, // it is enforced a line at a time
+		{"require `^// MIT$` in `*.go`", check.Lines, "\uFEFF// MIT\r\npackage a", "package a"},
+		{"require `MIT`", check.Lines, "MIT", ""},
+		{"protect `db/**`", check.Paths, "src/a.sql", "db/a.sql"},
+		{"forbid-command `git push --force|-f`", check.Commands, "git push", "git push -f origin"},
+	} {
+		c := parse(t, tt.check)[0]
+		if got := check.SubjectOf(c); got != tt.subject {
+			t.Errorf("%s: subject %d, want %d", c, got, tt.subject)
+		}
+		for example, want := range map[string]bool{tt.passes: false, tt.trips: true} {
+			if got, err := check.Example(c, example); got != want || err != nil {
+				t.Errorf("%s on %q: got %v, %v; want %v", c, example, got, err, want)
+			}
+		}
+	}
+	if got := check.SubjectOf(parse(t, "run `make`")[0]); got != check.Runs {
+		t.Errorf("run: subject %d", got)
+	}
+}
+
+func TestACheckThatCannotBeJudgedHasNoExamplesAndFindsNothing(t *testing.T) {
+	for _, c := range []rules.Check{{Kind: rules.Run, Arg: "x"}, {Kind: rules.Forbid, Arg: "x("}, {Kind: "ban", Arg: "x"}} {
+		if _, err := check.Example(c, "x("); err == nil {
+			t.Errorf("%s: no error", c)
+		}
+		if found := check.Files([]rules.Check{c}, edit(absent, "x(")).Violations; len(found) > 0 {
+			t.Errorf("%s: found %v", c, found)
+		}
+	}
+}
+
+func TestViolationsComeByChangeThenByCheckForAnyNumberOfChanges(t *testing.T) {
+	checks := parse(t, "forbid `x`", "require `y`")
+	for n := range 70 {
+		var got, want []string
+		r := check.Each(checks, n, func(i int) check.Change { return check.Change{Path: fmt.Sprint(i), New: []byte("x")} })
+		for _, v := range r.Violations {
+			got = append(got, v.Path+string(v.Rule.Kind))
+		}
+		for i := range n {
+			want = append(want, fmt.Sprint(i, "forbid"), fmt.Sprint(i, "require"))
+		}
+		if fmt.Sprint(got) != fmt.Sprint(want) {
+			t.Fatalf("%d changes: got %v", n, got)
+		}
 	}
 }

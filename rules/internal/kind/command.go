@@ -1,24 +1,19 @@
-package check
+package kind
 
 import (
 	"fmt"
 	"path"
 	"slices"
 	"strings"
-
-	"ruleagent/rules"
 )
 
-// Command applies the forbid-command checks to one simple command. The caller has parsed the shell's syntax,
-// and removed wrappers such as env and the options that come before git's subcommand.
-func Command(checks []rules.Check, args []string) []Violation {
-	var found []Violation
-	for _, c := range checks {
-		if c.Kind == rules.ForbidCommand && len(args) > 0 && commandMatches(strings.Fields(c.Arg), args) {
-			found = append(found, Violation{Message: fmt.Sprintf("the command `%s` is forbidden", strings.Join(args, " ")), Rule: c})
+func forbidCommand(pattern string) (Judge, error) {
+	return func(p Pass) []Finding {
+		if len(p.Command) == 0 || !commandMatches(strings.Fields(pattern), p.Command) {
+			return nil
 		}
-	}
-	return found
+		return []Finding{{Message: fmt.Sprintf("the command `%s` is forbidden", strings.Join(p.Command, " "))}}
+	}, nil
 }
 
 // commandMatches wants the program, then the subcommand, then the other words and the options in any order.

@@ -1,0 +1,81 @@
+// Package kind is the table of check kinds. Package rules drives it to read a check, and package check to judge by
+// one; neither knows one kind from another.
+package kind
+
+import "slices"
+
+// Kind is one row: how a check is written, what it is shown, and the function that judges it.
+type Kind struct {
+	Name         string
+	Subject      Subject
+	Patterns     Patterns
+	BeforeCommit bool                            // "before commit" may follow the argument
+	Compile      func(arg string) (Judge, error) // refuses a bad argument
+}
+
+// All is the table.
+var All = []Kind{
+	{Name: "forbid", Subject: Lines, Compile: forbid},
+	{Name: "require", Subject: Lines, Compile: require},
+	{Name: "protect", Subject: Paths, Patterns: InArgument, Compile: protect},
+	{Name: "forbid-command", Subject: Commands, Patterns: NoFiles, Compile: forbidCommand},
+	{Name: "run", Subject: Runs, BeforeCommit: true, Compile: run},
+}
+
+// Named returns a row, or one with no name and no subject.
+func Named(name string) Kind {
+	if i := slices.IndexFunc(All, func(k Kind) bool { return k.Name == name }); i >= 0 {
+		return All[i]
+	}
+	return Kind{}
+}
+
+// Subject says which part of a Pass a kind reads, and so when it is asked. Package check exports and describes them.
+type Subject int
+
+// The subjects.
+const (
+	Lines Subject = iota + 1
+	Paths
+	Commands
+	Runs
+)
+
+// Patterns says where a check names the files that it covers.
+type Patterns int
+
+// The places for patterns.
+const (
+	AfterIn    Patterns = iota // after the word "in", or else in its rule's header
+	InArgument                 // the argument is the patterns
+	NoFiles
+)
+
+// Judge is a kind's function, given its argument. It is called concurrently.
+type Judge func(Pass) []Finding
+
+// Pass is what a judge is shown.
+type Pass struct {
+	Covers  func(path string) bool
+	Changes []Change // many at once, covered or not, so that a kind may start one program for them all
+	Command []string
+}
+
+// Change is check.Change.
+type Change struct {
+	Path, From string
+	Old, New   []byte
+	RuleFile   bool
+}
+
+// Finding is an offence, or a waiver of one.
+type Finding struct {
+	Change  int // its index in Pass.Changes
+	Path    string
+	Line    int
+	Message string
+	Waived  bool
+}
+
+// run has no judge: its command's exit status is the verdict, and nothing here starts a command.
+func run(string) (Judge, error) { return nil, nil }
