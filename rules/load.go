@@ -67,10 +67,10 @@ func (l *Loader) Load(paths ...string) *Set {
 		w.folder(w.home, "", w.home.names(""))
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.Extra)) {
-		proto := Rule{Path: name, Scope: Plan, Format: "built-in", tier: userTier, rank: -1, modes: []string{"plan"}}
+		proto := Rule{Path: name, Scope: Plan, Format: builtIn, tier: userTier, rank: -1, modes: []string{"plan"}}
 		w.add(proto, []byte(l.Extra[name]), plain)
 	}
-	w.add(Rule{Path: "built-in", Scope: Default, Format: "built-in", tier: defaultTier}, defaults, plain)
+	w.add(Rule{Path: builtIn, Scope: Default, Format: builtIn, tier: defaultTier}, defaults, plain)
 	slices.SortStableFunc(w.set.Rules, byPrecedence)
 	w.followImports()
 	for _, r := range w.set.Rules {
@@ -108,69 +108,64 @@ type walk struct {
 func (w *walk) folder(src source, dir string, present []string) {
 	for rank := range formats {
 		f := &formats[rank]
-		proto, places := Rule{Dir: dir, Scope: Project, Format: f.name, tier: projectTier, rank: rank}, f.project
-		if src.personal() {
-			proto.Scope, proto.tier, places = User, userTier, f.user
-		}
 		optedIn := !src.personal() || f.native || slices.Contains(w.UserFormats, f.name)
-		switch {
-		case !optedIn || slices.Contains(w.FormatsOff, f.name):
+		if !optedIn || slices.Contains(w.FormatsOff, f.name) {
 			continue
-		case f.name == "plan":
-			proto.Scope, proto.modes = Plan, []string{"plan"}
-		case f.name == "skill":
-			proto.tier += skillTiers
 		}
-		for _, place := range places {
-			if !mayHold(present, place) || place == "rules.md" && src.expand(".continue") == nil {
+		for _, place := range f.places(src.personal()) {
+			if !mayHold(present, place) || place == f.loose && src.expand(f.marker) == nil {
 				continue
 			}
+			proto := f.proto(place, src.personal())
+			proto.Dir, proto.rank = dir, rank
 			for _, name := range src.expand(dir + strings.TrimSuffix(place, "/")) {
 				w.entered = map[string]bool{}
-				w.place(src, name, strings.HasSuffix(place, "/"), f, proto, nil)
+				w.place(src, name, place, proto, nil)
 			}
 		}
 	}
 }
 
-// place reads a rule file or, if folder is set, all that is below name. above holds the folders on the way there.
-func (w *walk) place(src source, name string, folder bool, f *format, proto Rule, above []string) {
+// proto returns what all the rules at one of the format's places share.
+func (f *format) proto(place string, personal bool) Rule {
+	r := Rule{Scope: Project, Format: f.name, tier: projectTier}
+	if personal {
+		r.Scope, r.tier = User, userTier
+	}
+	switch {
+	case f.plans:
+		r.Scope, r.modes = Plan, []string{"plan"}
+	case f.skills:
+		r.tier += skillTiers
+	case place == f.local:
+		r.tier = localTier
+	}
+	return r
+}
+
+// place reads a rule file or, if the place is a folder, all that is below name. above holds the folders on the way.
+func (w *walk) place(src source, name, place string, proto Rule, above []string) {
 	proto.Path = src.prefix + name
-	inFolder := len(above) > 0
-	if (inFolder || proto.Skill()) && w.isFull(proto.Path) {
+	f, inFolder := proto.row(), len(above) > 0
+	if (inFolder || f.skills) && w.isFull(proto.Path) {
 		return
 	}
 	resolved, info, err := src.stat(name)
-	if err == nil && info.IsDir() {
-		if slices.Contains(above, resolved) || len(above) > maxDepth {
-			w.report(proto.Path, "its links form a loop, or it is nested too deeply, so it was not read; flatten it")
-		} else if folder && !w.entered[resolved] {
-			w.entered[resolved] = true
-			w.below(src, name, f, proto, append(above, resolved))
+	switch isDir := err == nil && info.IsDir(); {
+	case isDir && (slices.Contains(above, resolved) || len(above) > maxDepth):
+		w.report(proto.Path, "its links form a loop, or it is nested too deeply, so it was not read; flatten it")
+	case isDir && strings.HasSuffix(place, "/") && !w.entered[resolved]:
+		w.entered[resolved] = true
+		for _, e := range src.list(name) {
+			if !slices.Contains(f.skips, e.Name()) {
+				w.place(src, name+"/"+e.Name(), place, proto, append(above, resolved))
+			}
 		}
-		return
-	}
-	if inFolder && !f.holds(path.Base(name)) {
-		if errors.Is(err, errOutside) {
-			w.report(proto.Path, "it was not followed: "+err.Error())
-		}
-		return
-	}
-	d := f.dialect
-	if !folder && f.name != "skill" && path.Base(name) != "rules.md" {
-		d = plain
-	}
-	if !folder && strings.HasSuffix(name, ".local.md") {
-		proto.tier = localTier
-	}
-	w.file(src, proto, resolved, info, err, d)
-}
-
-func (w *walk) below(src source, dir string, f *format, proto Rule, above []string) {
-	for _, e := range src.list(dir) {
-		if f.name != "cline" || !slices.Contains([]string{"workflows", "hooks", "skills"}, e.Name()) {
-			w.place(src, dir+"/"+e.Name(), true, f, proto, above)
-		}
+	case isDir:
+	case !inFolder || f.holds(path.Base(name)):
+		w.file(src, proto, resolved, info, err, f.dialectAt(place))
+	case errors.Is(err, errOutside):
+		w.report(proto.Path, "it was not followed: "+err.Error())
 	}
 }
 
@@ -206,8 +201,9 @@ func (w *walk) file(src source, proto Rule, resolved string, info fs.FileInfo, e
 		r.problems = nil
 		r.fail(1, "unreadable", "%v", err)
 	}
-	override := w.byPath[strings.TrimSuffix(r.Path, ".md")+".override.md"]
-	if path.Base(r.Path) == "AGENTS.md" && override != nil && override.Chars > 0 {
+	dir, name := path.Split(r.Path)
+	names := r.row().override
+	if override := w.byPath[dir+names[0]]; name == names[1] && override != nil && override.Chars > 0 {
 		r.off = "replaced by " + override.Path
 	}
 	return r

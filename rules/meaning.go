@@ -35,12 +35,12 @@ func (r *Rule) applyHeader(h header, d dialect) {
 		r.compileGlobs(h.field(globKeys...).line)
 	}
 	if r.broken == "" {
-		r.checkTrigger(cmp.Or(h.field(triggerKeys...), h.field(scopeKeys...), &field{line: 1}).line, s)
+		r.checkTrigger(cmp.Or(h.field(triggerKeys...), h.field(scopeKeys...), &field{line: 1}).line, s, d)
 	}
 }
 
 // checkTrigger reports a trigger that lacks what it needs, or that is not the one which the header seems to ask for.
-func (r *Rule) checkTrigger(line int, s signs) {
+func (r *Rule) checkTrigger(line int, s signs, d dialect) {
 	switch {
 	case r.Trigger == FileGlob && len(r.Globs) == 0:
 		r.fail(line, "no-globs", `it is a file_glob rule with no pattern; add a line such as globs: "**/*.go"`)
@@ -54,7 +54,7 @@ func (r *Rule) checkTrigger(line int, s signs) {
 			"that says when it applies", r.Description)
 	case r.Trigger == AlwaysOn && s.narrow():
 		advice := "move it to .qoder/rules to scope it"
-		if strings.Contains(r.Path, ".claude/rules/") || r.Format == "cline" {
+		if d(signs{globKey: "paths"}) == FileGlob {
 			advice = "list its patterns under paths:"
 		}
 		r.warn(line, "scope-ignored", "%s does not read this way of scoping a rule here, so it is always on; %s", r.Format, advice)
@@ -66,10 +66,13 @@ func (r *Rule) checkTrigger(line int, s signs) {
 
 func (r *Rule) readSigns(h header) (s signs) {
 	for _, key := range triggerKeys {
-		if word := h.field(key).text(); word != "" && s.named == "" {
-			if s.named = triggerNamed(word); s.named == "" && (key != "type" || r.Format == "augment") {
-				s.named, s.invented = ModelDecision, word
-			}
+		word := h.field(key).text()
+		if word == "" || s.named != "" {
+			continue
+		}
+		s.named = triggerNamed(word)
+		if s.named == "" && (key != "type" || r.row().anyType) {
+			s.named, s.invented = ModelDecision, word
 		}
 	}
 	s.always, s.not = r.flag(h, "alwaysapply", true), r.flag(h, "alwaysapply", false)
@@ -128,10 +131,12 @@ func (r *Rule) readModes(h header) {
 			r.fail(f.line, "header", "%q is not a mode; use agent, plan or chat", word)
 		}
 	}
-	// Roo names the mode in the path.
-	if _, rest, ok := strings.Cut(strings.Replace(r.Path, ".roorules-", ".roo/rules-", 1), ".roo/rules-"); ok {
+	for _, mark := range r.row().modeAfter {
+		_, rest, named := strings.Cut(r.Path, mark)
 		word, _, _ := strings.Cut(rest, "/")
-		if r.modes = []string{modeNamed(word)}; r.modes[0] == "" {
+		if mode := modeNamed(word); mode != "" {
+			r.modes = []string{mode}
+		} else if named {
 			r.modes, r.Trigger = nil, Manual
 		}
 	}
@@ -147,8 +152,8 @@ func (r *Rule) compileGlobs(line int) {
 		if runTogether().MatchString(g) {
 			r.warn(line, "glob", "%q is read as one pattern; if it is several, put commas between them", shorten(g, 60))
 		}
-		if r.Format == "copilot" && !strings.HasPrefix(g, "/") && !strings.HasPrefix(g, "!") {
-			g = "**/" + g // as VS Code does
+		if r.row().anyDepth && !startsWithAny(g, "/!") {
+			g = "**/" + g
 		}
 		r.patterns = append(r.patterns, g)
 	}

@@ -10,18 +10,18 @@ import (
 
 // Parse reads the content of one file in the dialect that its path suggests, without following its imports.
 func Parse(path string, data []byte) (*Rule, []Problem) {
-	format, d := formatAt(path)
-	if d == nil {
-		format, d = "qoder", qoder
+	f, place := formatAt(path, false)
+	if f == nil { // read as our own rules are
+		f, place = &formats[0], formats[0].project[0]
 	}
-	r := newRule(Rule{Path: path, Scope: Project, Format: format}, data, d)
+	r := newRule(Rule{Path: path, Scope: Project, Format: f.name}, data, f.dialectAt(place))
 	return r, r.problems
 }
 
 // newRule completes a rule whose Path, Dir, Scope and Format are set.
 func newRule(r Rule, data []byte, d dialect) *Rule {
 	r.Name, r.Trigger, r.Globs = stem(r.Path), AlwaysOn, []string{}
-	if r.Skill() || path.Base(r.Path) == "RULE.md" {
+	if r.Skill() || path.Base(r.Path) == folderRule {
 		r.Name = path.Base(path.Dir(r.Path))
 	} else if r.Dir != "" && !strings.Contains(r.Path[len(r.Dir):], "/") {
 		r.Name = r.Dir + r.Name // api/AGENTS
@@ -45,7 +45,7 @@ func (r *Rule) parse(data []byte, d dialect) {
 		r.fail(1, "unreadable", "it has more than %d lines; split or shorten it", maxLines)
 		return
 	}
-	if r.Format == "plan" && path.Ext(r.Path) == ".json" {
+	if path.Base(r.Path) == r.row().settings {
 		r.parsePlanSettings(lines)
 		return
 	}

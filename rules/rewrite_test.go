@@ -1,6 +1,7 @@
 package rules_test
 
 import (
+	"strings"
 	"testing"
 
 	"ruleagent/rules"
@@ -41,4 +42,31 @@ func TestAnEditKeepsEveryOtherByte(t *testing.T) {
 		}
 		equal(t, tt.name, string(got), tt.want)
 	}
+}
+
+func TestPatternsAreWrittenAsEachFormatReadsThem(t *testing.T) {
+	globs := []string{"*.{ts,tsx}", "docs/**"}
+	const list = `["*.{ts,tsx}", "docs/**"]`
+	for path, want := range map[string]string{
+		".qoder/rules/a.md":                         "globs: " + list,
+		"~/.qoder/rules/a.md":                       "globs: " + list,
+		"api/.cursor/rules/a.mdc":                   "globs: *.{ts,tsx},docs/**",
+		"~/.cursor/rules/a.mdc":                     "globs: *.{ts,tsx},docs/**",
+		".github/instructions/a.instructions.md":    `applyTo: "*.{ts,tsx},docs/**"`,
+		"~/.copilot/instructions/a.instructions.md": `applyTo: "*.{ts,tsx},docs/**"`,
+		".claude/rules/a.md":                        "paths: " + list,
+		".clinerules/a.md":                          "paths: " + list,
+		".kiro/steering/a.md":                       "fileMatchPattern: " + list,
+	} {
+		data, err := rules.Edit{Header: []rules.Key{rules.GlobsKey(path, globs)}}.Apply([]byte("x\n"))
+		must(t, err)
+		equal(t, path, string(data), "---\n"+want+"\n---\nx\n")
+
+		l := files{path: string(data)}.loader(t)
+		l.UserFormats = rules.Formats()
+		set, res := resolve(l, touching("api/a.go"))
+		r := entry(t, res, path)
+		equal(t, path, string(r.Trigger)+strings.Join(r.Globs, " ")+codes(set.Problems), "file_glob*.{ts,tsx} docs/**")
+	}
+	equal(t, "a file of no format", rules.GlobsKey("docs/a.md", globs).Name, "globs")
 }

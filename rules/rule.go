@@ -64,7 +64,13 @@ type Rule struct {
 }
 
 // Skill reports whether this is a procedure that someone starts, not a rule that constrains.
-func (r *Rule) Skill() bool { return r.Format == "skill" }
+func (r *Rule) Skill() bool { return r.row().skills }
+
+// Imported reports whether the file is a rule only because another imports it.
+func (r *Rule) Imported() bool { return r.imported }
+
+// BuiltIn reports whether the rule has no file.
+func (r *Rule) BuiltIn() bool { return r.Format == builtIn }
 
 // Covers reports whether a path is within the rule's folder, and matches any patterns that scope it.
 func (r *Rule) Covers(path string) bool { return r.matcher.covers(r.Dir, path) }

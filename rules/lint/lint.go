@@ -27,7 +27,7 @@ func Run(res *rules.Resolution, files []string) []rules.Problem {
 	l := &linter{found: []rules.Problem{}}
 	var live []*rules.Rule
 	for _, e := range res.Entries {
-		if e.Status != rules.Disabled && e.Status != rules.Broken && e.Format != "built-in" {
+		if e.Status != rules.Disabled && e.Status != rules.Broken && !e.BuiltIn() {
 			live = append(live, e.Rule)
 		}
 	}
@@ -55,7 +55,7 @@ func (l *linter) add(severity rules.Severity, path string, line int, code, forma
 // deadPatterns judges a list as a whole, since *.js beside *.ts is foresight, not a mistake.
 // The user's own rules are meant for other repositories too.
 func (l *linter) deadPatterns(r *rules.Rule, files []string) {
-	if len(files) == 0 || strings.HasPrefix(r.Path, "~/") || r.Format == "import" {
+	if len(files) == 0 || strings.HasPrefix(r.Path, "~/") || r.Imported() {
 		return
 	}
 	const advice = "no file matches %s, so %s; patterns are relative to %s: mend them, or remove it"
@@ -73,7 +73,7 @@ func (l *linter) deadPatterns(r *rules.Rule, files []string) {
 
 func (l *linter) readme(r *rules.Rule) {
 	named := strings.HasPrefix(strings.ToLower(path.Base(r.Path)), "readme.")
-	if named && r.Trigger == rules.AlwaysOn && r.Format != "import" && r.Chars > 0 {
+	if named && r.Trigger == rules.AlwaysOn && !r.Imported() && r.Chars > 0 {
 		l.add(rules.Warning, r.Path, 1, "readme", "this README is sent as a rule in every request; "+
 			"move it out of the folder, or give it the header enabled: false")
 	}
@@ -102,7 +102,7 @@ func (l *linter) skill(r *rules.Rule) {
 func (l *linter) duplicateNames(live []*rules.Rule) {
 	groups := map[string][]*rules.Rule{}
 	for _, r := range live {
-		if name := strings.ToLower(r.Name); r.Format != "import" && !r.Skill() && r.Chars > 0 {
+		if name := strings.ToLower(r.Name); !r.Imported() && !r.Skill() && r.Chars > 0 {
 			groups[name] = append(groups[name], r)
 		}
 	}

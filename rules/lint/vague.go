@@ -40,7 +40,7 @@ func explained(text string) bool {
 func (l *linter) vague(live []*rules.Rule) {
 	seen := map[string]bool{} // copies of a rule are mended together
 	for _, r := range live {
-		if r.Skill() || r.Format == "import" {
+		if r.Skill() || r.Imported() {
 			continue
 		}
 		count := 0
