@@ -3,9 +3,11 @@ package rules
 import (
 	"bytes"
 	"errors"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/gogs/chardet"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/japanese"
@@ -43,7 +45,7 @@ func decode(data []byte) (decoded, error) {
 	return d, nil
 }
 
-// mostlyUTF8 tells a UTF-8 file with a few stray bytes from a file in another encoding.
+// mostlyUTF8 knows a UTF-8 file with a few stray bytes, which a detector takes for another encoding and garbles whole.
 func mostlyUTF8(data []byte) bool {
 	balance := 0
 	for _, r := range string(data) {
@@ -56,34 +58,32 @@ func mostlyUTF8(data []byte) bool {
 	return balance > 0
 }
 
-// guessEncoding tells legacy encodings apart by how their bytes above ASCII stand: one or two at a time in
-// Western text, in long runs in Chinese and Japanese, and mostly from 0xE0 up in Cyrillic.
+// guessable are the encodings that may be guessed, with chardet's names for each. The first wins a tie.
+var guessable = []struct {
+	name     string
+	charsets []string
+	encoding encoding.Encoding
+}{
+	{"Windows-1252", []string{"windows-1252", "ISO-8859-1"}, charmap.Windows1252},
+	{"Windows-1251", []string{"windows-1251"}, charmap.Windows1251},
+	{"GB18030", []string{"GB18030"}, simplifiedchinese.GB18030},
+	{"Shift JIS", []string{"Shift_JIS"}, japanese.ShiftJIS},
+}
+
+// guessEncoding shows chardet no line of plain ASCII, or an English header would outweigh the text.
 func guessEncoding(data []byte) (encoding.Encoding, string) {
-	var high, inRuns, kana, lower int
-	for i, b := range data {
-		if b < 0x80 {
-			continue
-		}
-		high++
-		if i > 1 && data[i-1] >= 0x80 && data[i-2] >= 0x80 {
-			inRuns++
-		}
-		if b == 0x82 || b == 0x83 {
-			kana++
-		}
-		if b >= 0xE0 {
-			lower++
+	ascii := func(line []byte) bool { return !bytes.ContainsFunc(line, func(r rune) bool { return r > 0x7F }) }
+	sample := bytes.Join(slices.DeleteFunc(bytes.Split(data, []byte("\n")), ascii), []byte("\n"))
+	results, _ := chardet.NewTextDetector().DetectAll(sample) // with none, the first is taken
+	best, confidence := guessable[0], 0
+	for _, g := range guessable {
+		for _, r := range results {
+			if slices.Contains(g.charsets, r.Charset) && r.Confidence > confidence {
+				best, confidence = g, r.Confidence
+			}
 		}
 	}
-	switch {
-	case kana*8 > high:
-		return japanese.ShiftJIS, "Shift JIS"
-	case inRuns*5 <= high:
-		return charmap.Windows1252, "Windows-1252"
-	case lower*4 > high*3:
-		return charmap.Windows1251, "Windows-1251"
-	}
-	return simplifiedchinese.GB18030, "GB18030"
+	return best.encoding, best.name
 }
 
 // lines splits the text at any kind of line end. It drops BOMs and control characters, and makes plain the
@@ -91,9 +91,10 @@ func guessEncoding(data []byte) (encoding.Encoding, string) {
 func (d decoded) lines() []string {
 	text := strings.ReplaceAll(strings.ReplaceAll(d.text, "\r\n", "\n"), "\r", "\n")
 	return strings.Split(strings.Map(func(r rune) rune {
-		if r == '\uFEFF' || r < ' ' && r != '\n' && r != '\t' {
+		switch {
+		case r == '\uFEFF' || r < ' ' && r != '\n' && r != '\t':
 			return -1
-		} else if r == '\u00A0' {
+		case r == '\u00A0':
 			return ' '
 		}
 		return r

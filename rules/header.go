@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 	"unicode"
@@ -42,24 +43,18 @@ func readHeader(lines []string) header {
 	if opened {
 		first++
 	}
-	n, closed := keyLines(lines[first:], opened)
-	text := strings.Join(lines[first:first+n], "\n")
-	h := header{start: start, end: first + n, tooLong: len(text) > maxHeader}
+	keys, closed := keyLines(lines[start:], opened)
+	text := strings.Join(keys, "\n")
+	h := header{start: start, end: first + len(keys), tooLong: len(text) > maxHeader}
 	if closed {
 		h.end++
 	}
-
-	// frontmatter is handed a header with clean delimiters, since it takes any other for text.
-	clean := "---\n" + text[:min(len(text), maxHeader)] + "\n---\n"
-	_, err := frontmatter.MustParse(strings.NewReader(clean), &h, frontmatter.NewFormat("---", "---", func(data []byte, _ any) error {
-		h.fields = splitFields(strings.Split(strings.TrimSuffix(string(data), "\n"), "\n"), first+1)
-		return nil
-	}))
+	h.fields = splitFields(strings.Split(text[:min(len(text), maxHeader)], "\n"), first+1)
 	titled := slices.ContainsFunc(lines[:start], func(line string) bool { return !blank(line) })
 	wellFormed := opened && closed && !sentence(text)
 	familiar := (opened || closed) && slices.ContainsFunc(h.fields, field.known)
 	isHeader := !titled && (wellFormed || familiar) || slices.ContainsFunc(h.fields, field.scopes)
-	if err != nil || !isHeader {
+	if !isHeader {
 		return header{}
 	}
 	if titled {
@@ -70,14 +65,29 @@ func readHeader(lines []string) header {
 	return h
 }
 
-// keyLines counts the lines at the start that hold a header's keys, and reports whether a delimiter closes them.
-func keyLines(lines []string, opened bool) (n int, closed bool) {
-	if end := slices.IndexFunc(lines, delimiter); end >= 0 {
-		if lines = lines[:end]; leadingKeys(lines, true) == end || opened && wrapped(lines) {
-			return end, true
-		}
+// keyLines returns the lines that hold a header's keys, and whether a delimiter closes them. frontmatter finds them
+// in the file, which it is given with every delimiter spelt alike and with the first supplied if it is missing.
+func keyLines(lines []string, opened bool) (keys []string, closed bool) {
+	if !opened {
+		lines = slices.Concat([]string{"---"}, lines)
 	}
-	return leadingKeys(lines, false), false
+	var file strings.Builder
+	for _, line := range lines {
+		if delimiter(line) {
+			line = "---"
+		}
+		file.WriteString(line + "\n")
+	}
+	keys = lines[1:]
+	lenient := frontmatter.NewFormat("---", "---", func(header []byte, _ any) error {
+		keys = keys[:bytes.Count(header, []byte("\n"))]
+		return nil
+	})
+	_, err := frontmatter.MustParse(strings.NewReader(file.String()), nil, lenient)
+	if err == nil && (leadingKeys(keys, true) == len(keys) || opened && wrapped(keys)) {
+		return keys, true
+	}
+	return keys[:leadingKeys(keys, false)], false // it never closes, or a Markdown rule further down seemed to close it
 }
 
 // delimiter also knows what an editor's smart punctuation makes of three hyphens.

@@ -147,6 +147,9 @@ func TestEncodingsGiveTheSameRule(t *testing.T) {
 		{"UTF-16LE with no BOM", "Größe", "", unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)},
 		{"Windows-1252", "Größe prüfen – “café”", "encoding:1", charmap.Windows1252},
 		{"Windows-1251", "Пишите тесты для кода", "encoding:1", charmap.Windows1251},
+		{"Windows-1252 that is English but for a quote", "Don’t use tabs.", "encoding:1", charmap.Windows1252},
+		{"Windows-1251 below more English", "Write the tests for all of the code in this project, and then run them.\nПишите тесты для кода",
+			"encoding:1", charmap.Windows1251},
 		{"GBK", "使用四个空格缩进，不要使用制表符", "encoding:1", simplifiedchinese.GBK},
 		{"Shift JIS", "インデントは空白を使ってください", "encoding:1", japanese.ShiftJIS},
 	} {
