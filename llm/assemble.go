@@ -11,6 +11,7 @@ import (
 // An assembler builds a message from the events of one stream, and passes on what is fit to show.
 type assembler struct {
 	on       func(Delta)
+	progress func(piece string) // see exchange.progress
 	tools    []Tool
 	streamed bool
 
@@ -48,6 +49,7 @@ func (a *assembler) void(why string, wait time.Duration, always bool) {
 }
 
 func (a *assembler) addReasoning(text string) {
+	a.progress(text)
 	a.reasoning.WriteString(text)
 	a.emit(Delta{Reasoning: text})
 }
@@ -55,6 +57,7 @@ func (a *assembler) addReasoning(text string) {
 // addText passes text on, except for a leading <think> block, which is reasoning, and anything from the start of
 // what may be a tool call written as text, which waits for the end.
 func (a *assembler) addText(text string) {
+	a.progress(text)
 	a.content.WriteString(text)
 	for {
 		rest := a.content.String()[a.shown:]

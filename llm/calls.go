@@ -31,6 +31,7 @@ func (a *assembler) addCall(d callDelta) {
 	if json.Unmarshal(d.Function.Args, &piece) != nil {
 		piece = string(d.Function.Args)
 	}
+	a.progress(piece)
 	var call *partialCall
 	for _, c := range a.calls {
 		sameIndex := d.Index == nil || c.index == nil || *d.Index == *c.index

@@ -186,6 +186,7 @@ func (a *assembler) addContent(content any, add func(string)) {
 
 // addDetail rejoins OpenRouter's reasoning blocks, whose signatures hold only for the whole text.
 func (a *assembler) addDetail(piece map[string]any) {
+	a.progress(cmp.Or(textOf(piece["text"]), textOf(piece["summary"]), textOf(piece["data"])))
 	if n := len(a.replay.Details); n > 0 && piece["type"] != "reasoning.encrypted" {
 		last := a.replay.Details[n-1]
 		if textOf(last["type"]) == textOf(piece["type"]) && numberOf(last["index"]) == numberOf(piece["index"]) {

@@ -155,6 +155,7 @@ func (c *client) attempt(ctx context.Context, req Request, q quirk, a *assembler
 	}
 	x := c.newExchange(ctx)
 	defer x.cancel(nil)
+	a.progress = x.progress
 	stream := c.streamChat
 	if q.has(responses) {
 		stream = c.streamResponses
@@ -163,8 +164,10 @@ func (c *client) attempt(ctx context.Context, req Request, q quirk, a *assembler
 	if lostOnlyUsage := a.finish != "" && x.interrupted(err); err != nil && !lostOnlyUsage {
 		return Reply{}, cmp.Or(context.Cause(x.ctx), err) // why it was cancelled, if it was
 	}
-	if c.recognise(a.fingerprint); !wasOllama { // this reply may be the first sign of it
-		if whole, err = c.checkPrompt(ctx, req); err != nil {
+	c.recognise(a.fingerprint)
+	if !wasOllama { // this reply may be the first sign of it
+		whole, err = c.checkPrompt(ctx, req)
+		if err != nil {
 			return Reply{}, err
 		}
 	}

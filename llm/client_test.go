@@ -2,6 +2,7 @@ package llm
 
 import (
 	"context"
+	"encoding/json"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -60,22 +61,69 @@ func TestAWaitCanBeInterrupted(t *testing.T) {
 }
 
 func TestAHangingServerIsTimedOut(t *testing.T) {
-	comments := func(w http.ResponseWriter, r *http.Request) {
-		for ; r.Context().Err() == nil; time.Sleep(time.Millisecond) {
-			fmt.Fprint(w, ": keep-alive\n\n")
-			w.(http.Flusher).Flush()
-		}
-	}
 	midReply := func(w http.ResponseWriter, r *http.Request) {
 		cut(text("half"))(w, r)
 		w.(http.Flusher).Flush()
 		hang(w, r)
 	}
-	for name, answer := range map[string]http.HandlerFunc{"at once": hang, "mid-reply": midReply, "with comments": comments} {
+	for name, answer := range map[string]http.HandlerFunc{"at once": hang, "mid-reply": midReply} {
 		t.Run(name, func(t *testing.T) {
 			_, err := serve(t, nil, answer).open(t, Config{Timeout: 20 * time.Millisecond}).Complete(t.Context(), hello, nil)
 			wantError(t, err, "raise timeout")
 		})
+	}
+}
+
+// drip sends a line every few milliseconds, for some seconds or until the client leaves.
+func drip(line string) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		for i := 0; i < 3000 && r.Context().Err() == nil; i++ {
+			fmt.Fprint(w, line)
+			w.(http.Flusher).Flush()
+			time.Sleep(2 * time.Millisecond)
+		}
+	}
+}
+
+func TestAStreamThatBringsNothingIsTimedOut(t *testing.T) {
+	for _, tt := range []struct{ name, api, line string }{
+		{"comments", "chat", ": keep-alive\n\n"},
+		{"blank lines", "chat", "\n"},
+		{"pings", "chat", "event: ping\n" + data(`{"type":"ping"}`)},
+		{"empty deltas", "chat", data(delta(""))},
+		{"empty text", "chat", data(delta(`"role":"assistant","content":"","reasoning_content":""`))},
+		{"empty pieces of a call", "chat", data(call(`"index":0,"id":"a",`, "read", ""))},
+		{"empty reasoning blocks", "chat", data(delta(`"reasoning_details":[{"type":"reasoning.text","text":""}]`))},
+		{"usage alone", "chat", data(usage(`"prompt_tokens":5`))},
+		{"status events", "responses", data(`{"type":"response.in_progress"}`)},
+		{"empty output", "responses", data(`{"type":"response.output_text.delta","delta":""}`)},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			t.Parallel()
+			c := serve(t, nil, drip(tt.line)).open(t, Config{API: tt.api, Timeout: 20 * time.Millisecond})
+			_, err := c.Complete(t.Context(), hello, nil)
+			wantError(t, err, "raise timeout")
+		})
+	}
+}
+
+func TestEveryPieceOfAReplyCountsAsProgress(t *testing.T) {
+	for name, event := range map[string]string{
+		"text":             text("a"),
+		"reasoning":        delta(`"reasoning_content":"a"`),
+		"reasoning blocks": delta(`"reasoning_details":[{"type":"reasoning.text","text":"a"}]`),
+		"a call":           call(`"index":0,`, "", "a"),
+		"a Responses call": `{"type":"response.function_call_arguments.delta","delta":"a"}`,
+	} {
+		x := &exchange{began: time.Now().Add(-time.Second)}
+		a := &assembler{on: func(Delta) {}, progress: x.progress}
+		var c chunk
+		var e responsesEvent
+		err := errors.Join(json.Unmarshal([]byte(event), &c), a.addChunk(&c, nil),
+			json.Unmarshal([]byte(event), &e), a.addEvent(&e, nil))
+		if err != nil || x.lastPiece.Load() == 0 {
+			t.Errorf("%s made no progress (error %v)", name, err)
+		}
 	}
 }
 

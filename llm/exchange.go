@@ -25,12 +25,12 @@ type exchange struct {
 	cancel context.CancelCauseFunc
 	fields []byte // JSON members that replace "messages":null
 
-	body            io.ReadCloser
-	lines           *bufio.Reader
-	pending         []byte
-	started, done   bool         // done: the server marked the end
-	lastByte, event atomic.Int64 // when each last arrived, as time since began
-	began           time.Time
+	body                io.ReadCloser
+	lines               *bufio.Reader
+	pending             []byte
+	started, done       bool         // done: the server marked the end
+	lastByte, lastPiece atomic.Int64 // when a byte, and a piece of the reply, last arrived, as time since began
+	began               time.Time
 }
 
 func (c *client) newExchange(ctx context.Context) *exchange {
@@ -46,8 +46,15 @@ func (x *exchange) library() *openai.Client {
 	return openai.NewClientWithConfig(cfg)
 }
 
-// watch ends an exchange with a server that hangs. Keep-alive comments, or a local server that answers a second
-// request while it reads a long prompt, buy more time, up to twelve times the limit.
+// progress notes that a piece of the reply arrived. An event that holds none is only a keep-alive.
+func (x *exchange) progress(piece string) {
+	if piece != "" {
+		x.lastPiece.Store(int64(time.Since(x.began)))
+	}
+}
+
+// watch ends an exchange with a server that hangs. Keep-alives, or a local server that answers a second request
+// while it reads a long prompt, buy more time, up to twelve times the limit.
 func (x *exchange) watch() {
 	for wait := x.silence; ; {
 		select {
@@ -56,7 +63,7 @@ func (x *exchange) watch() {
 		case <-time.After(wait):
 		}
 		now := time.Since(x.began)
-		quiet, idle := now-time.Duration(x.lastByte.Load()), now-time.Duration(x.event.Load())
+		quiet, idle := now-time.Duration(x.lastByte.Load()), now-time.Duration(x.lastPiece.Load())
 		wait = x.silence - quiet
 		patient := x.local && x.cfg.Timeout == 0
 		if wait <= 0 && patient && x.ask(x.ctx, x.endpoint()+"/models", nil, new(any)) == nil {
@@ -112,7 +119,6 @@ func (x *exchange) Read(p []byte) (int, error) {
 			return 0, err
 		}
 		if rest, ok := bytes.CutPrefix(event, []byte("{")); ok {
-			x.event.Store(int64(time.Since(x.began)))
 			// The space keeps go-openai from taking an event that starts with "error" and discarding its details.
 			x.pending = fmt.Appendf(nil, "data: { %s\n", rest)
 		}
@@ -128,7 +134,8 @@ func (x *exchange) next() ([]byte, error) {
 		return nil, io.EOF
 	}
 	line, err := x.lines.ReadBytes('\n')
-	if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))); len(line) == 0 && err != nil {
+	line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
+	if len(line) == 0 && err != nil {
 		return nil, err
 	}
 	x.lastByte.Store(int64(time.Since(x.began)))
@@ -161,7 +168,8 @@ func each[T any](recv func() ([]byte, error), handle func(event *T, raw []byte) 
 		raw, err := recv()
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		var event T

@@ -85,6 +85,7 @@ func (a *assembler) addEvent(e *responsesEvent, raw []byte) error {
 	if e.Error != nil || e.Type == "error" {
 		return &statusError{status: 200, body: raw}
 	}
+	a.progress(cmp.Or(textOf(e.Delta), string(e.Item))) // a call's arguments count, though only the whole is kept
 	switch e.Type {
 	case "response.failed":
 		return &statusError{status: 200, body: e.Response.Error}
