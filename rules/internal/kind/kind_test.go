@@ -1,0 +1,42 @@
+package kind
+
+import (
+	"fmt"
+	"testing"
+)
+
+func TestEveryRowIsWholeAndFoundByItsName(t *testing.T) {
+	seen := map[string]bool{}
+	for _, k := range All {
+		judge, err := Named(k.Name).Compile("x")
+		if seen[k.Name] || k.Subject == 0 || err != nil || (judge == nil) != (k.Subject == Runs) {
+			t.Errorf("%s: repeated %v, subject %d, error %v, no judge %v", k.Name, seen[k.Name], k.Subject, err, judge == nil)
+		}
+		seen[k.Name] = true
+	}
+}
+
+func TestAJudgeSaysWhichChangeOfABatchItMeans(t *testing.T) {
+	broken := func(path string) Change { return Change{Path: path, Old: []byte("kept"), New: []byte("added")} }
+	pass := Pass{
+		Covers:  func(path string) bool { return path != "outside" },
+		Changes: []Change{broken("outside"), broken("a"), {Path: "same", Old: []byte("kept"), New: []byte("kept")}, broken("b")},
+	}
+	for name, arg := range map[string]string{"forbid": "added", "require": "kept", "protect": "**"} {
+		judge, _ := Named(name).Compile(arg)
+		got := ""
+		for _, f := range judge(pass) {
+			got += fmt.Sprint(f.Change, f.Path)
+		}
+		if got != "1a3b" {
+			t.Errorf("%s: got %s", name, got)
+		}
+	}
+}
+
+func TestABadExpressionIsQuotedAsWritten(t *testing.T) {
+	_, err := Named("forbid").Compile("a(")
+	if want := "error parsing regexp: missing closing ): `a(`"; err == nil || err.Error() != want {
+		t.Errorf("got %v, want %s", err, want)
+	}
+}
