@@ -80,7 +80,9 @@ func hasKeys(object json.RawMessage, keys []string) bool {
 	_ = json.Unmarshal(object, &members) // objectsIn has read it once
 	missing := slices.Clone(keys)
 	for name, value := range members {
-		missing = slices.DeleteFunc(missing, func(key string) bool { return value != nil && strings.EqualFold(key, name) })
+		if value != nil {
+			missing = slices.DeleteFunc(missing, func(key string) bool { return strings.EqualFold(key, name) })
+		}
 	}
 	return len(missing) == 0
 }

@@ -78,7 +78,8 @@ func (c *client) chatMessages(history []Message, q quirk) []chatMessage {
 	for i, m := range history {
 		w, r := &out[i], c.replayOf(m)
 		w.Role, w.CallID = m.Role, m.CallID
-		if text := r.Think + m.Content; q.has(cacheMarks) && text != "" && (i == 0 || i == len(history)-1) {
+		text := r.Think + m.Content
+		if q.has(cacheMarks) && text != "" && (i == 0 || i == len(history)-1) {
 			w.Content = []any{map[string]any{"type": "text", "text": text, "cache_control": map[string]any{"type": "ephemeral"}}}
 		} else if text != "" || len(m.Calls) == 0 || q.has(emptyContent) {
 			w.Content = text

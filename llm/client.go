@@ -80,7 +80,8 @@ func newClient(cfg Config) (*client, error) {
 	base.Path = strings.TrimSuffix(strings.TrimRight(base.Path, "/"), "/chat/completions")
 	cfg.APIKey = strings.TrimSpace(cfg.APIKey)
 	c := &client{
-		cfg: cfg, preset: preset, base: base, kind: preset.Name, quirks: quirksFor(preset, cfg), configured: cfg.ContextWindow,
+		cfg: cfg, preset: preset, base: base, kind: preset.Name,
+		quirks: quirksFor(preset, cfg), configured: cfg.ContextWindow,
 		local:   preset.Local || base.Hostname() == "localhost" || net.ParseIP(base.Hostname()).IsLoopback(),
 		silence: cmp.Or(cfg.Timeout, 5*time.Minute), backoff: 500 * time.Millisecond,
 	}

@@ -18,7 +18,8 @@ func (c *client) recognise(mark string) {
 	}
 	if mark == ollama || mark == llamaCpp {
 		c.mu.Lock()
-		if c.kind = mark; c.window == 0 {
+		c.kind = mark
+		if c.window == 0 {
 			c.askedAt = time.Time{} // it may have been down when it was last asked
 		}
 		c.mu.Unlock()

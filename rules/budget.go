@@ -44,10 +44,12 @@ func (res *Resolution) fit() {
 		if lost == 0 {
 			continue
 		}
-		if e.Status = Truncated; len(e.Sent) == 0 {
+		e.Status = Truncated
+		if len(e.Sent) == 0 {
 			e.Status = Dropped
 		}
-		e.Reason = fmt.Sprintf("%d of its %d characters were cut to fit the budget of %d (%s)", lost, e.Chars, res.Limit, e.Reason)
+		e.Reason = fmt.Sprintf("%d of its %d characters were cut to fit the budget of %d (%s)",
+			lost, e.Chars, res.Limit, e.Reason)
 		if released[e] {
 			e.Reason += "; it returns when it is needed again"
 		}

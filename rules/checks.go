@@ -120,14 +120,16 @@ func (r *Rule) readChecks() {
 		owner := r.ownerOf(i)
 		prose := owner.Prose()
 		scan(clause.Text, func(offset int, text string) {
-			if count++; count > maxChecks {
+			count++
+			if count > maxChecks {
 				return
 			}
 			if strings.HasPrefix(strings.TrimSpace(clause.Text), "|") { // a table's cell must escape every bar
 				text = strings.ReplaceAll(text, `\|`, "|")
 			}
 			c, err := ParseCheck(strings.TrimRight(text, "-"))
-			if c.Path, c.Line, c.Text = r.Path, owner.Line, prose; err == nil {
+			if err == nil {
+				c.Path, c.Line, c.Text = r.Path, owner.Line, prose
 				r.written = append(r.written, c)
 				return
 			}

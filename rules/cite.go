@@ -75,7 +75,8 @@ func (res *Resolution) meant(before, name string) []Entry {
 }
 
 func (c *Citation) verify(meant []Entry, exists func(string) bool) {
-	if c.Reason = "there is no such rule"; len(meant) > 0 || exists(c.Path) {
+	c.Reason = "there is no such rule"
+	if len(meant) > 0 || exists(c.Path) {
 		c.Reason = "that rule was not sent"
 	}
 	for _, e := range meant {

@@ -161,7 +161,8 @@ func clauseStarts(lines []string) []ClauseKind {
 			}
 			for i := range n.Lines().Len() {
 				row := lineAt(n.Lines().At(i).Start)
-				if trimmed := strings.TrimSpace(lines[row]); strings.HasPrefix(trimmed, "|") || strings.HasPrefix(trimmed, "- ") {
+				trimmed := strings.TrimSpace(lines[row])
+				if strings.HasPrefix(trimmed, "|") || strings.HasPrefix(trimmed, "- ") {
 					starts[row] = Prose
 				}
 			}

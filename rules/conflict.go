@@ -157,11 +157,12 @@ func (res *Resolution) Conflicts() []Conflict {
 		for _, c := range e.Clauses {
 			for _, mine := range claims(c) {
 				others := earlier[mine.about]
-				if i := slices.IndexFunc(others, func(s said) bool {
+				opposes := func(s said) bool {
 					// One author's "tabs in Makefiles" and "2 spaces in lists" are two cases, not a contradiction.
 					twoCases := s.rule == e.Rule && s.rest != "" && mine.rest != "" && s.rest != mine.rest
 					return s.contradicts(mine) && compete(s.rule, e.Rule) && !twoCases
-				}); i >= 0 {
+				}
+				if i := slices.IndexFunc(others, opposes); i >= 0 {
 					found = append(found, Conflict{others[i].clause, c})
 				}
 				if len(others) < 100 {

@@ -43,7 +43,8 @@ func startsWithAny(text, chars string) bool {
 func (f *field) bare() string {
 	var parts []string
 	for _, line := range f.raw {
-		if line = uncomment(line, f.key == "description"); line != "" {
+		line = uncomment(line, f.key == "description")
+		if line != "" {
 			parts = append(parts, line)
 		}
 	}
@@ -68,7 +69,8 @@ func (f *field) list() ([]string, error) {
 	}
 	var lines []string
 	for _, line := range f.raw {
-		if line = uncomment(line, false); line != "" && strings.Trim(line, "|>+-") != "" {
+		line = uncomment(line, false)
+		if line != "" && strings.Trim(line, "|>+-") != "" {
 			lines = append(lines, strings.TrimSpace(strings.TrimPrefix(line, "- ")))
 		}
 	}

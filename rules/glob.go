@@ -89,7 +89,8 @@ func compile(globs []string) (matcher, error) {
 			p := pattern{exclude: exclude}
 			for _, segment := range segments(alternative) {
 				m, segmentErr := compileSegment(segment, &budget)
-				p.segments, err = append(p.segments, m), cmp.Or(err, segmentErr)
+				p.segments = append(p.segments, m)
+				err = cmp.Or(err, segmentErr)
 			}
 			patterns = append(patterns, p)
 		}
@@ -132,7 +133,8 @@ func expand(g string, budget *int) ([]string, error) {
 		case '\\':
 			i++
 		case '{':
-			if depth++; depth == 1 {
+			depth++
+			if depth == 1 {
 				cuts = []int{i}
 			}
 		case ',':
@@ -140,15 +142,17 @@ func expand(g string, budget *int) ([]string, error) {
 				cuts = append(cuts, i)
 			}
 		case '}':
-			if depth = max(depth-1, 0); depth > 0 || cuts == nil {
+			depth = max(depth-1, 0)
+			if depth > 0 || cuts == nil {
 				continue
 			}
 			var all []string
 			for n, end := range append(cuts[1:], i) {
 				some, err := expand(g[:cuts[0]]+strings.TrimSpace(g[cuts[n]+1:end])+g[i+1:], budget)
-				if all = append(all, some...); err != nil {
+				if err != nil {
 					return nil, err
 				}
+				all = append(all, some...)
 			}
 			return all, nil
 		}
@@ -156,7 +160,8 @@ func expand(g string, budget *int) ([]string, error) {
 	if depth > 0 {
 		return nil, errors.New("has a { that is never closed; close it")
 	}
-	if *budget--; *budget < 0 {
+	*budget--
+	if *budget < 0 {
 		return nil, errTooMuch
 	}
 	return []string{g}, nil

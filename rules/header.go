@@ -111,9 +111,10 @@ func leadingKeys(lines []string, delimited bool) int {
 		_, value, isKey := cutKey(text)
 		switch {
 		case text == "" || text[0] == '#':
-			if gap = gap || text == ""; !delimited {
+			if !delimited {
 				return i
 			}
+			gap = gap || text == ""
 		case keyed && indent(line) > indent(lines[0]): // a value goes on
 		case list && startsWithAny(text, `-]"'`): // a list goes on at the margin
 		case isKey && (!sentence(text) || !gap && (delimited || !keyed)):

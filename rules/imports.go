@@ -36,7 +36,8 @@ func (r *Rule) readImports() {
 		for i, line := range strings.Split(scan(c.Text, func(int, string) {}, true), "\n") {
 			for _, m := range importMark().FindAllStringSubmatch(line, maxImports+1) {
 				if len(r.imports) == maxImports {
-					r.warn(c.Line+i, "import", "from here on nothing is imported: the limit is %d a file; remove some", maxImports)
+					r.warn(c.Line+i, "import", "from here on nothing is imported: the limit is %d a file; remove some",
+						maxImports)
 					return
 				}
 				r.imports = append(r.imports, reference{strings.TrimRight(m[1]+m[2]+m[3], ".,;:!?*"), c.Line + i})
@@ -70,7 +71,8 @@ func (w *walk) importInto(r *Rule, chain []*Rule, done map[*Rule]bool) {
 	if done[r] {
 		return
 	}
-	done[r], chain = true, append(chain, r)
+	done[r] = true
+	chain = append(chain, r)
 	for _, ref := range r.imports {
 		src, name, err := w.locate(r, ref.target)
 		target := w.byPath[src.prefix+name]
@@ -87,11 +89,11 @@ func (w *walk) importInto(r *Rule, chain []*Rule, done map[*Rule]bool) {
 		case target == nil && len(chain) > maxImportDepth:
 			r.warn(ref.line, "import", "@%s is not imported: it is more than %d imports deep; import it higher up",
 				ref.target, maxImportDepth)
-			continue
 		case target == nil:
-			if target = w.importFile(src, name, r, ref); target == nil {
-				continue
-			}
+			target = w.importFile(src, name, r, ref)
+		}
+		if target == nil {
+			continue
 		}
 		newScope := target.importers == nil || r.Dir != target.Dir || !slices.Equal(r.patterns, target.patterns)
 		if target.imported && newScope {
@@ -127,7 +129,8 @@ func (w *walk) importFile(src source, name string, by *Rule, ref reference) *Rul
 func (w *walk) locate(r *Rule, target string) (src source, name string, err error) {
 	from, personal := strings.CutPrefix(r.Path, "~/")
 	tries := []string{path.Join(path.Dir(from), target), path.Join(r.Dir, target)}
-	if src = w.project; personal {
+	src = w.project
+	if personal {
 		src = w.home
 	}
 	if rest, ok := strings.CutPrefix(target, "~/"); ok && personal {

@@ -57,7 +57,8 @@ func (r *Rule) checkTrigger(line int, s signs, d dialect) {
 		if d(signs{globKey: "paths"}) == FileGlob {
 			advice = "list its patterns under paths:"
 		}
-		r.warn(line, "scope-ignored", "%s does not read this way of scoping a rule here, so it is always on; %s", r.Format, advice)
+		r.warn(line, "scope-ignored", "%s does not read this way of scoping a rule here, so it is always on; %s",
+			r.Format, advice)
 	case r.Trigger == Manual && s.named == "" && s.not && len(r.Globs) > 0:
 		r.warn(line, "scope-ignored", "alwaysApply: false makes this rule manual in spite of its patterns; "+
 			"write trigger: file_glob to use them")
@@ -158,7 +159,8 @@ func (r *Rule) compileGlobs(line int) {
 		r.patterns = append(r.patterns, g)
 	}
 	var err error
-	if r.matcher, err = compile(r.patterns); err != nil {
+	r.matcher, err = compile(r.patterns)
+	if err != nil {
 		r.fail(line, "glob", "%v", err)
 	}
 }

@@ -49,7 +49,8 @@ func (res *Resolution) placeRules(parts map[int][]string) {
 			parts[e.At] = append(parts[e.At], e.render())
 		}
 		if e.wasCut() {
-			if cuts++; cuts <= maxCutNotes {
+			cuts++
+			if cuts <= maxCutNotes {
 				note(e, "[The rule %s was %s: %s]", e.Path, e.Status, e.Reason)
 			} else if cuts == maxCutNotes+1 {
 				note(e, "[More rules were cut to fit the budget.]")

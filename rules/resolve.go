@@ -115,7 +115,8 @@ func (s Situation) turnedOff(set *Set) map[[32]byte]string {
 	off := map[[32]byte]string{}
 	for _, r := range set.Rules {
 		means := func(name string) bool { // a rule's whole path names no other: AGENTS.md is not web/AGENTS.md
-			return r.Path == name || r.named(name) && !slices.ContainsFunc(set.Rules, func(o *Rule) bool { return o.Path == name })
+			hasPath := func(other *Rule) bool { return other.Path == name }
+			return hasPath(r) || r.named(name) && !slices.ContainsFunc(set.Rules, hasPath)
 		}
 		if i := slices.IndexFunc(s.Without, means); i >= 0 && r.Chars > 0 {
 			off[r.digest] = "left out by --without " + s.Without[i]
@@ -184,7 +185,8 @@ func (e *Entry) trigger(s Situation) {
 			e.Status, e.Reason, e.At, e.order = Active, e.fired(u), u.At, order
 		}
 		named := u.Kind == Named
-		e.demand = e.plus(demand{lastUse: i, needed: named || u.Current, favoured: named || u.Kind == Written && u.Current})
+		writing := u.Kind == Written && u.Current
+		e.demand = e.plus(demand{lastUse: i, needed: named || u.Current, favoured: named || writing})
 	}
 }
 

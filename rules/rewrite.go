@@ -59,10 +59,12 @@ func (e Edit) Apply(data []byte) ([]byte, error) {
 		bare := strings.TrimRight(lines[n-1], "\r\n")
 		lines[n-1] = bare + tail + lines[n-1][len(bare):]
 	}
-	if lines, err = e.setHeaderAndBody(lines, eol); err != nil {
+	lines, err = e.setHeaderAndBody(lines, eol)
+	if err != nil {
 		return nil, err
 	}
-	if text = strings.Join(lines, ""); hadBOM {
+	text = strings.Join(lines, "")
+	if hadBOM {
 		text = bom + text
 	}
 	out, err := file.encoding.NewEncoder().Bytes([]byte(text))
@@ -74,14 +76,17 @@ func (e Edit) Apply(data []byte) ([]byte, error) {
 
 func (e Edit) setHeaderAndBody(lines []string, eol string) ([]string, error) {
 	read := func() header { return readHeader(decoded{text: strings.Join(lines, "")}.lines()) }
-	if h := read(); h.tooLong {
+	h := read()
+	if h.tooLong {
 		return nil, errors.New("its header is too large to read; shorten it first")
-	} else if h.end > 0 && !delimiter(lines[h.end-1]) && (e.Header != nil || e.Body != "") {
+	}
+	if h.end > 0 && !delimiter(lines[h.end-1]) && (e.Header != nil || e.Body != "") {
 		lines = insert(lines, h.end, eol, "---"+eol) // or the edit could move the place where it seems to end
 	}
 	for _, key := range e.Header {
 		lines = setKey(lines, read(), key, eol)
-		if text, ok := key.Value.(string); ok && !slices.ContainsFunc(read().fields, func(f field) bool { return f.text() == text }) {
+		text, isText := key.Value.(string)
+		if isText && !slices.ContainsFunc(read().fields, func(f field) bool { return f.text() == text }) {
 			return nil, fmt.Errorf("its header is too irregular to set %s in; tidy it by hand first", key.Name)
 		}
 	}

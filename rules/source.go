@@ -37,7 +37,8 @@ func (s source) stat(name string) (string, fs.FileInfo, error) {
 	done, todo := ".", strings.Split(name, "/")
 	for links := 0; len(todo) > 0; {
 		next := path.Join(done, todo[0])
-		if todo = todo[1:]; !fs.ValidPath(next) || next == "~" || strings.EqualFold(path.Base(next), ".git") {
+		todo = todo[1:]
+		if !fs.ValidPath(next) || next == "~" || strings.EqualFold(path.Base(next), ".git") {
 			return "", nil, errOutside
 		}
 		info, err := s.lstat(next)
@@ -52,11 +53,13 @@ func (s source) stat(name string) (string, fs.FileInfo, error) {
 		if err != nil {
 			return "", nil, err
 		}
-		if links++; links > maxLinks {
+		links++
+		if links > maxLinks {
 			return "", nil, errors.New("its links form a loop; point them at a file")
 		}
 		if filepath.IsAbs(target) {
-			if target, err = filepath.Rel(s.root, target); err != nil {
+			target, err = filepath.Rel(s.root, target)
+			if err != nil {
 				return "", nil, errOutside
 			}
 			done = "."
@@ -68,15 +71,14 @@ func (s source) stat(name string) (string, fs.FileInfo, error) {
 
 // lstat asks about each path once in a Load.
 func (s source) lstat(name string) (info fs.FileInfo, err error) {
-	if info = s.seen[name]; info == nil {
-		if name == "." { // the root itself may be a link
-			info, err = fs.Stat(s.fs, name)
-		} else {
-			info, err = fs.Lstat(s.fs, name)
-		}
-		s.seen[name] = info
+	switch {
+	case s.seen[name] != nil:
+	case name == ".": // the root itself may be a link
+		s.seen[name], err = fs.Stat(s.fs, name)
+	default:
+		s.seen[name], err = fs.Lstat(s.fs, name)
 	}
-	return info, err
+	return s.seen[name], err
 }
 
 // read looks before it opens, since opening a FIFO would hang.

@@ -71,9 +71,11 @@ func (res *Resolution) Why(topic string) Explanation {
 	}
 	// A higher clause governs if it fits as well, or if it contradicts the best match and is not about something else.
 	lead := matches[0]
-	if i := slices.IndexFunc(all, func(m *match) bool {
-		return m.sent && m.score >= lead.score*0.85 && m.entry.Scope != Plan && m.above(lead) || m.outranks(lead) && m.concerns(words)
-	}); i >= 0 {
+	governs := func(m *match) bool {
+		fitsAsWell := m.sent && m.score >= lead.score*0.85 && m.entry.Scope != Plan
+		return fitsAsWell && m.above(lead) || m.outranks(lead) && m.concerns(words)
+	}
+	if i := slices.IndexFunc(all, governs); i >= 0 {
 		lead = all[i]
 	}
 	losers := slices.DeleteFunc(slices.Clone(all), func(m *match) bool { return !lead.outranks(m) })
@@ -91,7 +93,8 @@ func (res *Resolution) Why(topic string) Explanation {
 func order(a, b bool) int {
 	if a == b {
 		return 0
-	} else if a {
+	}
+	if a {
 		return -1
 	}
 	return 1
@@ -131,7 +134,8 @@ func (res *Resolution) score(topic []string) []*match {
 		total := 0.0
 		for i, with := range clausesWith {
 			rarity := math.Log(2 + float64(len(all))/max(with, 1))
-			m.score, total = m.score+rarity*weights[n][i], total+rarity
+			m.score += rarity * weights[n][i]
+			total += rarity
 		}
 		if m.score < total/3 {
 			m.score = 0

@@ -20,13 +20,14 @@ func wordSet(words string) func() map[string]bool {
 }
 
 // filler says nothing of a subject: grammar, the words of asking about rules, and the words of giving them.
-var filler = wordSet(`a about all allowed also always an and any anything applies apply applying are as at avoid be been being
-	but by can concerning convention conventions could did do does doing don dont each ever every follow followed following follows for
-	from get govern governing governs guideline guidelines had has have here how i if in into is it its just keep kept
-	m make may me must my need needs never no not obey of on one only or our please policy prefer preferred re regarding rule rules s say says shall
-	should so some stay stays t tell than that the their them then there these they this those to under up us use used
-	uses using was we were what when where which who why will with would write you your
-	critical required der die das welche welcher regel regeln gilt für du folgst ist wie`)
+var filler = wordSet(`a about all allowed also always an and any anything applies apply applying are as at avoid
+	be been being but by can concerning convention conventions could did do does doing don dont each ever every follow
+	followed following follows for from get govern governing governs guideline guidelines had has have here how i if
+	in into is it its just keep kept m make may me must my need needs never no not obey of on one only or our please
+	policy prefer preferred re regarding rule rules s say says shall should so some stay stays t tell than that the
+	their them then there these they this those to under up us use used uses using was we were what when where which
+	who why will with would write you your critical required der die das welche welcher regel regeln gilt für du
+	folgst ist wie`)
 
 // Chinese filler goes before the text is cut into bigrams, or each would leave two that mean nothing.
 var chineseFiller = lazy(`规则|哪[条个些]|为什么|什么|遵[循守]|使用|关于|正在|必须|应该|请问|禁止|不要|[的你吗呢]`)
@@ -101,7 +102,8 @@ func wordStem(word string) string {
 
 // shorten puts text on one line of at most limit characters.
 func shorten(text string, limit int) string {
-	if text = strings.Join(strings.Fields(text), " "); utf8.RuneCountInString(text) > limit {
+	text = strings.Join(strings.Fields(text), " ")
+	if utf8.RuneCountInString(text) > limit {
 		return string([]rune(text)[:limit-1]) + "…"
 	}
 	return text

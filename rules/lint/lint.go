@@ -60,13 +60,16 @@ func (l *linter) deadPatterns(r *rules.Rule, files []string) {
 	}
 	const advice = "no file matches %s, so %s; patterns are relative to %s: mend them, or remove it"
 	base := cmp.Or(r.Dir, "the repository's root")
+	report := func(line int, globs []string, effect string) {
+		l.add(rules.Warning, r.Path, line, "dead-glob", advice, quote(strings.Join(globs, ", ")), effect, base)
+	}
 	if r.Trigger == rules.FileGlob && !slices.ContainsFunc(files, r.Covers) {
-		l.add(rules.Warning, r.Path, 1, "dead-glob", advice, quote(strings.Join(r.Globs, ", ")), "the rule is not sent", base)
+		report(1, r.Globs, "the rule is not sent")
 		return
 	}
 	for _, c := range r.Checks {
 		if len(c.In) > 0 && !slices.ContainsFunc(files, c.Covers) {
-			l.add(rules.Warning, r.Path, c.Line, "dead-glob", advice, quote(strings.Join(c.In, ", ")), "this check tests nothing", base)
+			report(c.Line, c.In, "this check tests nothing")
 		}
 	}
 }
@@ -106,10 +109,12 @@ func (l *linter) duplicateNames(live []*rules.Rule) {
 			groups[name] = append(groups[name], r)
 		}
 	}
+	askedFor := func(r *rules.Rule) bool { return r.Trigger == rules.Manual || r.Trigger == rules.ModelDecision }
 	for name, group := range groups {
-		i := slices.IndexFunc(group, func(r *rules.Rule) bool { return r.Trigger == rules.Manual || r.Trigger == rules.ModelDecision })
+		i := slices.IndexFunc(group, askedFor)
 		if _, err := (&rules.Set{Rules: group}).Find(name); err != nil && i >= 0 {
-			l.add(rules.Warning, group[i].Path, 1, "duplicate-name", "it cannot be asked for by name until one is renamed: %v", err)
+			l.add(rules.Warning, group[i].Path, 1, "duplicate-name",
+				"it cannot be asked for by name until one is renamed: %v", err)
 		}
 	}
 }
@@ -124,7 +129,8 @@ func (l *linter) size(res *rules.Resolution) {
 		} else if e.Status != rules.Active {
 			continue
 		}
-		if total += e.Chars; largest == nil || e.Chars > largest.Chars {
+		total += e.Chars
+		if largest == nil || e.Chars > largest.Chars {
 			largest = e.Rule
 		}
 	}
@@ -143,7 +149,8 @@ func (l *linter) contradictions(res *rules.Resolution) {
 	for _, c := range res.Conflicts() {
 		severity, verdict := rules.Warning, "which wins; change or remove this line, unless that is meant"
 		if c.Winner.Path == c.Loser.Path {
-			if verdict = "and neither wins; remove one, or say when each applies"; c.Winner.Heading == c.Loser.Heading {
+			verdict = "and neither wins; remove one, or say when each applies"
+			if c.Winner.Heading == c.Loser.Heading {
 				severity = rules.Error
 			}
 		}

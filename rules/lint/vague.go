@@ -51,8 +51,10 @@ func (l *linter) vague(live []*rules.Rule) {
 			}
 			for _, w := range wordings {
 				if phrase := w.pattern().FindString(text); phrase != "" {
-					if count++; !seen[text] {
-						l.add(rules.Warning, c.Path, c.Line, "vague", "in %s, %s %s", quote(text), quote(strings.TrimRight(phrase, ".。")), w.advice)
+					count++
+					if !seen[text] {
+						l.add(rules.Warning, c.Path, c.Line, "vague",
+							"in %s, %s %s", quote(text), quote(strings.TrimRight(phrase, ".。")), w.advice)
 					}
 					seen[text] = true
 					break
