@@ -30,6 +30,7 @@ func TestAHeaderMeansTheSameHoweverItIsSaved(t *testing.T) {
 		{"blank lines before", "\n \n---\nglobs: *.go, docs/**\n---\n", ""},
 		{"R15 BOM and CRLF", "\uFEFF---\r\nglobs: *.go, docs/**\r\n---\r\n", ""},
 		{"CR", "---\rglobs: *.go, docs/**\r---\r", ""},
+		{"colour codes", "---\n\x1b[1;32mglobs: *.go, docs/**\x1b[0m\n---\n", ""},
 		{"no opening", "trigger: glob\nglobs: *.go, docs/**\n---\n", ""},
 		{"full width", "---\ntrigger：glob\nglobs： *.go，docs/**\n---\n", ""},
 		{"curly quotes", "---\ntrigger: “glob”\nglobs: [“*.go”, “docs/**”]\n---\n", ""},
