@@ -21,10 +21,11 @@ func (r *Report) Text() string {
 	return b.String()
 }
 
-// Summary counts what was looked at and found.
+// Summary names the rules whose checks are lifted, and counts what was looked at and found.
 func (r *Report) Summary() string {
-	return fmt.Sprintf("files: %d, checks: %d, violations: %d, waived: %d, not run: %d",
+	counts := fmt.Sprintf("files: %d, checks: %d, violations: %d, waived: %d, not run: %d",
 		r.Files, r.Checks, len(r.Violations), len(r.Waivers), len(r.NotRun))
+	return strings.Join(append(slices.Clip(r.Lifted), counts), "\n")
 }
 
 // GitHub lists the findings as workflow commands, which become annotations.

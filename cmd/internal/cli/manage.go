@@ -3,16 +3,14 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"ruleagent/agent"
+	"ruleagent/cmd/internal/render"
 	"ruleagent/cmd/internal/term"
 	"ruleagent/rules"
 )
@@ -28,130 +26,96 @@ func (s *scopeFlags) addTo(cmd *cobra.Command) {
 }
 
 func (s *scopeFlags) scope() rules.Scope {
-	if s.user {
+	switch {
+	case s.user:
 		return rules.User
-	} else if s.plan {
+	case s.plan:
 		return rules.Plan
 	}
 	return rules.Project
 }
 
-// mainFiles are where each scope's rules go when no rule is named.
-var mainFiles = map[rules.Scope]string{rules.Project: "AGENTS.md", rules.User: "~/.verdent/VERDENT.md", rules.Plan: "~/.verdent/Plan.md"}
-
-func (c *cli) manageCommands() []*cobra.Command {
-	var scope scopeFlags
+func newCommand(e *env) *cobra.Command {
+	var flags scopeFlags
 	rc := agent.RuleChange{Action: "create"}
-	create := c.command("new NAME", "Create a rule", func(ctx context.Context, args []string) error {
-		rc.Name, rc.Scope = args[0], scope.scope()
-		path, err := c.changeRule(ctx, rc)
+	cmd := e.command("new NAME", "Create a rule", func(ctx context.Context, args []string) error {
+		rc.Name, rc.Scope = args[0], flags.scope()
+		path, err := e.ChangeRule(ctx, rc)
 		if err != nil {
 			return err
 		}
-		if c.print("Created %s.", path); rc.Body != "" || editor() == "" && !term.IsTerminal(c.in) {
+		e.print("Created " + path + ".")
+		if rc.Body != "" || !canEdit(e) {
 			return nil
 		}
-		return c.edit(ctx, path)
+		return edit(ctx, e, path)
 	})
-	create.Flags().StringVar(&rc.Trigger, "trigger", "", "always_on, model_decision, file_glob or manual (default: what the other flags suggest)")
-	create.Flags().StringVar(&rc.Description, "description", "", "when the rule applies")
-	create.Flags().StringArrayVar(&rc.Globs, "glob", nil, "the files that it applies to")
-	create.Flags().StringVar(&rc.Body, "body", "", "its text; without this, $EDITOR opens")
-	scope.addTo(create)
+	cmd.Flags().StringVar(&rc.Trigger, "trigger", "",
+		"always_on, model_decision, file_glob or manual (default: what the other flags suggest)")
+	cmd.Flags().StringVar(&rc.Description, "description", "", "when the rule applies")
+	cmd.Flags().StringArrayVar(&rc.Globs, "glob", nil, "the files that it applies to")
+	cmd.Flags().StringVar(&rc.Body, "body", "", "its text; without this, $EDITOR opens")
+	flags.addTo(cmd)
+	return cmd
+}
 
-	edit := c.command("edit [NAME]", "Open a rule, or a scope's main file, in $EDITOR", func(ctx context.Context, args []string) error {
-		if len(args) == 0 {
-			return c.edit(ctx, mainFiles[scope.scope()])
-		}
-		r, err := c.w.FindRule(ctx, args[0])
+func editCommand(e *env) *cobra.Command {
+	var flags scopeFlags
+	const short = "Open a rule, or a scope's main file, in $EDITOR"
+	cmd := e.command("edit [NAME]", short, func(ctx context.Context, args []string) error {
+		path, err := e.RuleFile(ctx, strings.Join(args, ""), flags.scope())
 		if err != nil {
 			return err
-		} else if r.Format == "built-in" {
-			return errors.New("the built-in rules have no file; your own outrank them, or use `agent rules disable built-in`")
 		}
-		return c.edit(ctx, r.Path)
+		return edit(ctx, e, path)
 	})
-	scope.addTo(edit)
+	cmd.ValidArgsFunction = completeRule(e)
+	flags.addTo(cmd)
+	return cmd
+}
 
-	remove := c.command("rm NAME", "Delete a rule; `agent undo` brings it back", func(ctx context.Context, args []string) error {
-		path, err := c.changeRule(ctx, agent.RuleChange{Action: "delete", Name: args[0]})
+func removeCommand(e *env) *cobra.Command {
+	cmd := e.command("rm NAME", "Delete a rule; `agent undo` brings it back", func(ctx context.Context, args []string) error {
+		path, err := e.ChangeRule(ctx, agent.RuleChange{Action: "delete", Name: args[0]})
 		if err == nil {
-			c.print("Deleted %s. `agent undo` brings it back.", path)
+			e.print("Deleted " + path + ". `agent undo` brings it back.")
 		}
 		return err
 	})
-	disable := c.command("disable NAME", "Turn a rule off for you, in this repository", func(ctx context.Context, args []string) error {
-		return c.setDisabled(ctx, args[0], true)
-	})
-	enable := c.command("enable NAME", "Turn a rule back on", func(ctx context.Context, args []string) error {
-		return c.setDisabled(ctx, args[0], false)
-	})
-	for _, cmd := range []*cobra.Command{edit, remove, disable, enable} {
-		cmd.ValidArgsFunction = c.completeRule
-	}
-	return []*cobra.Command{create, edit, remove, disable, enable}
+	cmd.ValidArgsFunction = completeRule(e)
+	return cmd
 }
 
-func (c *cli) changeRule(ctx context.Context, rc agent.RuleChange) (path string, err error) {
-	change, err := c.w.PrepareRule(ctx, rc)
-	if err != nil {
-		return "", err
-	}
-	return change.Path, c.w.Apply(rc.Action+" the rule "+rc.Name, *change)
-}
-
-func (c *cli) setDisabled(ctx context.Context, name string, off bool) error {
-	r, err := c.w.FindRule(ctx, name)
-	if err != nil {
+func switchCommand(e *env, use, short string, off bool) *cobra.Command {
+	cmd := e.command(use, short, func(ctx context.Context, args []string) error {
+		entry, err := e.SetDisabled(ctx, args[0], off)
+		if err == nil {
+			e.print(fmt.Sprintf("%s is %s: %s", entry.Path, entry.Status, entry.Reason))
+		}
 		return err
-	}
-	err = c.w.Choose(func(choices *agent.Choices) {
-		choices.Disabled = slices.DeleteFunc(choices.Disabled, func(path string) bool { return path == r.Path })
-		if off {
-			choices.Disabled = append(choices.Disabled, r.Path)
-		}
 	})
-	for _, e := range rules.Resolve(c.w.Loader.Load(r.Path), c.w.Base).Entries {
-		switch {
-		case err != nil || e.Path != r.Path:
-		case !off && e.Status == rules.Disabled:
-			return fmt.Errorf("%s is still off: %s; see `agent rules edit %s`", e.Path, e.Reason, name)
-		default:
-			c.print("%s is %s: %s", e.Path, e.Status, e.Reason)
-		}
-	}
-	return err
+	cmd.ValidArgsFunction = completeRule(e)
+	return cmd
 }
 
-// inBounds refuses a project's file whose links lead out of it, and a user's file where there is no home.
-func (c *cli) inBounds(path string) error {
-	if strings.HasPrefix(path, "~/") {
-		return unless(c.w.Loader.Home != "", "there is no home folder for user rules; set HOME")
-	}
-	_, err := c.w.Rel(c.w.Abs(path))
-	return err
+func canEdit(e *env) bool {
+	return cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR")) != "" || term.IsTerminal(e.in)
 }
-
-func editor() string { return cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR")) }
 
 // edit opens a rule's file, and afterwards says what is wrong with it, if anything.
-func (c *cli) edit(ctx context.Context, path string) error {
-	abs := c.w.Abs(path)
-	if editor() == "" && !term.IsTerminal(c.in) {
+func edit(ctx context.Context, e *env, path string) error {
+	abs := e.Workspace.Abs(path)
+	if !canEdit(e) {
 		return fmt.Errorf("there is no terminal and $EDITOR is not set; open %s yourself", abs)
 	}
-	if err := c.inBounds(path); err != nil {
-		return err
-	}
-	if err := os.MkdirAll(filepath.Dir(abs), 0o777); err != nil {
-		return err
-	}
-	cmd := term.Editor(abs)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.Env = c.in, c.out, c.err, c.w.Repo.Env
-	if err := cmd.Run(); err != nil {
-		return fmt.Errorf("the editor failed: %w; set $EDITOR, or open %s yourself", err, abs)
-	}
-	problems := c.w.Loader.Load(path).Problems
-	c.note("%s", describeProblems(slices.DeleteFunc(problems, func(p rules.Problem) bool { return p.Path != path })))
-	return ctx.Err()
+	problems, err := e.EditRule(path, func() error {
+		cmd := term.Editor(abs)
+		cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.Env = e.in, e.stdout, e.err, e.Workspace.Repo.Env
+		if err := cmd.Run(); err != nil {
+			return fmt.Errorf("the editor failed: %w; set $EDITOR, or open %s yourself", err, abs)
+		}
+		return nil
+	})
+	e.note(render.Problems(problems))
+	return cmp.Or(err, ctx.Err())
 }

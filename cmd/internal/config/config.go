@@ -5,6 +5,7 @@ package config
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 	"strings"
 
 	"ruleagent/llm"
+	"ruleagent/rules"
 )
 
 // ProjectFile is the name of a project's settings, in its root.
@@ -122,6 +124,8 @@ func Load(flags Flags, root string) (*Config, error) {
 	if err := c.readProject(root); err != nil {
 		return nil, err
 	}
+	c.checkFormats("rules.formats_off", c.Rules.FormatsOff)
+	c.checkFormats("rules.user_formats", c.Rules.UserFormats)
 	c.model = c.choose("model", flags.Model, u.Model)
 	c.baseURL = c.choose("base_url", flags.BaseURL, u.BaseURL)
 	c.RouterModel = c.choose("router_model", flags.RouterModel, u.RouterModel)
@@ -133,6 +137,17 @@ func Load(flags Flags, root string) (*Config, error) {
 		c.set("max_steps", strconv.Itoa(flags.MaxSteps), "--max-steps")
 	}
 	return c, nil
+}
+
+// checkFormats warns of the first name in a setting that is no format of rules.
+func (c *Config) checkFormats(key string, names []string) {
+	for _, name := range names {
+		if !slices.Contains(rules.Formats(), name) {
+			c.Warnings = append(c.Warnings, fmt.Sprintf("%s: %q is not a format, and is ignored; use %s",
+				c.settings[key].Source, name, strings.Join(rules.Formats(), ", ")))
+			return
+		}
+	}
 }
 
 // choose takes the flag, else the variable, else the file.

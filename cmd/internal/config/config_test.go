@@ -232,14 +232,15 @@ func TestFilesFromAnyEditorReadAlike(t *testing.T) {
 }
 
 func TestAProjectMayOnlyTighten(t *testing.T) {
-	const user = "max_steps = 50\nrules.formats_off = ['a']\n"
+	const user = "max_steps = 50\nrules.formats_off = ['roo']\n"
 	for _, tc := range []struct {
 		name, user, project, want string // want: steps, sandbox, formats off, MCP servers, warnings
 	}{
-		{"it tightens", user + "sandbox.enabled = false", "max_steps = 9\nsandbox.enabled = true\nrules.formats_off = ['b']", "9 {true []} [a b] 0 0"},
-		{"it cannot loosen", user, "max_steps = 99\n[sandbox]\nenabled = false\nwritable = ['/']", "50 {true []} [a] 0 3"},
-		{"it starts nothing", user, "yes = true\n[mcp.x]\ncommand = 'sh'", "50 {true []} [a] 0 2"},
-		{"a huge file is not read", user, "max_steps = 1\n" + strings.Repeat("#\n", 40_000), "50 {true []} [a] 0 1"},
+		{"it tightens", user + "sandbox.enabled = false", "max_steps = 9\nsandbox.enabled = true\nrules.formats_off = ['kiro']", "9 {true []} [roo kiro] 0 0"},
+		{"it cannot loosen", user, "max_steps = 99\n[sandbox]\nenabled = false\nwritable = ['/']", "50 {true []} [roo] 0 3"},
+		{"an unknown format is a warning", user, "rules.formats_off = ['x']", "50 {true []} [roo x] 0 1"},
+		{"it starts nothing", user, "yes = true\n[mcp.x]\ncommand = 'sh'", "50 {true []} [roo] 0 2"},
+		{"a huge file is not read", user, "max_steps = 1\n" + strings.Repeat("#\n", 40_000), "50 {true []} [roo] 0 1"},
 	} {
 		c := setup{user: tc.user, project: tc.project}.load(t)
 		if got := fmt.Sprint(c.MaxSteps, c.Sandbox, c.Rules.FormatsOff, len(c.MCP), len(c.Warnings)); got != tc.want {

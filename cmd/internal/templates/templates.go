@@ -45,3 +45,14 @@ func Find(name string) (Template, bool) {
 	}
 	return Template{}, false
 }
+
+// Names lists the templates of one kind, for a message.
+func Names(kind string) string {
+	var names []string
+	for _, t := range All() {
+		if t.Kind == kind {
+			names = append(names, t.Name)
+		}
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,107 @@
+// Package app is what every front end shares: flags and settings turned into a workspace, a model and an agent, and
+// one file for the work of each command. It returns values, and writes to no stream.
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"ruleagent/agent"
+	"ruleagent/cmd/internal/config"
+	"ruleagent/llm"
+)
+
+// Flags are the choices that hold for a whole run.
+type Flags struct {
+	config.Flags
+	Dir, Version          string // where the user started, and the program's version
+	Yes, Trust, NoRules   bool
+	Files, Named, Without []string
+}
+
+// App is an open repository with its settings.
+type App struct {
+	Flags     Flags
+	Workspace *agent.Workspace
+	Config    *config.Config
+
+	warn    func(string)
+	secrets []string
+}
+
+// Confirm asks before a change is made. It returns nil for yes, and otherwise ErrDeclined.
+type Confirm func(context.Context, agent.Question) error
+
+// ErrDeclined means that the user did not approve, or could not be asked.
+var ErrDeclined = errors.New("nothing was done")
+
+// Shown is an error that the user has seen already, as an event or in a report.
+type Shown struct{ Err error }
+
+func (s Shown) Error() string { return s.Err.Error() }
+func (s Shown) Unwrap() error { return s.Err }
+
+// Open finds the repository and reads the settings. From then on warn is told what the user should know beside a result.
+func Open(ctx context.Context, flags Flags, warn func(string)) (*App, error) {
+	home, _ := os.UserHomeDir() // with no home there are no user rules
+	w, err := agent.OpenWorkspace(flags.Dir, home, config.StateDir())
+	if err != nil {
+		return nil, err
+	}
+	cfg, err := config.Load(flags.Flags, w.Repo.Root)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range cfg.Warnings {
+		warn(warning)
+	}
+	a := &App{Flags: flags, Workspace: w, Config: cfg, warn: warn, secrets: cfg.Secrets()}
+	secretVars := cfg.SecretVars()
+	w.Repo.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool {
+		name, value, _ := strings.Cut(pair, "=")
+		return slices.Contains(secretVars, name) || a.Redact(value) != value
+	})
+	w.Loader.FormatsOff, w.Loader.UserFormats = cfg.Rules.FormatsOff, cfg.Rules.UserFormats
+	w.Base.Budget, w.Base.NoRules = cfg.Rules.Budget, flags.NoRules
+	for _, name := range flags.Without {
+		r, err := w.FindRule(ctx, name)
+		if err != nil {
+			return nil, fmt.Errorf("--without: %w", err)
+		}
+		w.Base.Without = append(w.Base.Without, r.Path)
+	}
+	return a, nil
+}
+
+// Redact hides the user's credentials in text. Before a repository is open, none are known.
+func (a *App) Redact(text string) string {
+	if a == nil {
+		return text
+	}
+	for _, secret := range a.secrets {
+		text = strings.ReplaceAll(text, secret, "[hidden]")
+	}
+	return text
+}
+
+// Models opens the model and the router. note says which model was picked, if the user named none.
+func (a *App) Models(ctx context.Context) (model, router llm.Model, note string, err error) {
+	model, note, err = a.Config.Open(ctx, "")
+	if err == nil && a.Config.RouterModel != "" {
+		router, _, err = a.Config.Open(ctx, a.Config.RouterModel)
+	}
+	return model, router, note, err
+}
+
+// path takes a file that the user named from the folder where they started.
+func (a *App) path(name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(a.Flags.Dir, name)
+}

@@ -1,0 +1,106 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"ruleagent/agent"
+	"ruleagent/cmd/internal/config"
+	"ruleagent/cmd/internal/mcp"
+	"ruleagent/modes"
+)
+
+// Options say how a conversation starts.
+type Options struct {
+	Mode     string
+	Continue bool                // with the latest conversation
+	Resume   string              // or with the one that has this id
+	PlanFile string              // where an answer in Plan mode is saved, if anywhere
+	Clean    func(string) string // takes out of a saved plan what a terminal would obey; needed with PlanFile
+	Keys     string              // what /help adds about the front end
+	Terse    bool                // a note on the model is a warning, so that the first event is always the rules
+}
+
+// Conversation is an agent as the settings describe it. It must be closed.
+type Conversation struct {
+	Agent *agent.Agent
+
+	app       *App
+	options   Options
+	first     agent.Prompt // what the flags add to the first message
+	servers   []*mcp.Server
+	planSaved bool
+}
+
+// Start makes the agent, and resumes a conversation if one was asked for. ask is nil when nobody can answer.
+func (a *App) Start(ctx context.Context, o Options, listen func(agent.Event), ask agent.Asker) (*Conversation, error) {
+	model, router, note, err := a.Models(ctx)
+	if err != nil {
+		return nil, err
+	}
+	mode, err := modes.Named(o.Mode)
+	if err != nil {
+		return nil, err
+	}
+	c := &Conversation{app: a, options: o, first: agent.Prompt{Files: a.Flags.Files, Rules: a.Flags.Named}}
+	settings := agent.Options{Model: model, Router: router, Mode: mode, MaxSteps: a.Config.MaxSteps,
+		Listen: listen, Ask: ask, Yes: a.Flags.Yes, Trust: a.Flags.Trust, Secrets: a.secrets}
+	if a.Config.Sandbox.Enabled {
+		settings.Sandbox = &agent.Sandbox{Writable: a.Config.Sandbox.Writable,
+			Hidden: []string{filepath.Dir(config.Path())}, ReadOnly: []string{config.StateDir()}}
+	}
+	c.offerServers(&settings)
+	c.Agent = agent.New(a.Workspace, settings)
+	if o.Terse {
+		a.warn(note)
+	} else if note != "" {
+		listen(agent.Event{Type: agent.EventNotice, Text: note})
+	}
+	if o.Continue || o.Resume != "" {
+		if err := c.Agent.Resume(o.Resume); err != nil {
+			return nil, err
+		}
+	}
+	return c, nil
+}
+
+// Close ends the conversation, and the MCP servers that it started.
+func (c *Conversation) Close() {
+	c.Agent.Reset()
+	for _, s := range c.servers {
+		s.Close()
+	}
+}
+
+// Once runs a turn with no prompt to come back to, so it takes no /command. Input follows text, or stands in for it.
+func (c *Conversation) Once(ctx context.Context, text, input string) error {
+	if text == "" {
+		text, input = strings.TrimSpace(input), ""
+	}
+	if text == "" {
+		return errors.New("there is no prompt; give one as an argument or on standard input, or run this in a terminal")
+	}
+	if name := slashName(text); name != "" && !c.isSkill(name) {
+		return fmt.Errorf("/%s is not a skill that can be started here; `agent skills` lists them", name)
+	}
+	c.first.Input = input
+	return c.turn(ctx, text)
+}
+
+// turn sends a message, and keeps a plan that comes back.
+func (c *Conversation) turn(ctx context.Context, text string) error {
+	prompt := c.first
+	prompt.Text = text
+	c.first = agent.Prompt{}
+	answer, err := c.Agent.Turn(ctx, prompt)
+	if err != nil {
+		return Shown{err}
+	}
+	if c.Agent.Mode.Name == "plan" && c.options.PlanFile != "" {
+		return c.savePlan(ctx, []byte(c.options.Clean(answer)+"\n"))
+	}
+	return nil
+}

@@ -1,0 +1,98 @@
+package app_test
+
+import (
+	"errors"
+	"io"
+	"strings"
+	"testing"
+
+	"ruleagent/cmd/internal/app"
+)
+
+func (w *world) interact(o app.Options) *app.Prompt {
+	w.Helper()
+	p, err := w.open().Interact(w.Context(), o, w)
+	w.must(err)
+	w.Cleanup(p.Close)
+	return p
+}
+
+// say returns what the front end was shown for one line.
+func (w *world) say(p *app.Prompt, line string) []string {
+	w.shown = nil
+	_ = p.Submit(w.Context(), line) // an error is shown too
+	return w.shown
+}
+
+func TestAFrontEndWithNoTerminalPlansChangesAndUndoes(t *testing.T) {
+	w := newWorld(t, files{"AGENTS.md": "- Indent with tabs.\n"},
+		"1. Add a greeting.", call("write", `{"path":"a.txt","content":"hello\n"}`), "Added.", "Noted.")
+	p := w.interact(app.Options{Mode: "chat"})
+	w.has(w.say(p, "/do"), "error: there is no plan")
+	w.has(w.say(p, "/plan greet"), "done: 1. Add a greeting.")
+	w.has(w.say(p, "/do"), "done: Added.")
+	w.has(p.Status(), "Mode:agent", "Model:scripted", "Rules:2")
+	w.has(w.say(p, "/diff"), "+hello")
+	w.has(w.say(p, "/why indentation"), "AGENTS.md:1")
+	w.has(w.say(p, "/undo"), "Nothing was done.")
+	w.has(w.get("a.txt"), "hello")
+	w.answer = true
+	w.has(w.say(p, "/undo"), "Removed a.txt")
+	w.has(w.get("a.txt"), "<absent>")
+	w.say(p, "and now?")
+	w.has(w.requests[3], "The user ran undo")
+}
+
+func TestOnlyAKnownSlashNameIsACommand(t *testing.T) {
+	w := newWorld(t, files{".agents/skills/ship/SKILL.md": "---\nname: ship\ndescription: Ship it\n---\nTag the release.\n"},
+		"A path.", "Shipped.")
+	p := w.interact(app.Options{Mode: "chat", Keys: "Press F1."})
+	w.has(w.say(p, "/nope"), "neither a command nor a skill")
+	w.has(w.say(p, "/help"), "/compact", "Press F1.", "!Ctrl")
+	w.has(w.say(p, "/etc/hosts is what?"), "done: A path.")
+	w.has(w.say(p, "/ship now"), "done: Shipped.")
+	w.has(w.requests[1], "Tag the release.")
+	if err := p.Submit(t.Context(), "/exit"); !errors.Is(err, io.EOF) {
+		t.Errorf("/exit gave %v", err)
+	}
+}
+
+func TestAFailedTurnIsShownOnce(t *testing.T) {
+	w := newWorld(t, nil)
+	shown := strings.Join(w.say(w.interact(app.Options{Mode: "chat"}), "hello"), "\n")
+	if strings.Count(shown, "error: ") != 1 {
+		t.Error(shown)
+	}
+}
+
+func TestCompletionOffersCommandsWaitingRulesAndFiles(t *testing.T) {
+	w := newWorld(t, files{".qoder/rules/sql.md": "---\ntrigger: manual\n---\nName indexes.\n", "db/SQLite.go": ""})
+	p := w.interact(app.Options{Mode: "agent"})
+	w.has(p.Complete("/CO"), "/commit", "/compact", "!/undo")
+	w.has(p.Complete("@sq"), "Text:@sql ", "@db/SQLite.go")
+	p.NextMode()
+	w.has(p.Status(), "Mode:plan")
+}
+
+func TestASavedPlanIsReplacedOnlyWithConsentAndIsWhatIsCarriedOut(t *testing.T) {
+	w := newWorld(t, nil, "First.", "Second.", "Done.")
+	p := w.interact(app.Options{Mode: "plan", PlanFile: "plan.md", Clean: strings.ToUpper})
+	w.say(p, "plan it")
+	w.has(w.get("plan.md"), "FIRST.\n")
+	w.put("plan.md", "\xff\xfeM\x00i\x00n\x00e\x00")
+	w.say(p, "again")
+	w.has(w.questions, "Save this answer as the plan?")
+	w.say(p, "/do")
+	w.has(w.requests[2], "Mine")
+}
+
+func TestOneTurnTakesItsPromptFromInputAndNoCommand(t *testing.T) {
+	w := newWorld(t, nil, "Hello.")
+	c, err := w.open().Start(t.Context(), app.Options{Mode: "chat"}, w.Emit, nil)
+	w.must(err)
+	defer c.Close()
+	w.has(c.Once(t.Context(), "", " \n"), "there is no prompt")
+	w.has(c.Once(t.Context(), "/undo", ""), "is not a skill")
+	w.must(c.Once(t.Context(), "", "piped words\n"))
+	w.has(w.requests, "piped words")
+}

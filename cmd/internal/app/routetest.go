@@ -1,0 +1,112 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+
+	"ruleagent/agent"
+	"ruleagent/modes"
+	"ruleagent/rules"
+)
+
+// Case is one example in a file of rule tests, with what came of it.
+type Case struct {
+	Message string   `json:"message"`
+	After   []string `json:"-"` // earlier messages
+	Files   []string `json:"files,omitempty"`
+	Mode    string   `json:"-"`
+	Load    []string `json:"-"`
+	Skip    []string `json:"-"`
+
+	Loaded   []string `json:"loaded" yaml:"-"`
+	Failures []string `json:"failures" yaml:"-"`
+}
+
+// TestRules runs the cases in the file called name, or in the repository's own, and gives each to done as it ends.
+func (a *App) TestRules(ctx context.Context, name string, done func(*Case)) ([]*Case, error) {
+	file := a.Workspace.Abs(".ruleagent-tests.yaml")
+	if name != "" {
+		file = a.path(name)
+	}
+	cases, err := readCases(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w; write a list of cases, each with message or files, and load or skip", file, err)
+	}
+	defer func(dir string) { a.Workspace.Base.Dir = dir }(a.Workspace.Base.Dir)
+	a.Workspace.Base.Dir = "" // a case means the same wherever it is run
+	for _, t := range cases {
+		if err := a.runCase(ctx, t); err != nil {
+			return nil, err
+		}
+		done(t)
+	}
+	return cases, nil
+}
+
+func readCases(file string) (cases []*Case, err error) {
+	f, err := os.Open(file)
+	if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	defer f.Close()
+	decoder := yaml.NewDecoder(f)
+	decoder.KnownFields(true)
+	if err := decoder.Decode(&cases); err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	for i, t := range cases {
+		if t == nil || len(t.Load)+len(t.Skip) == 0 {
+			return nil, fmt.Errorf("case %d expects nothing", i+1)
+		}
+	}
+	return cases, unless(len(cases) > 0, "it holds no cases")
+}
+
+// runCase needs a model only if the case is about a model_decision rule and has a message.
+func (a *App) runCase(ctx context.Context, t *Case) error {
+	mode, err := modes.Named(cmp.Or(t.Mode, "agent"))
+	if err != nil {
+		return err
+	}
+	o := agent.Options{Mode: mode, Secrets: a.secrets}
+	var expected []*rules.Rule
+	for _, name := range slices.Concat(t.Load, t.Skip) {
+		r, err := a.Workspace.FindRule(ctx, name)
+		if err == nil && r.Trigger == rules.ModelDecision && t.Message != "" && o.Model == nil {
+			o.Model, o.Router, _, err = a.Models(ctx)
+		}
+		if err != nil {
+			return err
+		}
+		expected = append(expected, r)
+	}
+	res, err := agent.New(a.Workspace, o).Preview(ctx, t.After, agent.Prompt{Text: t.Message, Files: t.Files})
+	if err != nil {
+		return err
+	}
+	t.Loaded, t.Failures = []string{}, []string{}
+	reasons, loaded := map[string]string{}, map[string]bool{}
+	for _, e := range res.Entries {
+		reasons[e.Path] = e.Reason
+		if e.InForce() || e.Status == rules.Duplicate {
+			loaded[e.Path] = true
+			t.Loaded = append(t.Loaded, e.Name)
+		}
+	}
+	for i, r := range expected {
+		reason := cmp.Or(reasons[r.Path], "no file in its folder was named")
+		if wanted := i < len(t.Load); wanted && !loaded[r.Path] {
+			t.Failures = append(t.Failures, r.Name+" did not load: "+reason)
+		} else if !wanted && loaded[r.Path] {
+			t.Failures = append(t.Failures, r.Name+" loaded: "+reason)
+		}
+	}
+	return nil
+}

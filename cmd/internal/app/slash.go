@@ -1,0 +1,186 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode"
+
+	"ruleagent/agent"
+	"ruleagent/cmd/internal/render"
+	"ruleagent/modes"
+	"ruleagent/rules"
+)
+
+// slashCommand is a command within a conversation.
+type slashCommand struct {
+	name, args, help string
+	run              func(ctx context.Context, arg string) error
+}
+
+func (p *Prompt) commands() []slashCommand {
+	return []slashCommand{
+		{"agent", "[PROMPT]", "read, edit and run commands", p.switchTo(modes.Agent())},
+		{"plan", "[PROMPT]", "read only, under the plan rules", p.switchTo(modes.Plan())},
+		{"chat", "[PROMPT]", "change nothing but rules", p.switchTo(modes.Chat())},
+		{"do", "[FILE]", "carry out the plan", p.do},
+		{"rules", "[drop NAME]", "list the rules, or drop one", p.rules},
+		{"why", "TOPIC", "show the rule that governs a topic", p.why},
+		{"diff", "", "show what the agent changed", p.diff},
+		{"undo", "", "take back the last turn's changes", p.undo},
+		{"commit", "[HINT]", "commit what the agent changed", p.commit},
+		{"compact", "", "summarise the conversation so far", p.compact},
+		{"model", "[NAME]", "show the model and usage, or change model", p.model},
+		{"new", "", "start a new conversation", p.reset},
+		{"help", "", "list commands and keys", p.help},
+		{"quit", "", "leave", func(context.Context, string) error { return io.EOF }},
+	}
+}
+
+func (p *Prompt) dispatch(ctx context.Context, line string) error {
+	if line == "" {
+		return nil
+	}
+	name := slashName(line)
+	for _, command := range p.commands() {
+		if command.name == name || command.name == "quit" && name == "exit" {
+			return command.run(ctx, strings.TrimSpace(line[len(name)+1:]))
+		}
+	}
+	if name != "" && !p.isSkill(name) {
+		return fmt.Errorf("/%s is neither a command nor a skill; /help lists them", name)
+	}
+	return p.turn(ctx, line)
+}
+
+// slashName returns the name in "/name arguments", or nothing. A path such as /etc/hosts is none.
+func slashName(line string) string {
+	word := line[:strings.IndexFunc(line+" ", unicode.IsSpace)]
+	name, ok := strings.CutPrefix(word, "/")
+	if !ok || strings.ContainsAny(name, "/.*") {
+		return ""
+	}
+	return name
+}
+
+func (c *Conversation) isSkill(name string) bool {
+	_, set := c.Agent.Rules()
+	return slices.ContainsFunc(set.Skills(), func(r *rules.Rule) bool { return r.Name == name })
+}
+
+func (p *Prompt) help(context.Context, string) error {
+	var rows [][]string
+	for _, command := range p.commands() {
+		rows = append(rows, []string{"/" + command.name + " " + command.args, command.help})
+	}
+	p.ui.Print(render.Table(rows) + "\n@name brings in a rule or a file; /name starts a skill.\n" + p.options.Keys)
+	return nil
+}
+
+func (p *Prompt) switchTo(mode agent.Mode) func(context.Context, string) error {
+	return func(ctx context.Context, message string) error {
+		p.SetMode(mode)
+		if message == "" {
+			p.ui.Print("Now in " + mode.Name + " mode.")
+			return nil
+		}
+		return p.turn(ctx, message)
+	}
+}
+
+// do prefers the saved plan to the last answer, since the user may have edited it.
+func (p *Prompt) do(ctx context.Context, file string) (err error) {
+	file = cmp.Or(file, p.options.PlanFile)
+	plan := p.Agent.Conversation().Plan
+	message := modes.CarryOut(plan)
+	if file != "" {
+		message, err = p.app.CarryOut(file)
+	} else if plan == "" {
+		err = errors.New("there is no plan to carry out; make one with /plan, or name its file")
+	}
+	if err != nil {
+		return err
+	}
+	p.SetMode(modes.Agent())
+	return p.turn(ctx, message)
+}
+
+func (p *Prompt) rules(ctx context.Context, arg string) error {
+	if err := p.Agent.Discover(ctx); err != nil {
+		return err
+	}
+	if name, ok := strings.CutPrefix(arg, "drop "); ok {
+		if err := p.Agent.Drop(strings.TrimSpace(name)); err != nil {
+			return err
+		}
+	} else if arg != "" {
+		return errors.New("use /rules, or /rules drop NAME")
+	}
+	res, set := p.Agent.Rules()
+	p.ui.Print(render.Rules(res, set.Problems, true))
+	return nil
+}
+
+func (p *Prompt) why(ctx context.Context, topic string) error {
+	if topic == "" {
+		return errors.New("name a topic, as in /why indentation")
+	}
+	err := p.Agent.Discover(ctx)
+	res, _ := p.Agent.Rules()
+	p.ui.Emit(agent.Event{Type: agent.EventWhy, Text: res.Why(topic).String()})
+	return err
+}
+
+func (p *Prompt) diff(context.Context, string) error {
+	changes, err := p.Agent.Changes()
+	if len(changes) == 0 && err == nil {
+		p.ui.Print("The agent has changed nothing in this conversation.")
+	}
+	p.ui.PrintDiff(p.app.Redact(agent.Diff(changes...)))
+	return err
+}
+
+func (p *Prompt) undo(ctx context.Context, _ string) error {
+	report, err := p.app.Undo(ctx, func(ctx context.Context, q agent.Question) error {
+		return unless(p.approves(ctx, q), "%w", ErrDeclined)
+	})
+	if err != nil {
+		return err
+	}
+	p.ui.Print(report)
+	p.Agent.Tell("The user ran undo. " + report)
+	return nil
+}
+
+func (p *Prompt) commit(ctx context.Context, hint string) error {
+	output, err := p.Agent.Commit(ctx, hint)
+	if output != "" { // after a failure too: it holds what a hook said
+		p.ui.Print(output)
+	}
+	return err
+}
+
+func (p *Prompt) compact(ctx context.Context, _ string) error { return p.Agent.Compact(ctx) }
+
+func (p *Prompt) model(ctx context.Context, name string) error {
+	if name != "" {
+		model, _, err := p.app.Config.Open(ctx, name)
+		if err != nil {
+			return err
+		}
+		p.Agent.SetModel(model)
+	}
+	used := render.Usage(p.Agent.Conversation().Usage)
+	p.ui.Print(fmt.Sprintf("The model is %s.\nThis conversation has used %s.", p.Agent.Model.Name(), used))
+	return nil
+}
+
+func (p *Prompt) reset(context.Context, string) error {
+	p.Agent.Reset()
+	p.ui.Print("This is a new conversation.")
+	return nil
+}
