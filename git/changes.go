@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"fmt"
 	"io/fs"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -33,6 +35,9 @@ type Commit struct {
 	ID, Message string
 	Merge       bool
 	Changes     []Change // against its first parent, where they were asked for
+
+	parents    []string
+	authorship string // the author, date and subject, which a cherry-pick, a rebase and an amendment keep
 }
 
 func newChange(path string, before, after content) Change {
@@ -49,96 +54,101 @@ func (c Change) same(mask fs.FileMode) bool {
 }
 
 // Worktree compares the working tree, untracked files included, with HEAD. New has the line endings that git would
-// store. A rename is found if it is staged or left the content alone. Submodules are skipped.
+// store. Renames are paired, and submodules are skipped. During a merge, cherry-pick, rebase or revert, Known holds
+// the incoming side.
 func (r *Repo) Worktree(ctx context.Context) ([]Change, error) { return r.compare(ctx, "HEAD", true) }
 
-// Staged compares the index with HEAD.
+// Staged is Worktree for the index.
 func (r *Repo) Staged(ctx context.Context) ([]Change, error) { return r.compare(ctx, "HEAD", false) }
 
-// Since is Worktree, but compares with the commit at which HEAD left ref.
+// Since is Worktree, but compares with the commit at which HEAD left ref. A partial clone fetches what that needs.
 func (r *Repo) Since(ctx context.Context, ref string) ([]Change, error) {
 	base, err := r.MergeBase(ctx, ref)
 	if err != nil {
 		return nil, err
 	}
+	r.fetchBlobs(ctx, base, "HEAD")
 	return r.compare(ctx, base, true)
 }
 
+// Between compares the commit to with the one at which it left from. A partial clone fetches what that needs.
+func (r *Repo) Between(ctx context.Context, from, to string) ([]Change, error) {
+	base, err := r.mergeBase(ctx, from, to)
+	if err != nil {
+		return nil, err
+	}
+	r.fetchBlobs(ctx, base, to)
+	return r.diff(ctx, nil, "diff-tree", "--find-renames", base, to)
+}
+
+// fetchBlobs has git fetch, in one request, the files that differ between two commits. A failure shows on reading.
+func (r *Repo) fetchBlobs(ctx context.Context, from, to string) {
+	if _, err := r.git(ctx, "config", "--get-regexp", `^(remote\..*\.promisor|extensions\.partialclone)$`); err == nil {
+		_ = r.plain(ctx, "-c", "core.fsmonitor=", "diff-tree", "-r", "--shortstat", from, to, "--").Run()
+	}
+}
+
 func (r *Repo) compare(ctx context.Context, rev string, onDisk bool) ([]Change, error) {
-	base, err := r.tree(ctx, rev)
+	base, err := r.treeID(ctx, rev)
 	if err != nil {
 		return nil, err
 	}
-	defer base.objects.in.Close()
-	changed, err := r.stagedSince(ctx, base.root.id)
+	changes, err := r.diff(ctx, nil, "diff-index", "--cached", "--diff-filter=u", "--ita-invisible-in-index", base)
 	if err == nil && onDisk {
-		err = r.addUnstaged(ctx, changed)
+		changes, err = r.addUnstaged(ctx, base, changes)
 	}
 	if err != nil {
 		return nil, err
 	}
-	var changes []Change
-	for _, name := range slices.Sorted(maps.Keys(changed)) {
-		var after content
-		entry := changed[name]
-		if entry.unstaged { // any other is as the index has it, even outside a sparse checkout
-			after, err = r.read(name)
-		} else if entry.mode != 0 {
-			after, err = base.objects.read(entry.id, entry.mode)
-		}
-		before, baseErr := base.content(cmp.Or(entry.from, name))
-		if err = cmp.Or(err, baseErr); err != nil {
+	changes = slices.DeleteFunc(changes, func(c Change) bool { return c.same(fs.ModeType | 0o100) })
+	if err := r.addKnown(ctx, changes, r.incoming(ctx)); err != nil {
+		return nil, err
+	}
+	return PairRenames(ctx, changes)
+}
+
+// addUnstaged lays the working tree over staged changes. Any other file is as the index has it, even outside a
+// sparse checkout.
+func (r *Repo) addUnstaged(ctx context.Context, base string, changes []Change) ([]Change, error) {
+	now, err := r.status(ctx)
+	if err != nil {
+		return nil, err
+	}
+	unstaged := now.codes
+	maps.DeleteFunc(unstaged, func(_, code string) bool { return code[1] == '.' })
+	for _, name := range r.merelyTouched(ctx, unstaged) {
+		delete(unstaged, name)
+	}
+	names := slices.Collect(maps.Keys(unstaged))
+	before, err := r.contents(ctx, base, names)
+	if err != nil {
+		return nil, err
+	}
+	changes = slices.DeleteFunc(changes, func(c Change) bool { return unstaged[c.Path] != "" })
+	for _, name := range names {
+		after, err := r.read(name)
+		if err != nil {
 			return nil, err
 		}
-		change := newChange(name, before, after)
-		change.From = entry.from
-		changes = append(changes, change)
+		changes = append(changes, newChange(name, before[name], after))
 	}
-	if onDisk {
-		err = r.normalise(ctx, changes)
-	}
-	return pairRenames(slices.DeleteFunc(changes, func(c Change) bool { return c.same(fs.ModeType | 0o100) })), err
+	slices.SortFunc(changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
+	return changes, r.normalise(ctx, changes)
 }
 
-// difference is the index's side of a change.
-type difference struct {
-	from, id string
-	mode     fs.FileMode
-	unstaged bool // the working tree differs from it
-}
-
-func (r *Repo) stagedSince(ctx context.Context, tree string) (map[string]difference, error) {
-	out, err := r.git(ctx, "diff-index", "--cached", "--raw", "-z", "--find-renames", "--diff-filter=u",
-		"--ita-invisible-in-index", tree, "--")
-	if err != nil {
-		return nil, err
-	}
-	changed := map[string]difference{}
-	for f := fields(out); len(f) >= 2; f = f[2:] {
-		about := strings.Fields(f[0]) // ":OLDMODE NEWMODE OLDID NEWID STATUS"
-		entry := difference{id: about[3], mode: gitMode(about[1])}
-		if about[4][0] == 'R' {
-			entry.from, f = f[1], f[1:]
-		}
-		changed[f[1]] = entry
-	}
-	return changed, nil
-}
-
-// addUnstaged adds what only the working tree changed, and splits a staged rename that it no longer bears out.
-func (r *Repo) addUnstaged(ctx context.Context, changed map[string]difference) error {
-	codes, err := r.status(ctx)
-	for name, entry := range changed {
-		if entry.from != "" && (strings.HasSuffix(codes[name], "D") || codes[entry.from] == "??") {
-			changed[name], changed[entry.from] = difference{unstaged: true}, difference{unstaged: true}
+// merelyTouched returns the files that status calls modified only because the repository's own filter was not run.
+// Without the filter, all that can be compared is the size that the file had when it was added.
+func (r *Repo) merelyTouched(ctx context.Context, codes map[string]string) (touched []string) {
+	for _, driver := range r.ownFilters(ctx) {
+		out, _ := r.git(ctx, "ls-files", "-z", "--debug", "--", ":(attr:filter="+driver+")")
+		for _, m := range regexp.MustCompile(`(?s)([^\x00]+)\x00.*?size: (\d+)\t.*?\n`).FindAllStringSubmatch(out+"\n", -1) {
+			name, size := m[1], m[2]
+			if strings.HasSuffix(codes[name], "M") && size == fmt.Sprint(stampOf(r.abs(name)).Size) {
+				touched = append(touched, name)
+			}
 		}
 	}
-	for name, code := range codes {
-		if code[1] != ' ' {
-			changed[name] = difference{from: changed[name].from, unstaged: true}
-		}
-	}
-	return err
+	return touched
 }
 
 // normalise turns CRLF into LF where git would on adding the file. Git itself is asked, by hashing the file with
@@ -163,21 +173,4 @@ func (r *Repo) normalise(ctx context.Context, changes []Change) error {
 		}
 	}
 	return nil
-}
-
-// pairRenames joins a deletion with a new file of the same content: git sees no rename until it is staged.
-func pairRenames(changes []Change) []Change {
-	deleted, moved := map[string]Change{}, map[string]bool{}
-	for _, c := range changes {
-		if c.New == nil && len(c.Old) > 0 && !c.Omitted {
-			deleted[string(c.Old)] = c
-		}
-	}
-	for i, c := range changes {
-		if was, ok := deleted[string(c.New)]; ok && c.Old == nil && !moved[was.Path] {
-			changes[i].From, changes[i].Old, changes[i].OldMode = was.Path, was.Old, was.OldMode
-			moved[was.Path] = true
-		}
-	}
-	return slices.DeleteFunc(changes, func(c Change) bool { return moved[c.Path] })
 }

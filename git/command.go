@@ -13,6 +13,9 @@ import (
 	"time"
 )
 
+// literal marks a path as no pattern.
+const literal = ":(literal)"
+
 // hasProgram reports whether the git program can serve this folder.
 func (r *Repo) hasProgram() bool {
 	_, err := exec.LookPath("git")
@@ -39,28 +42,37 @@ func (r *Repo) plain(ctx context.Context, args ...string) *exec.Cmd {
 // reader prepares a git command that writes nothing, fetches nothing, and runs no program the repository names.
 func (r *Repo) reader(ctx context.Context, args ...string) *exec.Cmd {
 	options := []string{
-		"--no-pager", "--literal-pathspecs", "--work-tree=" + r.Root, "-c", "core.fsmonitor=",
+		"--no-pager", "--work-tree=" + r.Root, "-c", "core.fsmonitor=",
 		"-c", "core.quotePath=false", "-c", "log.showSignature=false", "-c", "diff.autoRefreshIndex=false",
 	}
+	if args[0] != "ls-files" && args[0] != "check-ignore" { // one selects by attribute, the other refuses the option
+		options = append(options, "--literal-pathspecs")
+	}
 	if slices.Contains([]string{"status", "diff", "diff-index", "blame", "hash-object"}, args[0]) {
-		options = append(options, r.withoutFilters(ctx)...)
+		for _, driver := range r.ownFilters(ctx) {
+			// The value comes from the environment because -c cannot spell a filter with "=" in its name.
+			for _, key := range []string{"clean", "smudge", "process", "required"} {
+				options = append(options, "--config-env=filter."+driver+"."+key+"=EMPTY")
+			}
+		}
 	}
 	cmd := r.plain(ctx, append(options, args...)...)
 	cmd.Env = append(cmd.Env, "GIT_OPTIONAL_LOCKS=0", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none", "LC_ALL=C", "EMPTY=")
 	return cmd
 }
 
-// withoutFilters turns off the content filters that the repository's configuration defines. The user's own, such
-// as LFS, stay on. The value comes from the environment because -c cannot spell a filter with "=" in its name.
-func (r *Repo) withoutFilters(ctx context.Context) (options []string) {
-	out, _ := r.git(ctx, "config", "-z", "--show-scope", "--name-only", "--get-regexp", `^filter\.`)
+// ownFilters names the content filters that the repository's configuration defines, which are never run. The user's
+// own stay on, and so do Git LFS and git-crypt as they set themselves up.
+func (r *Repo) ownFilters(ctx context.Context) (drivers []string) {
+	usual := []string{"git-lfs clean -- %f", "git-lfs filter-process", `"git-crypt" clean`}
+	out, _ := r.git(ctx, "config", "-z", "--show-scope", "--get-regexp", `^filter\..*\.(clean|process)$`)
 	for f := fields(out); len(f) >= 2; f = f[2:] {
-		if scope, key := f[0], f[1]; scope == "local" || scope == "worktree" {
-			filter := key[:strings.LastIndex(key, ".")]
-			options = append(options, "--config-env="+key+"=EMPTY", "--config-env="+filter+".required=EMPTY")
+		key, command, _ := strings.Cut(f[1], "\n")
+		if (f[0] == "local" || f[0] == "worktree") && !slices.Contains(usual, command) {
+			drivers = append(drivers, key[len("filter."):strings.LastIndex(key, ".")])
 		}
 	}
-	return options
+	return unique(drivers)
 }
 
 // git runs a reading command and returns its output, less the final newline.

@@ -14,7 +14,7 @@ import (
 // Commit commits the named files as they are on disk, new and deleted ones too, passing over those that are ignored
 // or unchanged. Hooks and signing run. Other staged work stays staged, and a failure leaves the index as it was.
 func (r *Repo) Commit(ctx context.Context, paths []string, message string) (output string, err error) {
-	codes, err := r.status(ctx)
+	now, err := r.status(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -23,10 +23,10 @@ func (r *Repo) Commit(ctx context.Context, paths []string, message string) (outp
 		if name, err = local(name); err != nil {
 			return "", err
 		}
-		if codes[name] != "" {
+		if now.codes[name] != "" {
 			changed = append(changed, name)
 		}
-		if codes[name] == "??" {
+		if now.codes[name] == "??" {
 			untracked = append(untracked, name)
 		}
 	}

@@ -68,7 +68,11 @@ func (r *Repo) objects(ctx context.Context) (*objects, error) {
 	return &objects{in: in, out: bufio.NewReader(out)}, nil
 }
 
+// read loads a blob. With no mode, the file is absent.
 func (o *objects) read(id string, mode fs.FileMode) (content, error) {
+	if mode == 0 {
+		return content{}, nil
+	}
 	fmt.Fprintln(o.in, id) // a failure shows in the reply
 	header, _ := o.out.ReadString('\n')
 	var kind string

@@ -22,7 +22,7 @@ func (r *Repo) Files(ctx context.Context, dir string) ([]string, error) {
 		files, _, err := r.walk(ctx, dir)
 		return files, err
 	}
-	out, err := r.git(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", dir)
+	out, err := r.git(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", literal+dir)
 	if err != nil {
 		return nil, err
 	}
@@ -61,20 +61,32 @@ func (r *Repo) walk(ctx context.Context, within string) (files, skipped []string
 	return unique(files), skipped, ctx.Err()
 }
 
-// status maps each path that differs from HEAD or the index to its two-letter code: "??" is untracked, and "!!" is
-// ignored, if the options ask for those.
-func (r *Repo) status(ctx context.Context, options ...string) (map[string]string, error) {
+// status is what differs from HEAD or the index.
+type status struct {
+	codes  map[string]string // git's two letters, with "." for no change; "??" is untracked and "!!" ignored
+	staged map[string]entry  // the index's version, where it is not HEAD's
+}
+
+func (r *Repo) status(ctx context.Context, options ...string) (status, error) {
 	out, err := r.git(ctx, append([]string{
-		"status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all",
+		"status", "--porcelain=v2", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all",
 	}, options...)...)
-	if err != nil {
-		return nil, err
-	}
-	codes := map[string]string{}
+	s := status{codes: map[string]string{}, staged: map[string]entry{}}
 	for _, line := range fields(out) {
-		codes[strings.TrimSuffix(line[3:], "/")] = line[:2]
+		switch line[0] {
+		case '?', '!':
+			s.codes[strings.TrimSuffix(line[2:], "/")] = line[:1] + line[:1]
+		case 'u':
+			s.codes[strings.SplitN(line, " ", 11)[10]] = "UU"
+		case '1':
+			f := strings.SplitN(line, " ", 9) // "1 XY SUB MODE MODE MODE ID ID PATH": HEAD, the index, the disk
+			s.codes[f[8]] = f[1]
+			if f[1][0] != '.' {
+				s.staged[f[8]] = entry{path: f[8], id: f[7], mode: gitMode(f[4])}
+			}
+		}
 	}
-	return codes, nil
+	return s, err
 }
 
 func isFile(mode fs.FileMode) bool { return mode.IsRegular() || mode&fs.ModeSymlink != 0 }

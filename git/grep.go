@@ -70,7 +70,9 @@ func (r *Repo) grepTracked(ctx context.Context, re *regexp.Regexp, path string, 
 		listErr error
 		group   sync.WaitGroup
 	)
-	group.Go(func() { others, listErr = r.git(ctx, "ls-files", "-z", "--others", "--exclude-standard", "--", path) })
+	group.Go(func() {
+		others, listErr = r.git(ctx, "ls-files", "-z", "--others", "--exclude-standard", "--", literal+path)
+	})
 	args := []string{"grep", "-PInz", "--no-color", "--no-column", "--no-recurse-submodules", "-e", pattern, "--", path}
 	err := r.stream(ctx, "", args, func(out *bufio.Reader) bool {
 		for len(matches) <= limit {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 )
 
@@ -64,10 +65,14 @@ func (r *Repo) Query(ctx context.Context, what, ref, path string) (string, error
 
 // MergeBase returns the id of the commit at which HEAD left ref.
 func (r *Repo) MergeBase(ctx context.Context, ref string) (string, error) {
-	if err := checkRef(ref); err != nil {
+	return r.mergeBase(ctx, ref, "HEAD")
+}
+
+func (r *Repo) mergeBase(ctx context.Context, ref, tip string) (string, error) {
+	if err := cmp.Or(checkRef(ref), checkRef(tip)); err != nil {
 		return "", err
 	}
-	id, err := r.git(ctx, "merge-base", ref, "HEAD")
+	id, err := r.git(ctx, "merge-base", ref, tip)
 	if err == nil {
 		return id, nil
 	}
@@ -75,12 +80,42 @@ func (r *Repo) MergeBase(ctx context.Context, ref string) (string, error) {
 	case broken != nil:
 		return "", broken
 	case shallow == "true":
-		return "", fmt.Errorf("this shallow clone lacks the commit where HEAD left %s; fetch that branch and run "+
-			"`git fetch --unshallow` (with actions/checkout, set fetch-depth: 0)", ref)
+		return "", fmt.Errorf("this shallow clone lacks the commit where %s left %s; fetch that branch and run "+
+			"`git fetch --unshallow` (with actions/checkout, set fetch-depth: 0)", tip, ref)
 	case foundNothing(err):
-		return "", fmt.Errorf("HEAD shares no history with %s; name the branch that this one started from", ref)
+		return "", fmt.Errorf("%s shares no history with %s; name the branch that it started from", tip, ref)
 	}
 	return "", fmt.Errorf("cannot compare with %s; check the name, or fetch it: %w", ref, err)
+}
+
+// Commits lists the commits that to reaches and from does not, oldest first and without their Changes.
+func (r *Repo) Commits(ctx context.Context, from, to string) ([]Commit, error) {
+	if err := cmp.Or(checkRef(from), checkRef(to)); err != nil {
+		return nil, err
+	}
+	return r.log(ctx, []string{to, "^" + from})
+}
+
+// log lists commits, oldest first.
+func (r *Repo) log(ctx context.Context, revs []string, options ...string) (commits []Commit, err error) {
+	args := []string{"log", "-z", "--reverse", "--date-order", "--encoding=UTF-8", "--format=%H%n%P%n%at %ae %s%n%B"}
+	out, err := r.feed(ctx, strings.Join(revs, "\n")+"\n", slices.Concat(args, options, []string{"--stdin"})...)
+	for _, record := range fields(out) {
+		if f := strings.SplitN(record, "\n", 4); len(f) == 4 {
+			c := Commit{ID: f[0], parents: strings.Fields(f[1]), authorship: f[2], Message: strings.TrimRight(f[3], "\n")}
+			c.Merge = len(c.parents) > 1
+			commits = append(commits, c)
+		}
+	}
+	return commits, err
+}
+
+// Reached returns those of the commits that HEAD or a branch still reaches.
+func (r *Repo) Reached(ctx context.Context, ids []string) ([]string, error) {
+	out, err := r.feed(ctx, strings.Join(ids, "\n")+"\n",
+		"rev-list", "--ignore-missing", "--stdin", "--not", "HEAD", "--branches", "--")
+	lost := strings.Fields(out)
+	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return slices.Contains(lost, id) }), err
 }
 
 // treeID resolves a revision to its tree. A HEAD with no commit yet is the empty tree, which git always knows.

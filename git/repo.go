@@ -7,6 +7,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -26,8 +27,9 @@ type Repo struct {
 
 	lib *gogit.Repository // nil where go-git cannot open the repository
 
-	mu   sync.Mutex
-	last map[string]*kept // the latest snapshot's files, which the next one reuses
+	mu      sync.Mutex
+	tracked *tracked         // the index as the latest snapshot found it
+	last    map[string]saved // that snapshot's files, which the next one need not read again
 }
 
 // Open finds the working tree that holds dir. Outside git, the root is dir itself.
@@ -71,20 +73,26 @@ func (r *Repo) Dirs() (own, common string) {
 
 // Incoming names the commit that an unfinished merge, cherry-pick or rebase is bringing in, or returns "".
 func (r *Repo) Incoming() string {
-	own, _ := r.Dirs()
-	has := func(name string) bool {
-		_, err := os.Lstat(filepath.Join(own, name))
-		return own != "" && err == nil
-	}
 	switch {
-	case has("MERGE_HEAD"):
+	case r.has("MERGE_HEAD"):
 		return "MERGE_HEAD"
-	case has("CHERRY_PICK_HEAD"):
+	case r.has("CHERRY_PICK_HEAD"):
 		return "CHERRY_PICK_HEAD"
-	case has("REBASE_HEAD") && (has("rebase-merge") || has("rebase-apply")): // git can leave the name behind
+	case r.has("REBASE_HEAD") && (r.has("rebase-merge") || r.has("rebase-apply")): // git can leave the name behind
 		return "REBASE_HEAD"
 	}
 	return ""
+}
+
+// own returns the path of a file in this working tree's git folder.
+func (r *Repo) own(name string) string {
+	dir, _ := r.Dirs()
+	return filepath.Join(cmp.Or(dir, r.abs(".git")), name)
+}
+
+func (r *Repo) has(name string) bool {
+	_, err := os.Lstat(r.own(name))
+	return err == nil
 }
 
 // follow reads a file in dir that holds a folder's path after prefix.

@@ -1,267 +1,279 @@
 package git
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/gob"
 	"io/fs"
 	"maps"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 )
 
 const (
-	maxKept  = 256 << 20       // bytes of uncommitted content that a snapshot holds
-	coarsest = 2 * time.Second // the slowest clock of any common file system
+	maxKept     = 256 << 20       // bytes of content that a snapshot saves
+	maxOptional = 1000            // optional files that it saves; of more, it only notes the stamps
+	coarsest    = 2 * time.Second // the slowest clock of any common file system
 )
+
+// Store keeps contents, each once.
+type Store interface {
+	Put(data []byte) (key string, err error)
+	Get(key string) ([]byte, error)
+	Has(key string) bool
+}
+
+type memory map[string][]byte
+
+func (m memory) Get(key string) ([]byte, error) { return m[key], nil }
+func (m memory) Has(key string) bool            { return m[key] != nil }
+
+func (m memory) Put(data []byte) (string, error) {
+	sum := sha256.Sum256(data)
+	m[string(sum[:])] = data
+	return string(sum[:]), nil
+}
 
 // Snapshot remembers the working tree, so that what a command then did to it can be found and undone.
 type Snapshot struct {
-	repo   *Repo
-	also   []string
-	files  map[string]*kept
-	unseen map[string]bool   // ignored files and folders, and nested repositories: what was there is unknown
-	codes  map[string]string // of the files that held uncommitted work
-	refs   string            // as `git show-ref --head` prints them
+	repo  *Repo
+	store Store
+	state
+}
+
+// state is the working tree as a commit, and the files that the commit does not give back byte for byte. It is stored.
+type state struct {
+	Refs    refs
+	Files   map[string]saved
+	Codes   map[string]string      // from status
+	Staged  map[string]string      // the blobs that were in the index and not in the commit
+	Unseen  map[string]bool        // ignored files and folders, and nested repositories: what was there is unknown
+	Folders map[string]fs.FileMode // see isFolder
+	Umask   fs.FileMode            // what most files of the commit lack on disk
 }
 
 // stamp tells that a file is as it was without reading it. It is zero for an absent file.
 type stamp struct {
-	size, changed, perm int64
-	regular             bool
+	Size, Changed int64
+	Inode         uint64
+	Mode          fs.FileMode
 }
 
-// kept is a file's earlier state: its content, or the id of a blob with the very same bytes.
-type kept struct {
-	stamp
-	content
-	id     string
-	recent bool // another write could have left the same stamp
-}
-
-// holds reports whether an earlier snapshot's record still serves for a file with this stamp and clean blob.
-func (k *kept) holds(now stamp, id string) bool {
-	if k.id != "" {
-		return k.stamp == now && k.id == id
-	}
-	return k.stamp == now && !k.omitted && !k.recent
-}
-
-// survey is the working tree as git sees it at one moment.
-type survey struct {
-	files   []string
-	skipped []string
-	codes   map[string]string // from status
-	clean   map[string]string // the blob of each file that matches HEAD and the index
-}
-
-func (r *Repo) survey(ctx context.Context, also []string) (s survey, err error) {
-	if !r.hasProgram() {
-		s.files, s.skipped, err = r.walk(ctx, ".")
-		s.files = append(s.files, also...)
-		return s, err
-	}
-	index, err := r.index(ctx)
-	if err != nil {
-		return s, err
-	}
-	s.codes, err = r.status(ctx, "--ignored=matching")
-	s.files, s.clean = slices.Clone(also), make(map[string]string, len(index))
-	for _, entry := range index {
-		if s.files = append(s.files, entry.path); entry.watched && s.codes[entry.path] == "" {
-			s.clean[entry.path] = entry.id
-		}
-	}
-	for name, code := range s.codes {
-		if code == "!!" {
-			s.skipped = append(s.skipped, name)
-		} else {
-			s.files = append(s.files, name)
-		}
-	}
-	return s, err
-}
-
-func (r *Repo) stamps(names []string) []stamp {
-	stamps := make([]stamp, len(names))
-	parallel(len(names), func(i int) { stamps[i] = stampOf(r.abs(names[i])) })
-	return stamps
+// saved is a file's earlier state. If it was there and has neither key nor blob, its content was not kept.
+type saved struct {
+	Stamp  stamp
+	Key    string // in the store
+	Blob   string // in git
+	Recent bool   // another write could have left the same stamp
+	Hidden bool   // status passes over it
 }
 
 // Snapshot records the files that git does not ignore, and the files named in also. It holds in memory only what
 // git could not give back byte for byte, up to 256 MiB; past that, a change is reported as Omitted.
 func (r *Repo) Snapshot(ctx context.Context, also []string) (*Snapshot, error) {
-	s := &Snapshot{repo: r, unseen: map[string]bool{}}
-	for _, name := range also {
-		if name, err := local(name); err == nil {
-			s.also = append(s.also, name)
-		}
-	}
+	return r.snapshot(ctx, memory{}, also, nil, true)
+}
+
+// Save is Snapshot with the contents put in a store. Optional files are watched too, and saved if they are few.
+// To be quick, it notices a change of permissions in an unchanged file only as git would.
+func (r *Repo) Save(ctx context.Context, store Store, also, optional []string) (*Snapshot, error) {
+	return r.snapshot(ctx, store, also, optional, false)
+}
+
+func (r *Repo) snapshot(ctx context.Context, store Store, also, optional []string, stampAll bool) (*Snapshot, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	s := &Snapshot{repo: r, store: store}
+	s.Files, s.Staged, s.Unseen = map[string]saved{}, map[string]string{}, map[string]bool{}
+	s.Folders = map[string]fs.FileMode{}
 	settled := time.Now().Add(-coarsest).UnixNano()
-	now, err := r.survey(ctx, s.also)
+	unsaved, err := s.survey(ctx, stampAll)
 	if err != nil {
 		return nil, err
 	}
-	s.codes = now.codes
-	s.refs, _ = r.git(ctx, "show-ref", "--head") // fails when there are none
-	for _, name := range now.skipped {
-		s.unseen[name] = true
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	s.files = make(map[string]*kept, len(now.files))
-	var fresh []string
 	room := int64(maxKept)
-	for i, stamp := range r.stamps(now.files) {
-		name := now.files[i]
-		if stamp.changed == 0 && holdsRepository(r.abs(name)) {
-			s.unseen[name] = true
-		} else if last := r.last[name]; last != nil && last.holds(stamp, now.clean[name]) {
-			s.files[name] = last
-			room -= int64(len(last.data))
-		} else if s.files[name] == nil {
-			s.files[name] = &kept{stamp: stamp, recent: stamp.changed > settled}
-			fresh = append(fresh, name)
+	for group, names := range [][]string{also, unsaved, optional} { // in order of their claim to the room
+		names = slices.DeleteFunc(cleaned(names), func(name string) bool { return s.Files[name].Key+s.Files[name].Blob != "" })
+		if group == 2 && len(names) > maxOptional {
+			room = -1
+		}
+		for i, now := range r.stamps(names, s.Folders) {
+			file := saved{Stamp: now, Recent: now.Changed > settled, Hidden: s.Files[names[i]].Hidden}
+			if now.Mode != 0 && now.Size <= min(room, maxFile) {
+				room -= now.Size
+				if file.Key, err = s.keep(names[i], now); err != nil {
+					return nil, err
+				}
+			}
+			s.Files[names[i]] = file
 		}
 	}
-	sizes := r.blobSizes(ctx, fresh, now.clean)
-	for _, name := range fresh {
-		// Git calls a file clean when it matches after conversion. Line endings, encodings and filters change the
-		// size, so a blob of the same size has the same bytes.
-		file, id := s.files[name], now.clean[name]
-		if size, ok := sizes[id]; ok && size == file.size && file.regular {
-			file.id = id
-		} else if file.size > room {
-			file.content = standIn(file.size, fs.FileMode(file.perm))
-		} else {
-			file.content = r.readOrOmit(name, file.stamp)
-			room -= int64(len(file.data))
-		}
-	}
-	r.last = s.files
+	r.last = s.Files
 	return s, ctx.Err()
 }
 
-func holdsRepository(dir string) bool {
-	_, err := os.Lstat(filepath.Join(dir, ".git"))
-	return err == nil
+func cleaned(names []string) (clean []string) {
+	for _, name := range names {
+		if name, err := local(name); err == nil {
+			clean = append(clean, name)
+		}
+	}
+	return unique(clean)
 }
 
-// blobSizes maps the ids of the clean files among names to their sizes. On failure, the files are simply read.
-func (r *Repo) blobSizes(ctx context.Context, names []string, clean map[string]string) map[string]int64 {
-	var ids strings.Builder
-	for _, name := range names {
-		if id := clean[name]; id != "" {
-			ids.WriteString(id + "\n")
+// keep puts a file in the store. It returns no key for one that cannot be read.
+func (s *Snapshot) keep(name string, now stamp) (key string, err error) {
+	if last := s.repo.last[name]; last.Stamp == now && !last.Recent && last.Key != "" && s.store.Has(last.Key) {
+		return last.Key, nil
+	}
+	file := s.repo.readOrOmit(name, now)
+	if file.omitted || file.data == nil {
+		return "", nil
+	}
+	return s.store.Put(file.data)
+}
+
+// stamps takes the stamps of files. One that lies behind a link is absent.
+func (r *Repo) stamps(names []string, folders map[string]fs.FileMode) []stamp {
+	stamps := make([]stamp, len(names))
+	parallel(len(names), func(i int) { stamps[i] = stampOf(r.Root + "/" + names[i]) })
+	for i, name := range names {
+		if dir, _ := path.Split(name); !r.isFolder(dir, folders) {
+			stamps[i] = stamp{}
 		}
 	}
-	out, _ := r.feed(ctx, ids.String(), "cat-file", "--buffer", "--batch-check=%(objectname) %(objectsize)")
-	sizes := map[string]int64{}
-	for line := range strings.SplitSeq(out, "\n") {
-		id, text, _ := strings.Cut(line, " ")
-		if size, err := strconv.ParseInt(text, 10, 64); err == nil {
-			sizes[id] = size
-		}
+	return stamps
+}
+
+// isFolder reports whether dir, which ends in a slash, is a folder with no link on the way. It notes the mode of
+// each folder that it sees, and 0 for anything else.
+func (r *Repo) isFolder(dir string, seen map[string]fs.FileMode) bool {
+	if mode, ok := seen[dir]; ok || dir == "" {
+		return mode.IsDir() || dir == ""
 	}
-	return sizes
+	parent, _ := path.Split(dir[:len(dir)-1])
+	seen[dir] = 0
+	if info, err := os.Lstat(r.abs(dir)); err == nil && info.IsDir() && r.isFolder(parent, seen) {
+		seen[dir] = info.Mode()
+	}
+	return seen[dir].IsDir()
 }
 
 // readOrOmit keeps one unreadable file from hiding every other change.
 func (r *Repo) readOrOmit(name string, at stamp) content {
 	file, err := r.read(name)
 	if err != nil {
-		return standIn(at.size, fs.FileMode(at.perm))
+		return standIn(at.Size, at.Mode)
 	}
 	return file
+}
+
+// Encode returns what Resume needs, besides the store, to go on in another process.
+func (s *Snapshot) Encode() ([]byte, error) {
+	var out bytes.Buffer
+	err := gob.NewEncoder(&out).Encode(s.state)
+	return out.Bytes(), err
+}
+
+// Resume returns a snapshot that was encoded.
+func (r *Repo) Resume(store Store, encoded []byte) (*Snapshot, error) {
+	s := &Snapshot{repo: r, store: store}
+	return s, gob.NewDecoder(bytes.NewReader(encoded)).Decode(&s.state)
 }
 
 // Changes returns what differs from the snapshot, with the exact bytes and modes on disk. A rename is a deletion
 // and a new file. A file that was ignored at the snapshot is left out even if it no longer is, as it may be old.
 func (s *Snapshot) Changes(ctx context.Context) ([]Change, error) {
+	trace, err := s.Trace(ctx, false, func(string) bool { return false })
+	return trace.Changes, err
+}
+
+// changes finds the files that differ, given where HEAD is now. Those that match HEAD are marked Committed.
+func (s *Snapshot) changes(ctx context.Context, head string) (changes []Change, err error) {
 	r := s.repo
-	now, err := r.survey(ctx, s.also)
+	now, err := r.differing(ctx)
 	if err != nil {
 		return nil, err
 	}
-	names := slices.Collect(maps.Keys(s.files))
-	for _, name := range now.files {
-		if s.files[name] == nil && !s.wasUnseen(name) {
-			names = append(names, name)
+	names := slices.AppendSeq(slices.Collect(maps.Keys(s.Files)), maps.Keys(now.codes))
+	moved, err := r.namesBetween(ctx, s.Refs.Head, head)
+	if err != nil {
+		return nil, err
+	}
+	names = unique(append(names, moved...))
+	var suspects []string
+	stamps := map[string]stamp{}
+	for i, stamp := range r.stamps(names, map[string]fs.FileMode{}) {
+		was, noted := s.Files[names[i]]
+		if !noted || stamp != was.Stamp || was.Recent && was.Key != "" || was.Blob != "" && now.codes[names[i]] != "" {
+			suspects = append(suspects, names[i])
+			stamps[names[i]] = stamp
 		}
 	}
-	var blobs *objects
-	if r.hasProgram() {
-		if blobs, err = r.objects(ctx); err != nil {
-			return nil, err
-		}
-		defer blobs.in.Close()
+	before, err := s.before(ctx, suspects)
+	if err != nil {
+		return nil, err
 	}
-	var changes []Change
-	names = unique(names)
-	for i, stamp := range r.stamps(names) {
-		was := cmp.Or(s.files[names[i]], &kept{})
-		// A recent write that kept the stamp shows in the content, or for a clean file in git's own comparison.
-		suspect := was.recent && !was.omitted && (was.id == "" || was.id != now.clean[names[i]])
-		if stamp == was.stamp && !suspect {
-			continue
-		}
-		before := was.content
-		if was.id != "" {
-			if before, err = blobs.read(was.id, fs.FileMode(was.perm)); err != nil {
-				before = standIn(was.size, fs.FileMode(was.perm)) // the command pruned it
-			}
-		}
-		c := newChange(names[i], before, r.readOrOmit(names[i], stamp))
-		c.Dirty = s.codes[c.Path] != ""
-		if !c.same(fs.ModeType|fs.ModePerm) && (!c.Omitted || stamp != was.stamp) {
+	for _, name := range suspects {
+		_, noted := s.Files[name]
+		c := newChange(name, before[name], r.readOrOmit(name, stamps[name]))
+		c.Dirty = s.Codes[name] != ""
+		if !c.same(fs.ModeType|fs.ModePerm) && (noted || c.Old != nil || !s.wasUnseen(name)) {
 			changes = append(changes, c)
 		}
 	}
-	if blobs != nil && len(changes) > 0 {
-		s.markCommitted(ctx, changes, now)
+	inHead, err := r.lookUp(ctx, head, pathsOf(changes))
+	for i, c := range changes {
+		_, hasMoved := slices.BinarySearch(moved, c.Path)
+		matches := now.codes[c.Path] == "" && !s.Files[c.Path].Hidden && (inHead[c.Path].mode != 0 || hasMoved && c.New == nil)
+		changes[i].Committed = matches && !c.same(fs.ModeType|0o100)
 	}
-	return changes, ctx.Err()
+	return changes, cmp.Or(err, ctx.Err())
+}
+
+// before returns files as they were at the snapshot.
+func (s *Snapshot) before(ctx context.Context, names []string) (map[string]content, error) {
+	fromGit := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		was, noted := s.Files[name]
+		return noted && was.Blob == ""
+	})
+	committed, err := s.repo.contents(ctx, s.Refs.Head, fromGit)
+	files := map[string]content{}
+	for _, name := range names {
+		file := committed[name]
+		switch was, noted := s.Files[name]; {
+		case !noted:
+			file.mode = onDisk(file.mode, s.Umask)
+		case was.Blob != "":
+			file.mode = was.Stamp.Mode
+		case was.Key != "":
+			data, getErr := s.store.Get(was.Key)
+			file, err = content{data: data, mode: was.Stamp.Mode}, cmp.Or(err, getErr)
+		case was.Stamp.Mode != 0:
+			file = standIn(was.Stamp.Size, was.Stamp.Mode)
+		}
+		files[name] = file
+	}
+	return files, err
 }
 
 // wasUnseen reports whether the path lay in a place that the snapshot did not look into.
 func (s *Snapshot) wasUnseen(name string) bool {
 	for ; name != "."; name = path.Dir(name) {
-		if s.unseen[name] {
+		if s.Unseen[name] {
 			return true
 		}
 	}
 	return false
 }
 
-// markCommitted marks the files that now match HEAD, unless a commit made since the snapshot touched them. Such a
-// commit is one that no earlier ref reaches and no fetch brought. In any doubt, a change stays unmarked.
-func (s *Snapshot) markCommitted(ctx context.Context, changes []Change, now survey) {
-	r := s.repo
-	own, _ := r.Dirs()
-	revs := []string{"HEAD"}
-	for line := range strings.Lines(readText(filepath.Join(own, "FETCH_HEAD")) + s.refs) {
-		if words := strings.Fields(line); len(words) > 0 {
-			revs = append(revs, "^"+words[0])
-		}
+func pathsOf(changes []Change) (names []string) {
+	for _, c := range changes {
+		names = append(names, c.Path)
 	}
-	made, err := r.feed(ctx, strings.Join(revs, "\n")+"\n", "log", "--ignore-missing", "--stdin", "--format=",
-		"--name-only", "-z", "-c", "--root", "--no-renames")
-	if err != nil {
-		return
-	}
-	var removed string
-	if head, _, ok := strings.Cut(s.refs, " HEAD\n"); ok {
-		removed, _ = r.git(ctx, "diff-tree", "-r", "-z", "--name-only", "--diff-filter=D", head, "HEAD", "--")
-	}
-	authored, gone := unique(fields(made)), unique(fields(removed))
-	for i, c := range changes {
-		_, isOwn := slices.BinarySearch(authored, c.Path)
-		_, isGone := slices.BinarySearch(gone, c.Path)
-		arrived := c.New != nil && now.clean[c.Path] != "" && !c.same(fs.ModeType|0o100)
-		changes[i].Committed = !isOwn && (arrived || c.New == nil && isGone)
-	}
+	return names
 }

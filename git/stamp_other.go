@@ -6,8 +6,8 @@ import "os"
 
 func stampOf(file string) stamp {
 	info, err := os.Lstat(file)
-	if err != nil || info.IsDir() {
+	if err != nil || !isFile(info.Mode()) {
 		return stamp{}
 	}
-	return stamp{info.Size(), info.ModTime().UnixNano(), int64(info.Mode().Perm()), info.Mode().IsRegular()}
+	return stamp{Size: info.Size(), Changed: info.ModTime().UnixNano(), Mode: info.Mode()}
 }

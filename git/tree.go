@@ -3,7 +3,6 @@ package git
 import (
 	"bytes"
 	"context"
-	"encoding/hex"
 	"errors"
 	"io"
 	"io/fs"
@@ -15,71 +14,31 @@ import (
 )
 
 // Tree returns a read-only view of a commit, or of the index when rev is "", for one goroutine to use until ctx ends.
-// It implements fs.ReadLinkFS, and reads a folder only when asked. Symlinks are followed inside the tree only,
+// It implements fs.ReadLinkFS, and reads a file only when asked. Symlinks are followed inside the tree only,
 // submodules are absent, and a file over 16 MiB holds the stand-in that Change describes.
-func (r *Repo) Tree(ctx context.Context, rev string) (fs.FS, error) { return r.tree(ctx, rev) }
-
-type tree struct {
-	root    *node
-	index   []staged
-	objects *objects
-}
-
-func (r *Repo) tree(ctx context.Context, rev string) (t *tree, err error) {
-	t = &tree{}
-	t.root = &node{tree: t, path: ".", mode: gitMode("40000")}
-	if rev == "" {
-		t.index, err = r.index(ctx)
-	} else {
-		t.root.id, err = r.treeID(ctx, rev)
-	}
-	if err == nil {
-		t.objects, err = r.objects(ctx)
-	}
-	return t, err
-}
-
-// staged is an entry of the index.
-type staged struct {
-	path, mode, id string
-	watched        bool // status notices when it changes: no conflict, assume-unchanged or skip-worktree
-}
-
-// index lists the index in order of path.
-func (r *Repo) index(ctx context.Context) ([]staged, error) {
-	out, err := r.git(ctx, "ls-files", "-z", "--stage", "-v")
+func (r *Repo) Tree(ctx context.Context, rev string) (fs.FS, error) {
+	entries, err := r.entries(ctx, rev)
 	if err != nil {
 		return nil, err
 	}
-	lines := fields(out)
-	entries := make([]staged, len(lines))
-	for i, line := range lines {
-		about, name, _ := strings.Cut(line, "\t") // "H 100644 ID 0"
-		entries[i] = staged{name, about[2:8], about[9 : len(about)-2], about[0] == 'H'}
-	}
-	return entries, nil
+	t := &tree{}
+	t.root = &node{tree: t, entry: entry{path: ".", mode: folderMode}, below: entries}
+	t.objects, err = r.objects(ctx)
+	return t, err
 }
 
-// gitMode converts git's octal mode. It is 0 for a submodule, and for the absent side of a change.
-func gitMode(octal string) fs.FileMode {
-	switch octal {
-	case "40000", "040000":
-		return fs.ModeDir | 0o755
-	case "120000":
-		return fs.ModeSymlink | fs.ModePerm
-	case "100755":
-		return 0o755
-	case "160000", "000000":
-		return 0
-	}
-	return 0o644
+type tree struct {
+	root    *node
+	objects *objects
 }
+
+const folderMode = fs.ModeDir | 0o755
 
 // node is a file or folder of a tree, and its own fs.FileInfo.
 type node struct {
+	entry
 	tree     *tree
-	path, id string // a folder of the index has no id
-	mode     fs.FileMode
+	below    []entry          // all the files in a folder, at any depth
 	children map[string]*node // nil until listed
 }
 
@@ -98,41 +57,28 @@ func (n *node) Size() int64 {
 	return int64(len(file.data))
 }
 
-// list fills in a folder's children.
-func (n *node) list() error {
-	if n.children != nil || !n.IsDir() {
-		return nil
+// list returns a folder's children.
+func (n *node) list() map[string]*node {
+	if n.children != nil {
+		return n.children
 	}
-	children := map[string]*node{}
-	add := func(name, mode, id string) {
-		if children[name] == nil && gitMode(mode) != 0 && name != "." && name != ".." {
-			children[name] = &node{tree: n.tree, path: path.Join(n.path, name), id: id, mode: gitMode(mode)}
-		}
-	}
+	n.children = map[string]*node{}
 	prefix := strings.TrimPrefix(n.path+"/", "./")
-	for _, entry := range n.tree.index {
-		if rest, ok := strings.CutPrefix(entry.path, prefix); ok {
-			if name, _, deeper := strings.Cut(rest, "/"); deeper {
-				add(name, "40000", "")
-			} else {
-				add(name, entry.mode, entry.id)
-			}
+	for _, file := range n.below {
+		name, _, deeper := strings.Cut(file.path[len(prefix):], "/")
+		if file.mode == 0 || name == "." || name == ".." {
+			continue
 		}
+		if !deeper {
+			n.children[name] = &node{tree: n.tree, entry: file}
+			continue
+		}
+		if n.children[name] == nil {
+			n.children[name] = &node{tree: n.tree, entry: entry{path: prefix + name, mode: folderMode}}
+		}
+		n.children[name].below = append(n.children[name].below, file)
 	}
-	if n.id != "" {
-		raw, err := n.read()
-		if err != nil {
-			return err
-		}
-		size := len(n.id) / 2 // each entry is "MODE NAME\0" and a binary id
-		for head, rest, _ := bytes.Cut(raw.data, []byte{0}); len(rest) >= size; {
-			mode, name, _ := strings.Cut(string(head), " ")
-			add(name, mode, hex.EncodeToString(rest[:size]))
-			head, rest, _ = bytes.Cut(rest[size:], []byte{0})
-		}
-	}
-	n.children = children
-	return nil
+	return n.children
 }
 
 // find resolves a path, following symlinks on the way, and at its end if follow is set.
@@ -143,34 +89,22 @@ func (t *tree) find(name string, follow bool) (*node, error) {
 	}
 	at, links := t.root, 0
 	for rest := name; rest != "" && rest != "."; {
-		if err := at.list(); err != nil {
-			return fail(err)
-		}
 		var first string
 		first, rest, _ = strings.Cut(rest, "/")
-		if at = at.children[first]; at == nil {
+		at = at.list()[first]
+		if at == nil {
 			return fail(fs.ErrNotExist)
 		}
 		if at.mode&fs.ModeSymlink != 0 && (follow || rest != "") {
 			target, err := at.read()
-			if links++; err != nil || links > 40 || path.IsAbs(string(target.data)) {
+			links++
+			if err != nil || links > 40 || path.IsAbs(string(target.data)) {
 				return fail(errors.Join(fs.ErrNotExist, err))
 			}
 			at, rest = t.root, path.Join(path.Dir(at.path), string(target.data), rest)
 		}
 	}
 	return at, nil
-}
-
-// content is to a tree what Repo.read is to the disk.
-func (t *tree) content(name string) (content, error) {
-	n, err := t.find(name, false)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && (n.IsDir() || n.path != name) {
-		return content{}, nil
-	} else if err != nil {
-		return content{}, err
-	}
-	return n.read()
 }
 
 func (t *tree) Lstat(name string) (fs.FileInfo, error) {
@@ -195,8 +129,7 @@ func (t *tree) Open(name string) (fs.File, error) {
 	if err != nil {
 		return nil, err
 	} else if n.IsDir() {
-		err = n.list()
-		return &openNode{node: n, unread: slices.Sorted(maps.Keys(n.children))}, err
+		return &openNode{node: n, unread: slices.Sorted(maps.Keys(n.list()))}, nil
 	}
 	file, err := n.read()
 	return &openNode{node: n, Reader: *bytes.NewReader(file.data)}, err

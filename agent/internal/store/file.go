@@ -19,18 +19,30 @@ func Write(path string, data []byte, mode fs.FileMode) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
+	root, err := os.OpenRoot(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return WriteIn(root, filepath.Base(path), data, mode)
+}
+
+// WriteIn is Write for a path that cannot leave root, in a folder that exists.
+func WriteIn(root *os.Root, path string, data []byte, mode fs.FileMode) (err error) {
+	if data == nil {
+		return root.Remove(path)
+	}
 	temp := filepath.Join(filepath.Dir(path), tempPrefix(path)+rand.Text()[:8]+"."+tempSuffix)
-	var err error
 	if mode&fs.ModeSymlink != 0 {
-		err = os.Symlink(string(data), temp)
+		err = root.Symlink(string(data), temp)
 	} else {
-		err = create(temp, path, data, mode)
+		err = create(root, temp, path, data, mode)
 	}
 	if err == nil {
-		err = os.Rename(temp, path)
+		err = root.Rename(temp, path)
 	}
 	if err != nil {
-		_ = os.Remove(temp)
+		_ = root.Remove(temp)
 	}
 	return err
 }
@@ -52,16 +64,16 @@ func tempPrefix(path string) string {
 	return "." + name[:min(len(name), 200)] + "."
 }
 
-func create(temp, replaces string, data []byte, mode fs.FileMode) error {
+func create(root *os.Root, temp, replaces string, data []byte, mode fs.FileMode) error {
 	perm := mode.Perm()
 	if mode == 0 {
 		perm = 0o666
 	}
-	f, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
+	f, err := root.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
 	if err != nil {
 		return err
 	}
-	if info, err := os.Stat(replaces); err == nil {
+	if info, err := root.Stat(replaces); err == nil {
 		keepOwner(f, info)
 	}
 	if _, err = f.Write(data); err == nil && mode != 0 {

@@ -13,7 +13,7 @@ import (
 	"time"
 )
 
-// Version is the format version of every journal and of the project's record.
+// Version is the format version of conversations and choices.
 const Version = 1
 
 // Header is the first line of a journal.
@@ -21,6 +21,7 @@ type Header struct {
 	Version int       `json:"version"`
 	Time    time.Time `json:"time"`
 	Title   string    `json:"title"`
+	Turn    int       `json:"turn,omitempty"` // of an undo record, in its conversation
 }
 
 // Journal is a private file of JSON lines that only grows. A line counts once its line end is written.
@@ -36,6 +37,11 @@ func NewID() string {
 
 // Create starts a journal.
 func Create(path, title string) (*Journal, error) {
+	return CreateWith(path, Header{Version: Version, Time: time.Now(), Title: title})
+}
+
+// CreateWith starts a journal of a format that has versions of its own.
+func CreateWith(path string, header Header) (*Journal, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
@@ -44,7 +50,7 @@ func Create(path, title string) (*Journal, error) {
 		return nil, err
 	}
 	j := &Journal{file: f}
-	if err := j.Append(Header{Version, time.Now(), title}); err != nil {
+	if err := j.Append(header); err != nil {
 		return nil, errors.Join(err, j.Close(), os.Remove(path))
 	}
 	return j, nil
@@ -85,7 +91,10 @@ type Scanned struct {
 }
 
 // Scan passes each record of a journal to visit.
-func Scan[T any](path string, visit func(T)) (Scanned, error) {
+func Scan[T any](path string, visit func(T)) (Scanned, error) { return ScanUpTo(path, Version, visit) }
+
+// ScanUpTo is Scan for a format whose latest version is known.
+func ScanUpTo[T any](path string, known int, visit func(T)) (Scanned, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return Scanned{}, err
@@ -103,7 +112,7 @@ func Scan[T any](path string, visit func(T)) (Scanned, error) {
 		if err != nil {
 			return s, fmt.Errorf("%s:%d is damaged (%w); remove that line, or the file", path, n, err)
 		}
-		if err := CheckVersion(path, s.Version); err != nil {
+		if err := CheckUpTo(path, s.Version, known); err != nil {
 			return s, err
 		}
 	}
@@ -111,9 +120,12 @@ func Scan[T any](path string, visit func(T)) (Scanned, error) {
 }
 
 // CheckVersion refuses data from a later release, which this one might damage.
-func CheckVersion(path string, version int) error {
-	if version > Version {
-		return fmt.Errorf("%s has format version %d, and this program knows %d; upgrade it", path, version, Version)
+func CheckVersion(path string, version int) error { return CheckUpTo(path, version, Version) }
+
+// CheckUpTo is CheckVersion for a format whose latest version is known.
+func CheckUpTo(path string, version, known int) error {
+	if version > known {
+		return fmt.Errorf("%s has format version %d, and this program knows %d; upgrade it", path, version, known)
 	}
 	return nil
 }

@@ -19,3 +19,11 @@ func Lock(path string) (unlock func(), err error) {
 	}
 	return func() { _ = lock.Unlock() }, nil
 }
+
+// Held reports whether someone holds the lock at path.
+func Held(path string) bool {
+	lock := flock.New(path, flock.SetFlag(os.O_RDONLY))
+	got, err := lock.TryRLock()
+	_ = lock.Unlock()
+	return err == nil && !got
+}
