@@ -48,6 +48,7 @@ type Snapshot struct {
 // state is the working tree as a commit, and the files that the commit does not give back byte for byte. It is stored.
 type state struct {
 	Refs    refs
+	Reflog  []string // where HEAD had been lately
 	Files   map[string]saved
 	Codes   map[string]string      // from status
 	Staged  map[string]string      // the blobs that were in the index and not in the commit
@@ -193,21 +194,31 @@ func (s *Snapshot) Changes(ctx context.Context) ([]Change, error) {
 }
 
 // changes finds the files that differ, given where HEAD is now. Those that match HEAD are marked Committed.
-func (s *Snapshot) changes(ctx context.Context, head string) (changes []Change, err error) {
+func (s *Snapshot) changes(ctx context.Context, head string, goneFolders []string) (changes []Change, err error) {
 	r := s.repo
 	now, err := r.differing(ctx)
 	if err != nil {
 		return nil, err
 	}
+	folders := map[string]fs.FileMode{}
 	names := slices.AppendSeq(slices.Collect(maps.Keys(s.Files)), maps.Keys(now.codes))
 	moved, err := r.namesBetween(ctx, s.Refs.Head, head)
 	if err != nil {
 		return nil, err
 	}
+	lost, err := r.lookUp(ctx, s.Refs.Head, goneFolders) // status passes over what lies behind a loop of links
+	if err != nil {
+		return nil, err
+	}
+	for name := range lost {
+		if dir, _ := path.Split(name); s.Folders[dir].IsDir() && !r.isFolder(dir, folders) {
+			names = append(names, name)
+		}
+	}
 	names = unique(append(names, moved...))
 	var suspects []string
 	stamps := map[string]stamp{}
-	for i, stamp := range r.stamps(names, map[string]fs.FileMode{}) {
+	for i, stamp := range r.stamps(names, folders) {
 		was, noted := s.Files[names[i]]
 		if !noted || stamp != was.Stamp || was.Recent && was.Key != "" || was.Blob != "" && now.codes[names[i]] != "" {
 			suspects = append(suspects, names[i])

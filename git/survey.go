@@ -87,7 +87,8 @@ func (s *Snapshot) survey(ctx context.Context, stampAll bool) (unsaved []string,
 	group.Go(func() { now, statusErr = r.differing(ctx, "--ignored=matching") })
 	index := &tracked{}
 	if r.hasProgram() {
-		s.Refs = r.refs(ctx)
+		reflog, _ := r.git(ctx, "rev-list", "--walk-reflogs", "--max-count=100", "HEAD", "--") // there may be none
+		s.Refs, s.Reflog = r.refs(ctx), strings.Fields(reflog)
 		index, err = r.index(ctx)
 	}
 	var stamps []stamp

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"io/fs"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -72,18 +73,16 @@ type source struct{ base, commit string }
 func (s *Snapshot) Trace(ctx context.Context, brings bool, own func(commit string) bool) (t Trace, err error) {
 	r := s.repo
 	now := r.refs(ctx)
-	if t.Changes, err = s.changes(ctx, now.Head); err != nil {
-		return t, err
-	}
 	t.Folders, t.Mixed, t.Stashed = map[string]fs.FileMode{}, map[string]bool{}, map[string][][]byte{}
 	folders := map[string]fs.FileMode{}
 	for dir, mode := range s.Folders {
-		if len(t.Changes) > 0 && mode.IsDir() && !r.isFolder(dir, folders) {
+		if mode.IsDir() && !r.isFolder(dir, folders) {
 			t.Folders[strings.TrimSuffix(dir, "/")] = mode
 		}
 	}
-	if !r.hasProgram() {
-		return t, nil
+	t.Changes, err = s.changes(ctx, now.Head, slices.Collect(maps.Keys(t.Folders)))
+	if err != nil || !r.hasProgram() {
+		return t, err
 	}
 	if t.Commits, err = s.made(ctx, now); err != nil {
 		return t, err
@@ -117,14 +116,14 @@ func (s *Snapshot) Trace(ctx context.Context, brings bool, own func(commit strin
 	return t, cmp.Or(err, s.traceStashes(ctx, &t, now, brings))
 }
 
-// made lists the new commits: those that no earlier ref reaches, and that were not fetched or found in the reflog.
+// made lists the new commits: those that no earlier ref or reflog entry reaches, and that were not fetched.
 func (s *Snapshot) made(ctx context.Context, now refs) ([]Commit, error) {
 	r := s.repo
 	if slices.Equal(now.Tips, s.Refs.Tips) {
 		return nil, nil
 	}
 	revs := []string{"HEAD"}
-	for _, id := range slices.Concat(s.Refs.Tips, s.Refs.Stashes) {
+	for _, id := range slices.Concat(s.Refs.Tips, s.Refs.Stashes, s.Reflog) {
 		revs = append(revs, "^"+id)
 	}
 	commits, err := r.log(ctx, revs, "--ignore-missing", "--branches")

@@ -1,0 +1,239 @@
+package ledger
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"ruleagent/agent/internal/store"
+	"ruleagent/git"
+)
+
+// Undo is what taking back the last turn that changed files would do.
+type Undo struct {
+	Title     string // the turn's prompt
+	Changes   []git.Change
+	Conflicts []string // why some files are left alone
+	Kept      string   // the folder that will hold plain copies of all that it removes or replaces
+
+	l       *Ledger
+	journal string
+	history *history
+	copies  map[string][]byte // by their absolute paths
+}
+
+// Undo prepares to take back the last turn. It returns nil if there is none.
+func (l *Ledger) Undo(ctx context.Context) (*Undo, error) {
+	if l.list("", journalEnding) == nil {
+		return nil, nil
+	}
+	unlock, err := l.lock()
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	if err := l.recover(ctx); err != nil {
+		return nil, err
+	}
+	u, err := l.lastTurn()
+	if u != nil {
+		u.plan()
+	}
+	return u, err
+}
+
+func (l *Ledger) lastTurn() (*Undo, error) {
+	for _, info := range store.Journals(l.file("")) {
+		r, err := l.readRecord(l.file(info.Name()))
+		if err != nil {
+			return nil, err
+		}
+		if running(r.file) {
+			return nil, fmt.Errorf("the turn %q is still running; let it end or stop it, and then undo", r.Title)
+		}
+		u := &Undo{Title: r.Title, l: l, journal: r.file, history: newHistory(), copies: map[string][]byte{}}
+		u.Kept = filepath.Join(l.state, undoneFolder, store.NewID())
+		u.history.add(r.entries...)
+		if u.history.steps > 0 { // else it only made commits
+			return u, nil
+		}
+	}
+	return nil, nil
+}
+
+func (u *Undo) plan() {
+	planned, reasons := map[name]git.Change{}, map[name]string{}
+	for _, n := range u.history.names() {
+		var c *git.Change
+		if c, reasons[n] = u.planFile(n); c != nil {
+			planned[n] = *c
+		}
+	}
+	for _, n := range u.history.names() {
+		c, changes := planned[n]
+		if changes && c.New != nil && !u.hasRoom(n, planned) {
+			changes, reasons[n] = false, "has something else in its place, so it is left alone"
+		}
+		result := c.New
+		if changes {
+			u.Changes = append(u.Changes, c)
+			u.keep("replaced", n, c.Old)
+		} else {
+			result = u.l.read(n).data
+		}
+		// The record is about to go, and with it what may be the only copy of uncommitted work.
+		why := reasons[n]
+		if start := u.uncommittedStart(n); start != nil && digest(result) != digest(start) {
+			why = cmp.Or(why, "was replaced from a commit, and stays so")
+			why += "; the version before the turn is kept as " + u.keep("before", n, start)
+		}
+		if why != "" {
+			u.Conflicts = append(u.Conflicts, string(n)+" "+why)
+		}
+	}
+}
+
+// keep plans a copy, and returns where it will be.
+func (u *Undo) keep(folder string, n name, data []byte) string {
+	if n.inHome() {
+		folder += "-home"
+	}
+	path := filepath.Join(u.Kept, folder, n.rel())
+	if data != nil {
+		u.copies[path] = data
+	}
+	return path
+}
+
+// uncommittedStart returns what a file held before the turn, or nil if that was nothing, is not kept, or is in a commit.
+func (u *Undo) uncommittedStart(n name) []byte {
+	steps := u.history.of(n).steps
+	if len(steps) == 0 || steps[0].Old.Omitted || (steps[0].Committed || steps[0].Foreign) && !steps[0].Dirty {
+		return nil
+	}
+	data, _ := u.l.blobs.Get(steps[0].Old.Key) // planFile says if it is missing
+	return data
+}
+
+// planFile returns the change that takes a file back, if there is one, and why if that is not all the way.
+func (u *Undo) planFile(n name) (c *git.Change, why string) {
+	all := u.history.of(n).steps
+	if anyMerged(all) {
+		why = "took in work from a merge or the stash, so it goes back no further than that"
+	}
+	// What a pull or a switch did to a clean file belongs with HEAD, which undo leaves alone.
+	all = after(all, func(_ int, s step) bool { return s.Committed && !s.Dirty || s.Merged })
+	steps := unbroken(all)
+	if len(steps) == 0 {
+		return nil, why
+	} else if len(steps) < len(all) {
+		why = "was saved during the turn, so it goes back no further than that"
+	}
+	first, last, now := steps[0], steps[len(steps)-1], u.l.read(n)
+	key := digest(now.data)
+	start, err := u.l.blobs.Get(first.Old.Key)
+	switch {
+	case versionOf(key, now.mode, false) == first.Old:
+		return nil, why
+	case first.Old.Omitted || last.New.Omitted || now.omitted:
+		return nil, "was too large to keep a copy of, so it is left alone"
+	case key != last.New.Key && key != last.Old.Key: // the last change may have been recorded and never made
+		return nil, "has changed since, so it is left alone"
+	case cmp.Or(err, u.l.check(n)) != nil:
+		return nil, fmt.Sprintf("cannot be restored (%v), so it is left alone", cmp.Or(err, u.l.check(n)))
+	case now.data != nil && conflicted(start) && !conflicted(now.data) && u.l.repo.Incoming() == "":
+		return nil, "held the conflicts of a merge that is over, so it is left alone"
+	}
+	return &git.Change{Path: string(n), Old: now.data, OldMode: now.mode, New: start, NewMode: first.Old.mode()}, why
+}
+
+func conflicted(data []byte) bool {
+	return bytes.HasPrefix(data, []byte("<<<<<<< ")) || bytes.Contains(data, []byte("\n<<<<<<< "))
+}
+
+// hasRoom reports whether all that stands in a file's way is about to go.
+func (u *Undo) hasRoom(n name, planned map[name]git.Change) bool {
+	goes := func(other name) bool {
+		c, changes := planned[other]
+		return changes && c.New == nil
+	}
+	if in := u.l.obstacle(n); in != "" {
+		return goes(in)
+	}
+	if n.inHome() || u.l.exists(n) {
+		return true
+	}
+	return !slices.ContainsFunc(u.l.below(n), func(inside name) bool {
+		info, err := os.Lstat(u.l.abs(inside))
+		return err == nil && !info.IsDir() && !goes(inside)
+	})
+}
+
+// Apply restores the files and forgets the turn, so that the next Undo is of the one before.
+func (u *Undo) Apply() error {
+	unlock, err := u.l.lock()
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if last, err := u.l.lastTurn(); err != nil || last == nil || last.journal != u.journal {
+		return cmp.Or(err, errors.New("another turn or undo came in between; run undo again"))
+	}
+	for _, c := range u.Changes {
+		if digest(u.l.read(name(c.Path)).data) != digest(c.Old) {
+			return fmt.Errorf("%s changed while you were asked; run undo again", c.Path)
+		}
+	}
+	for path, data := range u.copies {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), store.Write(path, data, 0o600)); err != nil {
+			_ = os.RemoveAll(u.Kept)
+			return fmt.Errorf("nothing was undone, as a copy cannot be kept: %w; free some space there", err)
+		}
+	}
+	// New files go first, since one may stand where a folder must come back.
+	for _, removing := range []bool{true, false} {
+		for _, c := range u.Changes {
+			if removing != (c.New == nil) {
+				continue
+			}
+			if err := u.restore(c); err != nil {
+				return fmt.Errorf("restoring %s: %w; mend that and run undo again", c.Path, err)
+			}
+		}
+	}
+	u.l.pruneCopies(u.Kept)
+	return os.Remove(u.journal)
+}
+
+func (u *Undo) restore(c git.Change) error {
+	n := name(c.Path)
+	if c.Old == nil && !n.inHome() {
+		for _, dir := range slices.Backward(u.l.below(n)) {
+			removeEmpty(u.l.abs(dir))
+		}
+	}
+	if err := u.l.write(n, c.New, c.NewMode, u.history.folders); err != nil || c.New != nil {
+		return err
+	}
+	start, _ := os.Getwd() // the user's shell is probably there too
+	start, _ = filepath.EvalSymlinks(start)
+	for _, dir := range slices.Backward(n.parents()) {
+		if abs := u.l.abs(dir); !strings.HasPrefix(start+string(filepath.Separator), abs+string(filepath.Separator)) {
+			removeEmpty(abs)
+		}
+	}
+	return nil
+}
+
+func removeEmpty(dir string) {
+	if info, err := os.Lstat(dir); err == nil && info.Mode().Type() == fs.ModeDir {
+		_ = os.Remove(dir) // only an empty folder goes
+	}
+}
