@@ -150,6 +150,56 @@ func TestCommitTakesOnlyItsPaths(t *testing.T) {
 	fails(t, err, "nothing to commit")
 }
 
+func TestCommitTakesAllThatItNames(t *testing.T) {
+	for _, c := range []struct{ name, script, paths, want string }{
+		{"a folder turned link", seed + "mv d lib; ln -s lib d", "d d/b lib/b", ".gitignore a d lib/b"},
+		{"a file turned folder", seed + "mv a t; mkdir a; mv t a/main", "a a/main", ".gitignore a/main d/b"},
+		{"a staged rename", seed + "git mv a z", "a z", ".gitignore d/b z"},
+		{"a sparse checkout", seed + "git sparse-checkout set --sparse-index none; echo 1 >a", "a", ".gitignore a d/b"},
+		{"the first commit", "git init -q; touch a", "a", "a"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			r := open(t, c.script)
+			must(r.Commit(t.Context(), strings.Fields(c.paths), "x"))
+			equal(t, strings.Fields(sh(t, r.Root, "git ls-tree -r --name-only HEAD; git status -s")), "["+c.want+"]")
+		})
+	}
+}
+
+func TestAnUnfinishedOperationMakesItsIncomingSideKnown(t *testing.T) {
+	const diverged = seed + branch + "echo 2 >a; git commit -qam ours\n"
+	for command, want := range map[string]string{
+		"git merge other": "1", "git merge --squash other": "1", "git cherry-pick other": "1", "git rebase other": "2",
+		"echo 3 >a; git commit -qam 3; git revert HEAD^": "one",
+	} {
+		r := open(t, diverged+command+" || true; echo new >a; git add a")
+		for _, changes := range [][]Change{must(r.Worktree(t.Context())), must(r.Staged(t.Context()))} {
+			equal(t, fmt.Sprintf("%s %s", changes[0].Path, changes[0].Known), "a ["+want+"\n]")
+		}
+	}
+}
+
+func TestTouchingAFilteredFileChangesNothing(t *testing.T) {
+	r := open(t, `git init -q; git config filter.r.clean 'tr a-m n-z'; echo '*.key filter=r' >.gitattributes
+		echo abc | tee a.key b.key c.key; git add .; git commit -qm x; touch -t 200001010000 *.key; echo abcd >b.key`)
+	equal(t, show(r.Worktree(t.Context())), "b.key:nop>abcd")
+}
+
+func TestCommitsAndBetween(t *testing.T) {
+	r := open(t, seed+branch+"git switch -q other; git mv n m; git commit -qm 'two\n\nbody'; git switch -q main; git commit -q --allow-empty -m m")
+	commits := must(r.Commits(t.Context(), "main", "other"))
+	equal(t, []any{len(commits), commits[0].Message, commits[1].Message, commits[1].Merge}, "[2 other two\n\nbody false]")
+	equal(t, show(r.Between(t.Context(), "main", "other")), "a:one>1; d/b:two>-; m:->n")
+	equal(t, show(r.Between(t.Context(), "other^", "other")), "m:n>n from n")
+	_, err := r.Commits(t.Context(), "--all", "main")
+	fails(t, err, "an option")
+}
+
+func TestSinceWorksInABloblessClone(t *testing.T) {
+	r := open(t, seed+branch+`git config uploadpack.allowFilter true; git clone -q -b other --filter=blob:none "file://$PWD" thin`)
+	equal(t, show(must(Open(r.abs("thin"))).Since(t.Context(), "origin/main")), "a:one>1; d/b:two>-; n:->n")
+}
+
 func TestInstallHook(t *testing.T) {
 	const hook = ".git/hooks/pre-commit"
 	const script = `printf '#!/bin/sh\necho "${0##*/}"; exit 0\n' >`

@@ -3,11 +3,14 @@ package git
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -18,39 +21,62 @@ func (r *Repo) Commit(ctx context.Context, paths []string, message string) (outp
 	if err != nil {
 		return "", err
 	}
-	var changed, untracked []string
+	var present, gone []string
 	for _, name := range paths {
-		if name, err = local(name); err != nil {
+		name, err := local(name)
+		switch {
+		case err != nil:
 			return "", err
-		}
-		if now.codes[name] != "" {
-			changed = append(changed, name)
-		}
-		if now.codes[name] == "??" {
-			untracked = append(untracked, name)
+		case now.codes[name] == "":
+		case r.stamps([]string{name}, map[string]fs.FileMode{})[0].Mode == 0:
+			gone = append(gone, name)
+		default:
+			present = append(present, name)
 		}
 	}
-	if len(changed) == 0 {
+	if present == nil && gone == nil {
 		return "", errors.New("nothing to commit: those files match HEAD or are ignored")
+	} else if r.Incoming() != "" {
+		return "", errors.New("a merge, rebase or cherry-pick is under way, and must be committed whole; finish it with git")
 	}
-	if output, err = r.write(ctx, untracked, "add", "--intent-to-add"); err == nil {
-		output, err = r.write(ctx, changed, "commit", "--only", "--cleanup=whitespace", "--message="+message)
-	}
+	// The commit is made from an index of its own, since `git commit --only` reads a removed file through a link.
+	index := r.own("agent-index-" + rand.Text())
+	defer os.Remove(index)
+	base, err := r.treeID(ctx, "HEAD")
 	if err != nil {
-		_, undoErr := r.write(context.WithoutCancel(ctx), untracked, "rm", "--cached", "--force", "--ignore-unmatch")
-		return output, errors.Join(fmt.Errorf("git did not commit (%w); its output says why", err), undoErr)
+		return "", err
+	}
+	for _, step := range []struct {
+		index       string
+		paths, args []string
+	}{
+		{"", nil, []string{"read-tree", "--reset", "--index-output=" + index, base}},
+		{index, gone, []string{"update-index", "--force-remove", "-z", "--stdin"}},
+		{index, present, []string{"update-index", "--add", "--replace", "-z", "--stdin"}},
+		{index, nil, []string{"commit", "--cleanup=whitespace", "--message=" + message}},
+	} {
+		if output, err = r.write(ctx, step.index, step.paths, step.args...); err != nil {
+			return output, fmt.Errorf("git did not commit (%w); its output says why", err)
+		}
+	}
+	var named []string
+	for _, name := range slices.Concat(gone, present) {
+		named = append(named, literal+name)
+	}
+	out, err := r.write(context.WithoutCancel(ctx), "", named, "reset", "-q", "--pathspec-from-file=-", "--pathspec-file-nul")
+	if err != nil {
+		return output + out, fmt.Errorf("the commit was made, but the index is behind it (%w); run `git reset`", err)
 	}
 	return output, nil
 }
 
-// write runs a command on the paths, if there are any. Each is marked literal by itself, because hooks would inherit
-// the global option and their own patterns would stop matching.
-func (r *Repo) write(ctx context.Context, paths []string, args ...string) (string, error) {
-	if len(paths) == 0 {
-		return "", nil
+// write runs a command with the paths as its input, on another index if one is named.
+func (r *Repo) write(ctx context.Context, index string, paths []string, args ...string) (string, error) {
+	cmd := r.plain(ctx, args...)
+	if index != "" {
+		cmd.Env = append(cmd.Env, "GIT_INDEX_FILE="+index)
 	}
-	cmd := r.plain(ctx, append(args, "--pathspec-from-file=-", "--pathspec-file-nul")...)
-	cmd.Stdin = strings.NewReader(":(literal)" + strings.Join(paths, "\x00:(literal)"))
+	cmd.Stdin = strings.NewReader(strings.Join(paths, "\x00"))
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) } // so that git removes its locks
 	out, err := cmd.CombinedOutput()
 	if cmd.ProcessState != nil && cmd.ProcessState.Success() {
@@ -74,18 +100,17 @@ func (r *Repo) InstallHook(name, command string) (path string, err error) {
 	if !filepath.IsAbs(path) {
 		path = r.abs(path)
 	}
-	script := []byte("#!/bin/sh\n")
+	script, isForeign := []byte("#!/bin/sh\n"), false
 	if info, err := os.Lstat(path); err == nil {
 		old := []byte(readText(path))
 		isShell := regexp.MustCompile(`^#!.*[/ ](ba|da|k|z)?sh( .*)?\n`).Match(old)
 		if bytes.Contains(old, []byte(hookMark+"\n")) || isShell && info.Mode().IsRegular() && info.Mode()&0o100 != 0 {
 			script = regexp.MustCompile(`(?m)^.*`+hookMark+`\n`).ReplaceAll(old, nil)
+			path, _ = filepath.EvalSymlinks(path) // it has just been read
 		} else if _, err := os.Lstat(path + ".local"); err == nil {
 			return "", fmt.Errorf("cannot keep the existing hook: %s.local is in the way; move it and try again", path)
-		} else if err := os.Rename(path, path+".local"); err != nil {
-			return "", err
 		} else {
-			script = append(script, "if [ -x \"$0.local\" ]; then exec \"$0.local\" \"$@\"; fi\n"...)
+			script, isForeign = append(script, "if [ -x \"$0.local\" ]; then exec \"$0.local\" \"$@\"; fi\n"...), true
 		}
 	}
 	shebang, rest, _ := bytes.Cut(script, []byte("\n"))
@@ -93,5 +118,15 @@ func (r *Repo) InstallHook(name, command string) (path string, err error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return "", fmt.Errorf("make the hooks folder; check core.hooksPath: %w", err)
 	}
-	return path, os.WriteFile(path, script, 0o755)
+	temp := path + ".agent-" + rand.Text()
+	defer os.Remove(temp)
+	if err := os.WriteFile(temp, script, 0o755); err != nil {
+		return "", fmt.Errorf("the hook was left as it was, since the new one cannot be written: %w", err)
+	}
+	if isForeign {
+		if err := os.Rename(path, path+".local"); err != nil {
+			return "", err
+		}
+	}
+	return path, os.Rename(temp, path)
 }

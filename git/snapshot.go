@@ -200,25 +200,25 @@ func (s *Snapshot) changes(ctx context.Context, head string, goneFolders []strin
 	if err != nil {
 		return nil, err
 	}
-	folders := map[string]fs.FileMode{}
-	names := slices.AppendSeq(slices.Collect(maps.Keys(s.Files)), maps.Keys(now.codes))
 	moved, err := r.namesBetween(ctx, s.Refs.Head, head)
 	if err != nil {
 		return nil, err
 	}
-	lost, err := r.lookUp(ctx, s.Refs.Head, goneFolders) // status passes over what lies behind a loop of links
-	if err != nil {
-		return nil, err
-	}
-	for name := range lost {
-		if dir, _ := path.Split(name); s.Folders[dir].IsDir() && !r.isFolder(dir, folders) {
-			names = append(names, name)
+	for _, dir := range goneFolders { // status passes over what lies behind a loop of links
+		if stampOf(r.abs(dir)).Mode != linkMode {
+			continue
+		}
+		lost, _ := r.lookUp(ctx, head, []string{dir})
+		for name := range lost {
+			if name != dir {
+				now.codes[name] = ".D"
+			}
 		}
 	}
-	names = unique(append(names, moved...))
+	names := unique(slices.Concat(moved, slices.Collect(maps.Keys(s.Files)), slices.Collect(maps.Keys(now.codes))))
 	var suspects []string
 	stamps := map[string]stamp{}
-	for i, stamp := range r.stamps(names, folders) {
+	for i, stamp := range r.stamps(names, map[string]fs.FileMode{}) {
 		was, noted := s.Files[names[i]]
 		if !noted || stamp != was.Stamp || was.Recent && was.Key != "" || was.Blob != "" && now.codes[names[i]] != "" {
 			suspects = append(suspects, names[i])
