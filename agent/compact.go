@@ -8,114 +8,146 @@ import (
 	"slices"
 	"strings"
 
+	"ruleagent/agent/internal/journal"
+	"ruleagent/agent/internal/text"
 	"ruleagent/llm"
 	"ruleagent/rules"
 )
 
 var errNothingToCompact = errors.New("there is nothing to compact yet")
 
-const compactInstructions = `Summarise this conversation between a user and a coding agent, so that the agent can go on without it. ` +
-	`Keep the user's requests and decisions, the files read or changed, what was learned, and what is left to do. ` +
-	`Leave out the project's rules: they are sent separately. Be brief.`
+const compactInstructions = `Summarise this conversation between a user and a coding agent, so that the agent can go ` +
+	`on without it. Keep the user's requests and decisions, the files read or changed, what was learned, and what is ` +
+	`left to do. Leave out the project's rules: they are sent separately. Be brief.`
 
 // makeRoom reacts to an overflow, and reports whether another try could do better.
-func (a *Agent) makeRoom(ctx context.Context, overflow *llm.OverflowError, sent *rules.Resolution) bool {
-	a.notice("%v", overflow)
-	a.window = cmp.Or(overflow.Window, a.window)
-	if a.resolve().Used < sent.Used { // the rules now fit the window that it told of
+func (t *turn) makeRoom(ctx context.Context, overflow *llm.OverflowError, sent *rules.Resolution) bool {
+	t.out.notice("%v", overflow)
+	t.rules.window = cmp.Or(overflow.Window, t.rules.window)
+	if t.rules.view().Used < sent.Used { // the rules now fit the window that it told of
 		return true
 	}
-	if err := a.compact(ctx); err == nil {
-		return true
-	} else if !errors.Is(err, errNothingToCompact) && ctx.Err() == nil {
-		a.notice("%v", err)
+	err := t.compact(ctx)
+	if err == nil || ctx.Err() != nil {
+		return err == nil
 	}
-	if a.shrunk = sent.Used / 2; a.shrunk < 200 { // the rules are not what takes the room
-		a.shrunk = 0
+	if !errors.Is(err, errNothingToCompact) {
+		t.out.notice("%v", err)
 	}
-	return a.shrunk > 0 && ctx.Err() == nil
+	t.rules.shrunk = sent.Used / 2
+	if t.rules.shrunk < 200 { // the rules are not what takes the room
+		t.rules.shrunk = 0
+	}
+	return t.rules.shrunk > 0
 }
 
-// Compact replaces the conversation so far with a summary. Rules are not part of what is summarised, so they come
-// through word for word; those that a model chose go back to the router.
-func (a *Agent) Compact(ctx context.Context) error {
-	defer a.startTurn("")()
-	return a.compact(ctx)
+func (t *turn) compact(ctx context.Context) error {
+	usage, err := compact(ctx, t.session, t.request)
+	t.usage.Add(usage)
+	return err
 }
 
-func (a *Agent) compact(ctx context.Context) error {
-	all, inTurn := a.c.messages, a.turn.step > 0
+// compact replaces earlier messages with a summary. request is what a running turn works on, or "" between turns.
+func compact(ctx context.Context, s *session, request string) (journal.Usage, error) {
+	all, inTurn := s.log.Messages, request != ""
 	cut := len(all) // all[cut:] stays: the calls that were just answered, or the message that just came
-	for inTurn && cut > a.c.turnAt && all[cut-1].Role != "assistant" {
-		cut--
-	}
 	if inTurn {
+		for cut > s.log.TurnAt && all[cut-1].Role != "assistant" {
+			cut--
+		}
 		cut--
 	}
-	if cut < 1 || cut == 1 && inTurn && a.c.turnAt == 1 {
-		return errNothingToCompact
+	if cut < 1 || cut == 1 && inTurn && s.log.TurnAt == 1 {
+		return journal.Usage{}, errNothingToCompact
 	}
-	a.emit(Event{Type: EventWorking, Text: "compacting the conversation"})
-	summary, usage, err := a.summarise(ctx, all[:cut])
+	s.out.working("compacting the conversation")
+	summary, usage, err := writeSummary(ctx, s.options.Model, transcript(all[:cut]), s.rules.window)
 	if err != nil {
-		return fmt.Errorf("%w while compacting: %w", ErrModel, err)
+		return usage, fmt.Errorf("%w while compacting: %w", ErrModel, err)
 	}
-	head := []llm.Message{{Role: "user", Content: "Summary of the conversation so far:\n" + rules.Escape(a.redact(summary))}}
-	if !inTurn {
-		head = append(head, llm.Message{Role: "assistant", Content: "Understood."})
+	head := []llm.Message{{Role: "user", Content: "Summary of the conversation so far:\n" + s.shown(summary)}}
+	if inTurn {
+		head[0].Content += "\n\nThe request now being worked on:\n" + s.shown(request)
+		cut = max(cut, s.log.TurnAt)
 	} else {
-		head[0].Content += "\n\nThe request now being worked on:\n" + rules.Escape(a.redact(a.turn.request))
-		cut = max(cut, a.c.turnAt)
+		head = append(head, llm.Message{Role: "assistant", Content: "Understood."})
 	}
-	move := func(uses []rules.Use) (moved []rules.Use) {
-		for _, u := range uses {
-			u.At = max(1, u.At-cut+1)
-			moved = append(moved, u)
-		}
-		return moved
-	}
-	// A rule that a model chose goes back to the router, but only once the turn that may need it is over.
-	r := record{Reset: true, Messages: slices.Concat(head, all[cut:]), Fallback: move(a.c.fallback), Usage: &usage}
-	for _, u := range move(a.c.uses) {
-		if u.Kind == rules.Chosen {
-			r.Fallback = append(r.Fallback, u)
-		} else {
-			r.Uses = append(r.Uses, u)
-		}
-	}
+	r := journal.Record{Reset: true, Messages: slices.Concat(head, all[cut:]), Seen: s.log.SeenAfter(cut), Usage: &usage}
+	r.Uses, r.Fallback = carryUses(s.log.Conversation, s.rules.view().Resolution, cut)
 	if !inTurn {
 		r.Fallback = nil
 	}
-	if err := a.save(r); err != nil {
-		return err
+	if err := s.save(r); err != nil {
+		return usage, err
 	}
-	a.turn.usage.add(usage)
-	a.notice("Compacted %d messages into a summary. The rules are kept word for word.", cut)
-	return nil
+	s.out.notice("Compacted %d messages into a summary. The rules are kept word for word.", cut)
+	return usage, nil
 }
 
-// summarise shows the model as much of the messages as fits, less each time that it overflows.
-func (a *Agent) summarise(ctx context.Context, messages []llm.Message) (string, Usage, error) {
+// carryUses moves the uses past a cut. A rule that a model chose goes back to the router, but only once the turn
+// that may need it is over. Of the files used before the cut, only each rule's first and last matter, as its reason
+// and as its claim on the budget; keeping the others would make every compaction larger than the last.
+func carryUses(c *journal.Conversation, res *rules.Resolution, cut int) (uses, fallback []rules.Use) {
+	isFile := func(u rules.Use) bool { return u.Kind == rules.Touched || u.Kind == rules.Written }
+	matters := map[int]bool{}
+	for _, e := range res.Entries {
+		var covered []int
+		for i, u := range c.Uses {
+			if isFile(u) && e.Covers(u.Target) {
+				covered = append(covered, i)
+			}
+		}
+		if len(covered) > 0 {
+			matters[covered[0]] = true
+			matters[covered[len(covered)-1]] = true
+		}
+	}
+	for i, u := range slices.Concat(c.Uses, c.Fallback) {
+		summarised := u.At <= cut
+		u.At = max(1, u.At-cut+1)
+		switch {
+		case u.Kind == rules.Chosen && !slices.Contains(fallback, u):
+			fallback = append(fallback, u)
+		case u.Kind != rules.Chosen && (!isFile(u) || !summarised || matters[i]):
+			uses = append(uses, u)
+		}
+	}
+	return uses, fallback
+}
+
+func transcript(messages []llm.Message) string {
 	var b strings.Builder
 	for _, m := range messages {
 		limit := 8000
 		if m.Role == "tool" {
 			limit = 1000
 		}
-		fmt.Fprintf(&b, "%s: %s\n", m.Role, clip(m.Content, limit))
+		fmt.Fprintf(&b, "%s: %s\n", m.Role, text.Clip(m.Content, limit))
 		for _, call := range m.Calls {
-			fmt.Fprintf(&b, "called %s %s\n", call.Name, clip(call.Args, 300))
+			fmt.Fprintf(&b, "called %s %s\n", call.Name, text.Clip(call.Args, 300))
 		}
 	}
-	text := b.String()
-	for size, tries := min(len(text), cmp.Or(a.window*2, 400_000)), 0; ; size, tries = size/2, tries+1 {
-		if len(text) > size {
-			text = strings.ToValidUTF8(text[:size/4]+"\n[left out]\n"+text[len(text)-size*3/4:], "")
+	return b.String()
+}
+
+// writeSummary shows the model as much of a transcript as fits, half as much each time that it overflows.
+func writeSummary(ctx context.Context, model llm.Model, transcript string, window int) (string, journal.Usage, error) {
+	size := min(len(transcript), cmp.Or(window*2, 400_000))
+	for tries := 0; ; tries++ {
+		if len(transcript) > size {
+			transcript = strings.ToValidUTF8(transcript[:size/4], "") + "\n[left out]\n" + text.Tail(transcript, size*3/4)
 		}
-		reply, err := a.Model.Complete(ctx, llm.Request{Messages: []llm.Message{
-			{Role: "system", Content: compactInstructions}, {Role: "user", Content: text + "\nNow write the summary."}}}, nil)
-		if u := reply.Usage; !errors.As(err, new(*llm.OverflowError)) || tries == maxOverflows {
-			return reply.Message.Content, Usage{Input: u.Input, Cached: u.Cached, Output: u.Output, Estimated: u.Estimated}, err
+		reply, err := model.Complete(ctx, llm.Request{Messages: []llm.Message{
+			{Role: "system", Content: compactInstructions},
+			{Role: "user", Content: transcript + "\nNow write the summary."},
+		}}, nil)
+		if _, overflowed := errors.AsType[*llm.OverflowError](err); overflowed && tries < maxOverflows {
+			size /= 2
+			continue
 		}
+		if err == nil && (len(reply.Message.Calls) > 0 || strings.TrimSpace(reply.Message.Content) == "") {
+			err = errors.New("it wrote no summary, so the conversation stays as it was; try again, or use another model")
+		}
+		return reply.Message.Content, journal.UsageOf(reply.Usage), err
 	}
 }

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"ruleagent/rules"
@@ -24,7 +25,8 @@ const (
 	EventDone      EventType = "done"      // Text: the answer. Session, Usage, Citations
 	EventPrompt    EventType = "prompt"    // only in Conversation.Events. Text: what the user said
 
-	// These four show progress. They are neither logged nor written as JSON.
+	// These show progress. They are neither logged nor written as JSON.
+	EventStart     EventType = "start"     // a call begins: Call, Tool. Text: what it is on. EventTool or EventHeld ends it
 	EventDelta     EventType = "delta"     // Text: the next piece of a reply; EventText follows with all of it
 	EventReasoning EventType = "reasoning" // Text: the next piece of the model's reasoning
 	EventWorking   EventType = "working"   // Text: what is being waited for, such as "shell go test ./..."
@@ -37,6 +39,7 @@ type Event struct {
 	Type      EventType        `json:"type"`
 	Text      string           `json:"text,omitempty"`
 	Rules     []rules.Entry    `json:"rules,omitzero"`
+	Call      string           `json:"call,omitempty"` // the id of a tool's call, unique within one reply of the model
 	Tool      string           `json:"tool,omitempty"`
 	Status    string           `json:"status,omitempty"` // ok, error, refused or interrupted
 	Path      string           `json:"path,omitempty"`
@@ -52,7 +55,7 @@ type Event struct {
 
 // Progress reports whether the event only shows progress, and so is no part of the record.
 func (e Event) Progress() bool {
-	return e.Type == EventDelta || e.Type == EventReasoning || e.Type == EventWorking || e.Type == EventRetry
+	return slices.Contains([]EventType{EventStart, EventDelta, EventReasoning, EventWorking, EventRetry}, e.Type)
 }
 
 // Usage counts tokens. Cached, Router and Rules are parts of the first two, not additions to them.
@@ -65,17 +68,13 @@ type Usage struct {
 	Estimated bool `json:"estimated"` // the server gave no count for some request
 }
 
-func (u *Usage) add(v Usage) {
-	*u = Usage{u.Input + v.Input, u.Cached + v.Cached, u.Output + v.Output, u.Router + v.Router, u.Rules + v.Rules,
-		u.Estimated || v.Estimated}
-}
-
 // Question asks the user to approve something.
 type Question struct {
 	Title   string // such as "Run this command outside the sandbox?"
 	Command string // the exact command or other text to approve, or empty
 	Diff    string // the exact change, or empty
 	Always  string // a command prefix that may be approved for the project from now on, or empty
+	Call    string // the id of the call that it is about, or empty
 }
 
 // Answer is the user's decision.

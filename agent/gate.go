@@ -1,203 +1,223 @@
 package agent
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
-	"ruleagent/git"
+	"ruleagent/agent/internal/guard"
+	"ruleagent/agent/internal/ledger"
+	"ruleagent/agent/internal/text"
+	"ruleagent/agent/internal/tools"
 	"ruleagent/llm"
 	"ruleagent/rules"
 	"ruleagent/rules/check"
 )
 
-// action is what a tool wants to do. Tools prepare; the gate decides and commits.
-type action struct {
-	about   string      // what the call is on, for the user
-	uses    []rules.Use // the files and rules that it names; those Written must have had their rules sent
-	change  *git.Change // a file to write
-	rule    bool        // that file holds a rule, wherever it lies
-	command *command    // a command to judge
-	targets []string    // the files that it visibly writes or moves, which are watched even if ignored
-	opaque  bool        // run may change files, so they are compared afterwards
-	ask     *Question
-	run     func(context.Context) (string, error)
-	seen    map[string]string // what the model knows files to hold, once the action is done
-	diff    string            // what it changed
-	broke   []check.Violation // found after it ran
+// gate is the one place that acts for the model. Tools say what they want, the guard gives its verdict, and only the
+// gate asks the user, changes files and records that in the ledger. It lasts for one turn.
+type gate struct {
+	*session
+	guard *guard.Guard
+	work  *ledger.Turn
+	tools []tools.Tool
+
+	call     string          // the id of the call that is passing
+	fresh    map[string]bool // files that the calls of this step have shown for the first time
+	whyShown bool            // the turn has shown the facts about a rule already
 }
 
-// refusal is the gate's no, as opposed to a tool's failure.
-type refusal struct{ error }
-
-func (r refusal) Unwrap() error { return r.error }
-
-func refuse(format string, args ...any) error { return refusal{fmt.Errorf(format, args...)} }
-
-// held is the refusal of a write whose rules the model has not seen.
-type held struct {
-	error
-	path, rules string
+func newGate(s *session, about string, number int) *gate {
+	title := text.Title(s.options.redact(about))
+	work := s.ledger.Begin(ledger.About{Session: s.log.ID, Turn: number, Title: title})
+	s.log.Guard.Turn = guard.TurnState{}
+	return &gate{session: s, work: work, guard: &guard.Guard{
+		Workspace: s.w,
+		State:     &s.log.Guard,
+		Trust:     s.options.Trust,
+		Rules:     s.rules.view,
+		Turn:      work,
+		Session:   func() (guard.Work, error) { return s.ledger.Session(s.log.ID) },
+	}}
 }
 
-// answer gives a call its one result, whatever becomes of it. It fails only if that cannot be logged.
-func (a *Agent) answer(ctx context.Context, call llm.Call) error {
-	var act action
-	output, err := a.gate(ctx, call, &act)
-	e := Event{Type: EventTool, Tool: call.Name, Text: act.about, Status: "ok", Diff: act.diff}
-	if act.command != nil {
-		e.Output = output
+// open gathers the mode's tools, and takes up the work that earlier turns left broken or unchecked, so that it is
+// judged again and may be put back.
+func (g *gate) open(ctx context.Context) error {
+	mode := g.options.Mode
+	g.tools = slices.DeleteFunc(tools.Builtin(), func(t tools.Tool) bool { return !slices.Contains(mode.Tools, t.Name) })
+	if g.options.External != nil {
+		for _, x := range g.options.External(ctx, g.out.noticeOnce) {
+			if x.ReadOnly || slices.Contains(mode.Tools, "external") {
+				g.tools = append(g.tools, tools.External(x.Tool, x.ReadOnly, x.Call))
+			}
+		}
 	}
-	var hold held
+	if !mode.works() || len(g.log.Guard.Owed) == 0 && g.log.Unsettled == 0 {
+		return nil
+	}
+	inherited, err := g.work.Adopt(ctx, g.log.Guard.Owed, g.log.Unsettled)
+	g.guard.State.Turn.Inherited = inherited
+	return err
+}
+
+func (g *gate) close() { g.work.Close() }
+
+func (g *gate) offer() []llm.Tool {
+	var offered []llm.Tool
+	for _, t := range g.tools {
+		offered = append(offered, t.Tool)
+	}
+	return offered
+}
+
+// step notes that the model is about to be sent these rules.
+func (g *gate) step(sent *rules.Resolution) {
+	g.guard.State.Sending(sent)
+	g.guard.State.Turn.Step++
+	g.fresh = map[string]bool{}
+}
+
+func (g *gate) view() *tools.View {
+	return &tools.View{
+		Files: g.w,
+		Repo:  g.w.Repo,
+		Rules: g.rules.view,
+		Sent:  g.sent,
+		Seen:  func(path string) string { return g.log.Seen[path] },
+		Fresh: func(path string) bool { return g.fresh[path] },
+		Shown: g.shown,
+		Limit: g.rules.resultLimit(),
+	}
+}
+
+// passage is one call on its way through the gate.
+type passage struct {
+	call llm.Call
+	tools.Action
+	command *guard.Command // what Action.Command visibly does
+
+	result tools.Result
+	diff   string            // what it changed
+	broke  []check.Violation // found after it ran
+	event  Event
+}
+
+// pass takes a call through the gate. Whatever becomes of it, the passage ends with a result and an event.
+func (g *gate) pass(ctx context.Context, call llm.Call) *passage {
+	p := &passage{call: call}
+	g.call = call.ID
+	defer func() { g.call = "" }()
+	err := g.prepare(ctx, p)
+	g.out.emit(Event{Type: EventStart, Call: call.ID, Tool: call.Name, Text: p.About})
+	if err == nil {
+		err = g.admit(ctx, p)
+	}
+	if err == nil {
+		err = g.perform(ctx, p)
+	}
+	g.describe(ctx, p, err)
+	g.deliver(p)
+	return p
+}
+
+// prepare has the tool say what it wants.
+func (g *gate) prepare(ctx context.Context, p *passage) error {
+	var names []string
+	for _, t := range g.tools {
+		names = append(names, t.Name)
+	}
+	i := slices.Index(names, p.call.Name)
 	switch {
-	case err == nil:
 	case ctx.Err() != nil:
-		e.Status, output = "interrupted", strings.TrimSpace(output+"\nThe user interrupted this call.")
-	case errors.As(err, &hold):
-		e = Event{Type: EventHeld, Tool: call.Name, Path: hold.path, Text: hold.path + " waits until the model has read " + hold.rules}
-		output = err.Error()
-	case errors.As(err, new(refusal)):
-		e.Status, e.Output, output = "refused", err.Error(), "Refused: "+err.Error()
-	default:
-		e.Status, output = "error", strings.TrimSpace(output+"\nError: "+err.Error())
-		e.Output = output
+		return ctx.Err()
+	case i < 0:
+		return refuse("the tool %q is not available in %s mode; you have: %s",
+			p.call.Name, g.options.Mode.Name, strings.Join(names, ", "))
+	case p.call.Broken:
+		return fmt.Errorf("the arguments were cut short or are not valid JSON, so %s was not run; make a smaller call",
+			p.call.Name)
 	}
+	var err error
+	p.Action, err = g.tools[i].Prepare(ctx, g.view(), p.call.Args)
+	if err != nil || p.Command == nil {
+		return err
+	}
+	p.command, err = guard.ReadCommand(g.w, p.Command.Line)
 	if err != nil {
-		act.seen = nil
+		return err
 	}
-	if errors.Is(err, errBroken) {
-		e.Output = "" // the violations have been shown
-	}
-	if limit := a.resultLimit(); len(output) > limit {
-		output = fmt.Sprintf("%s\n[%d bytes left out]\n%s", clip(output, limit/2), len(output)-limit, strings.ToValidUTF8(output[len(output)-limit/2:], ""))
-	}
-	output += a.turn.stuck.note(call, output, err != nil && e.Type != EventHeld)
-	if len(act.broke) > 0 {
-		output += "\nThis broke checks of the project's rules. Put it right:\n" + describe(act.broke)
-	}
-	saveErr := a.add(llm.Message{Role: "tool", CallID: call.ID, Content: output}, record{Uses: act.uses, Seen: act.seen})
-	a.emit(e)
-	a.report(act.broke)
-	return saveErr
-}
-
-// gate decides in one place, for every tool: mode, confinement, unseen rules, checks, approval and undo.
-func (a *Agent) gate(ctx context.Context, call llm.Call, act *action) (string, error) {
-	if ctx.Err() != nil {
-		return "", ctx.Err()
-	}
-	if err := a.prepare(ctx, call, act); err != nil {
-		return "", err
-	}
-	if err := a.holdForRules(act); err != nil {
-		return "", err
-	}
-	a.emit(Event{Type: EventWorking, Text: call.Name + " " + title(act.about)})
-	if act.change != nil {
-		return a.commitChange(ctx, act)
-	}
-	if act.command != nil {
-		if err := a.judgeCommand(ctx, act); err != nil {
-			return "", err
-		}
-	}
-	if act.ask != nil {
-		if err := a.approve(ctx, *act.ask); err != nil {
-			return "", err
-		}
-	}
-	if act.opaque {
-		return a.watch(ctx, act)
-	}
-	return act.run(ctx)
-}
-
-// holdForRules is the write gate. A rule holds the writes of one step in a turn, so that it can never loop.
-func (a *Agent) holdForRules(act *action) error {
-	writes := slices.DeleteFunc(slices.Clone(act.uses), func(u rules.Use) bool { return u.Kind != rules.Written })
-	var paths []string
-	for _, e := range a.unseen(writes) {
-		if a.turn.held[e.Path] = cmp.Or(a.turn.held[e.Path], a.turn.step); a.turn.held[e.Path] == a.turn.step {
-			paths = append(paths, e.Path)
-		}
-	}
-	if paths == nil {
+	p.Uses = p.command.Uses
+	if p.command.Script.ReadOnly() {
 		return nil
 	}
-	list := strings.Join(paths, ", ")
-	return held{fmt.Errorf("held: nothing was written, because %s has rules that you had not seen (%s). "+
-		"Read them, then make the call again, changed if they ask for it", writes[0].Target, list), writes[0].Target, list}
+	return g.rules.discover(ctx)
 }
 
-// commitChange checks a change, has it approved if it needs that, and makes it.
-func (a *Agent) commitChange(ctx context.Context, act *action) (string, error) {
-	c := *act.change
-	if slices.ContainsFunc(strings.Split(c.Path, "/"), func(name string) bool { return strings.EqualFold(name, ".git") }) {
-		return "", refuse("files in .git are not written directly; use git commands")
+// admit gets the guard's verdict, and then whatever approval is needed.
+func (g *gate) admit(ctx context.Context, p *passage) error {
+	v, err := g.guard.Before(ctx, guard.Action{Uses: p.Uses, Change: p.Change, Rule: p.Rule, Command: p.command})
+	if err != nil {
+		return err
 	}
-	before := a.checks(a.resolve(act.uses...))
-	// The change must be at fault itself, and leave the file at fault since the turn began. So old violations
-	// block nothing, a partial repair is welcome, and restoring the file is always allowed.
-	alone, sinceStart := a.checkFiles(before, c), a.checkFiles(before, a.turn.changed.sinceStart(c))
-	if len(alone.Violations) > 0 && len(sinceStart.Violations) > 0 {
-		return "", fmt.Errorf("%w\nMake the call again, changed to keep the rule", a.refuseFor(alone.Violations))
+	if v.Decision == guard.Hold {
+		return holdFor(p.Uses, v.Unseen)
 	}
-	diff := Diff(c)
-	if unapproved := a.approveWaivers(ctx, sinceStart.Waivers, diff); len(unapproved) > 0 {
-		return "", a.refuseFor(unapproved)
+	g.out.working(p.call.Name + " " + text.Title(p.About))
+	if p.Change != nil {
+		return g.admitChange(ctx, p, v)
 	}
-	if c.Old != nil && rules.Secret(c.Path) {
-		if err := a.approve(ctx, Question{Title: "Change this file, which looks secret?", Command: c.Path}); err != nil {
-			return "", err
-		}
+	v = g.settle(ctx, v, "")
+	if err := g.obey(ctx, v); err != nil {
+		return err
 	}
-	guarded := act.rule || a.guarded(c.Path)
-	if guarded {
-		if err := a.approve(ctx, Question{Title: "Change " + c.Path + ", which holds rules or settings?", Diff: diff}); err != nil {
-			return "", err
-		}
-	}
-	if err := a.turn.undo.write(c); err != nil {
-		return "", err
-	}
-	act.diff, a.turn.reviewed = diff, false
-	a.turn.changed.add(stepOf(c))
-	if guarded && !a.prompts() {
-		if err := a.pin(before, act.uses); err != nil {
-			return "", err
-		}
-	}
-	return act.run(ctx)
-}
-
-// guarded reports whether a file holds rules or the project's settings.
-func (a *Agent) guarded(file string) bool {
-	return strings.HasPrefix(file, "~/") || a.set.IsRuleFile(file) || slices.Contains([]string{".ruleagent.toml", ".mcp.json"}, path.Base(file))
-}
-
-// prompts reports whether approvals come from a person.
-func (a *Agent) prompts() bool { return a.Ask != nil && !a.Yes }
-
-// approve returns nil for a yes, and otherwise a refusal that the model can read.
-func (a *Agent) approve(ctx context.Context, q Question) error {
-	if a.Yes {
-		return nil
-	}
-	if a.Ask == nil {
-		return refuse("this needs the user's approval (%s), and there is no terminal to ask at; "+
-			"the user can run it in a terminal, or with --yes", strings.TrimSuffix(q.Title, "?"))
-	}
-	q.Command, q.Diff = a.redact(q.Command), a.redact(q.Diff)
-	answer := a.Ask(ctx, q)
-	if !answer.Yes {
-		return refuse("%s", strings.TrimSuffix("the user said no: "+answer.Reason, ": "))
-	}
-	if answer.Always && q.Always != "" {
-		return a.w.Choose(func(c *Choices) { c.Approved = append(c.Approved, q.Always) })
+	switch {
+	case p.Command != nil:
+		return g.approveCommand(ctx, p, v.Reason)
+	case p.Secret != "":
+		return g.approve(ctx, Question{Title: "Let the model read this file, which looks secret?", Command: p.Secret})
+	case p.External:
+		return g.approveExternal(ctx, p.call)
 	}
 	return nil
+}
+
+// obey turns a denial into a refusal that the model can read, and runs the checks that are due first.
+func (g *gate) obey(ctx context.Context, v guard.Verdict) error {
+	if v.Decision == guard.Deny && len(v.Violations) == 0 {
+		return refuse("%s", v.Reason)
+	}
+	violations := v.Violations
+	var missed []guard.Outcome
+	if len(violations) == 0 {
+		violations, missed = g.runChecks(ctx, v.Due)
+	}
+	if len(violations) > 0 {
+		g.out.violations(violations)
+		return refuse("%w:\n%s", errBroken, guard.Describe(violations))
+	}
+	if len(missed) > 0 {
+		return refuse("the commit must wait for a check: %s", missed[0])
+	}
+	return nil
+}
+
+// perform does what has been admitted.
+func (g *gate) perform(ctx context.Context, p *passage) error {
+	run := func() (err error) {
+		p.result, err = p.Run(ctx)
+		return err
+	}
+	switch {
+	case p.Change != nil:
+		return g.write(ctx, p)
+	case p.Command != nil && p.command.Script.ReadOnly():
+		return g.runCommand(ctx, p)
+	case p.Command != nil:
+		return g.watch(ctx, p, func() error { return g.runCommand(ctx, p) })
+	case p.External:
+		return g.watch(ctx, p, run)
+	}
+	return run()
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"ruleagent/agent/internal/journal"
+	"ruleagent/agent/internal/text"
 	"ruleagent/llm"
 )
 
@@ -22,7 +24,7 @@ type stuck struct {
 
 // note counts a call, and returns a warning for the model when it repeats itself.
 func (s *stuck) note(call llm.Call, output string, failed bool) string {
-	this := digest([]byte(call.Name + call.Args + output))
+	this := text.Digest([]byte(call.Name + call.Args + output))
 	if !slices.Contains(s.recent, this) { // anything new is progress, as an edit between two test runs is
 		s.repeats = 0
 	}
@@ -40,7 +42,8 @@ func (s *stuck) circling() bool { return s.repeats >= 3 && s.failures == 0 }
 
 // endStep returns an error if the turn should stop.
 func (s *stuck) endStep() error {
-	if s.failures++; s.worked {
+	s.failures++
+	if s.worked {
 		s.failures, s.worked = 0, false
 	}
 	const advice = "rephrase the request, or try another model"
@@ -52,11 +55,11 @@ func (s *stuck) endStep() error {
 	return nil
 }
 
-func (a *Agent) mayConclude() bool { return a.Mode.Conclude != "" && !a.turn.toolless }
+func (t *turn) mayConclude() bool { return t.options.Mode.Conclude != "" && !t.toolless }
 
 // withdrawTools asks for the answer now: a model that only reads may well know enough.
-func (a *Agent) withdrawTools() error {
-	a.turn.toolless = true
-	a.notice("The model is getting nowhere, so it is asked to answer without tools.")
-	return a.add(llm.Message{Role: "user", Content: a.Mode.Conclude}, record{})
+func (t *turn) withdrawTools() error {
+	t.toolless = true
+	t.out.notice("The model is getting nowhere, so it is asked to answer without tools.")
+	return t.say(llm.Message{Role: "user", Content: t.options.Mode.Conclude}, journal.Record{})
 }

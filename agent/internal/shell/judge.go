@@ -163,19 +163,3 @@ func foreachReadOnly(args []word) bool {
 	script, err := Parse(strings.Join(texts(command), " "))
 	return err == nil && allLiteral(command) && script.ReadOnly()
 }
-
-// Merges reports whether the script has git bring in work that exists already, from commits or the stash, and
-// whether that is all that it does to files.
-func (s *Script) Merges() (merges, only bool) {
-	only = len(s.Writes) == 0
-	for _, c := range s.Commands {
-		args := append(slices.Clone(c.Args), "", "")
-		isGit := args[0] == "git"
-		merges = merges || isGit && (oneOf(args[1], "merge rebase pull cherry-pick") ||
-			args[1] == "stash" && oneOf(args[2], "pop apply branch"))
-		only = only && (oneOf(args[0], "cd echo true cat head tail ls grep") || isGit &&
-			oneOf(args[1], "merge rebase pull cherry-pick stash fetch switch checkout add commit push branch status log diff") &&
-			!slices.ContainsFunc(args, func(arg string) bool { return oneOf(arg, "-- -x --exec") }))
-	}
-	return merges, merges && only
-}

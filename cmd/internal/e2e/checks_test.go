@@ -79,7 +79,7 @@ func TestWhatAScriptBreaksIsFoundAndMustBeRepaired(t *testing.T) {
 }
 
 func TestRemovingARuleLiftsNoCheck(t *testing.T) {
-	for name, escape := range map[string]reply{"edit": write("AGENTS.md", "free"), "delete": call("rule", args{"action": "delete", "name": "AGENTS"}),
+	for name, escape := range map[string]reply{"edit": edit("AGENTS.md", checked, "free"), "delete": call("rule", args{"action": "delete", "name": "AGENTS"}),
 		"shell": sh("rm AGENTS.md"), "override": write("AGENTS.override.md", "free")} {
 		t.Run(name, func(t *testing.T) {
 			w := checkedWorld(t)
@@ -115,15 +115,15 @@ func TestARuleCanBlockCommits(t *testing.T) { // S5
 func TestTestsRunBeforeEveryCommit(t *testing.T) {
 	w := newWorld(t, files{"AGENTS.md": ticks("- Test first. <!-- agent:run 'grep good state || { echo TESTS-FAIL; exit 1; }' before commit -->"), "state": "old"})
 	commit := sh("git add -A && git commit -m change")
-	w.will(write("state", "good"), commit).run(0, "run", "--yes", "go")
+	w.will(edit("state", "old", "good"), commit).run(0, "run", "--yes", "go")
 	w.has(w.request(2).last(), "not trusted")
 	w.run(2, "trust")
 	w.has(w.run(0, "trust", "--yes").err, "grep good state")
-	w.will(write("state", "bad"), commit, sh("echo good > state && git commit -am x")).run(0, "run", "--yes", "go")
+	w.will(edit("state", "good", "bad"), commit, sh("echo good > state && git commit -am x")).run(0, "run", "--yes", "go")
 	w.has(w.request(2).last(), "Refused", "exit status 1:\nTESTS-FAIL")
 	w.has(w.request(3).last(), "on its own")
 	w.once(w.shell("git log --oneline"), "\n")
-	w.will(write("state", "good"), commit).run(0, "run", "--yes", "go")
+	w.will(edit("state", "bad", "good"), commit).run(0, "run", "--yes", "go")
 	w.has(w.shell("git log --oneline"), "change")
 }
 
@@ -133,12 +133,12 @@ func TestRunChecksNeedTrustAndGoBackToTheModel(t *testing.T) {
 	w.will(write("b.txt", "x")).run(0, "run", "go")
 	w.has(w.will(write("a.go", "fine")).run(2, "run", "--yes", "go").err, "not run", "agent trust")
 	w.holds("../ran", absent)
-	w.will(write("a.go", "ugly"), say("finished"), write("a.go", "pretty")).run(0, "run", "--trust", "go")
+	w.will(edit("a.go", "fine", "ugly"), say("finished"), edit("a.go", "ugly", "pretty")).run(0, "run", "--trust", "go")
 	w.has(w.request(2).last(), "ugly", "AGENTS.md:1")
 	w.run(0, "trust", "--yes")
-	w.will(write("a.go", "ugly")).run(1, "run", "go")
+	w.will(edit("a.go", "pretty", "ugly")).run(1, "run", "go")
 	w.put("AGENTS.md", strings.Replace(rule, "ugly", "plain", 1))
-	w.will(write("a.go", "other")).run(2, "run", "go")
+	w.will(edit("a.go", "ugly", "other")).run(2, "run", "go")
 }
 
 func TestProseBecomesChecksOnlyWithWorkingExamples(t *testing.T) {
@@ -222,7 +222,7 @@ func TestDiscardingUncommittedWorkIsReportedAndLiftsNoCheck(t *testing.T) {
 
 func TestARunCheckOutlivesATurnThatEndsEarly(t *testing.T) {
 	w := newWorld(t, files{"AGENTS.md": tested, "state": "ok"})
-	w.will(write("state", "BAD")).run(3, "run", "--trust", "--max-steps", "1", "go")
+	w.will(edit("state", "ok", "BAD")).run(3, "run", "--trust", "--max-steps", "1", "go")
 	w.has(w.run(0, "why", "tests", "--last").out, "not run: the turn ended first")
 	w.will().run(0, "chat", "--trust", "--continue", "a question")
 	w.will().run(1, "run", "--trust", "--continue", "go on")
@@ -231,7 +231,7 @@ func TestARunCheckOutlivesATurnThatEndsEarly(t *testing.T) {
 
 func TestTheAgentsOwnCommitsAreStillItsWork(t *testing.T) {
 	w := newWorld(t, files{"AGENTS.md": tested, "state": "ok"})
-	w.will(sh("git switch -qc x"), write("state", "BAD"), sh("git commit -qam x"), sh("git switch -q main"), sh("git merge -q x")).run(1, "run", "-y", "--trust", "go")
+	w.will(sh("git switch -qc x"), edit("state", "ok", "BAD"), sh("git commit -qam x"), sh("git switch -q main"), sh("git merge -q x")).run(1, "run", "-y", "--trust", "go")
 }
 
 func TestNoCommitSlipsPastTheChecks(t *testing.T) {
@@ -249,8 +249,8 @@ func TestNoCommitSlipsPastTheChecks(t *testing.T) {
 
 func TestOnlyAnAnswerThatStandsReachesStandardOutput(t *testing.T) {
 	w := newWorld(t, files{"AGENTS.md": tested, "state": "ok"})
-	w.lacks(w.will(write("state", "BAD"), say("All pass."), status(400, "{}")).run(1, "run", "--trust", "go").out, "All pass")
-	r := w.will(write("state", "fine"), say("As AGENTS.md:99 says.")).run(2, "run", "go")
+	w.lacks(w.will(edit("state", "ok", "BAD"), say("All pass."), status(400, "{}")).run(1, "run", "--trust", "go").out, "All pass")
+	r := w.will(edit("state", "BAD", "fine"), say("As AGENTS.md:99 says.")).run(2, "run", "go")
 	w.has(r.out, "As AGENTS.md:99 says.")
 	w.has(r.err, "AGENTS.md:99 is not verified")
 }
@@ -286,13 +286,19 @@ func TestAViolationThatTheUserTakesOverNoLongerStands(t *testing.T) {
 
 func TestAFailedRunCheckRunsAgainInTheNextTurn(t *testing.T) {
 	w := newWorld(t, files{"AGENTS.md": tested, "state": "ok"})
-	w.will(write("state", "BAD")).run(1, "run", "-y", "--trust", "go")
+	w.will(edit("state", "ok", "BAD")).run(1, "run", "-y", "--trust", "go")
 	w.will(say("All fixed.")).run(1, "run", "-y", "--trust", "-c", "fix it")
 	if len(w.requests) != 1 {
 		t.Errorf("a turn that changed nothing took %d requests", len(w.requests))
 	}
-	w.will(write("state", "ok again")).run(0, "run", "-y", "--trust", "-c", "really")
+	w.will(edit("state", "BAD", "ok again")).run(0, "run", "-y", "--trust", "-c", "really")
 	w.will().run(0, "run", "-c", "thanks") // untrusted, so it would exit 2 if the check were still due
+}
+
+func TestAnUntrustedRunCheckRunsOnceItIsTrusted(t *testing.T) {
+	w := newWorld(t, files{"AGENTS.md": tested, "state": "ok"})
+	w.will(edit("state", "ok", "BAD")).run(2, "run", "go")
+	w.will().run(1, "run", "--trust", "-c", "go on")
 }
 
 func TestARunCheckGoesWithItsFolder(t *testing.T) {

@@ -67,7 +67,7 @@ func TestAKillAtAnyMomentLeavesWholeFilesAndAUsableLog(t *testing.T) {
 			script = append(script, write("f", version(i+1)))
 		}
 		script[at].before = func() { close(reached) }
-		cmd := w.will(append(script, reply{raw: func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }})...).command("run", "go")
+		cmd := w.will(append(script, reply{raw: func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }})...).command("run", "--file", "f", "go")
 		w.must(cmd.Start())
 		<-reached
 		time.Sleep(delay)

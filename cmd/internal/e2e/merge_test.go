@@ -77,7 +77,7 @@ func TestAConflictedMergeCanBeFinished(t *testing.T) {
 	w.put("a.go", strings.Replace(theirs, "fmt.Print(theirs)", "ours", 1))
 	w.shell("git commit -qam ours")
 	w.run(0, "check", "--install-hook")
-	w.will(sh("git merge main"), write("a.go", theirs)).run(0, "run", "--yes", "go")
+	w.will(sh("git merge main"), read("a.go"), write("a.go", theirs)).run(0, "run", "--yes", "go")
 
 	w.put("a.go", theirs+"fmt.Print(new)\n")
 	r := w.run(1, "check")

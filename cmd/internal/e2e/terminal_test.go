@@ -133,7 +133,7 @@ func TestOnlyAPersonCanWaiveOrRemoveACheck(t *testing.T) {
 	term := w.will(edit("a.go", "x", "fmt.Print(1) // agent:allow it is the usage text")).terminal()
 	term.enter("go", "Waive this check?", asked)
 	term.enter("y", "waived: it is the usage text", turnOver)
-	w.will(write("AGENTS.md", "free\n"), write("b.go", "fmt.Print(2)"))
+	w.will(read("AGENTS.md"), write("AGENTS.md", "free\n"), write("b.go", "fmt.Print(2)"))
 	term.enter("go", "-- Log through slog.", asked)
 	term.enter("y", turnOver)
 	w.holds("b.go", "fmt.Print(2)")

@@ -1,0 +1,95 @@
+package agent
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strings"
+
+	"ruleagent/agent/internal/guard"
+	"ruleagent/agent/internal/journal"
+	"ruleagent/agent/internal/tools"
+	"ruleagent/agent/internal/workspace"
+	"ruleagent/llm"
+	"ruleagent/rules"
+)
+
+// ask puts a question to a person. With nobody to ask, the answer is no, even with Yes.
+func (g *gate) ask(ctx context.Context, q Question) Answer {
+	if g.options.Ask == nil || ctx.Err() != nil {
+		return Answer{}
+	}
+	q.Call = g.call
+	q.Command = g.options.redact(q.Command)
+	q.Diff = g.options.redact(q.Diff)
+	return g.options.Ask(ctx, q)
+}
+
+// approve returns nil for a yes, and otherwise a refusal that the model can read.
+func (g *gate) approve(ctx context.Context, q Question) error {
+	if g.options.Yes {
+		return nil
+	}
+	if g.options.Ask == nil {
+		return refuse("this needs the user's approval (%s), and there is no terminal to ask at; "+
+			"the user can run it in a terminal, or with --yes", strings.TrimSuffix(q.Title, "?"))
+	}
+	answer := g.ask(ctx, q)
+	if !answer.Yes {
+		return refuse("%s", strings.TrimSuffix("the user said no: "+answer.Reason, ": "))
+	}
+	if answer.Always && q.Always != "" {
+		return g.w.Choose(func(c *workspace.Choices) { c.Approved = append(c.Approved, q.Always) })
+	}
+	return nil
+}
+
+// settle asks a person about each waiver in a verdict. Yes does not answer for them: it would let the model override
+// any check.
+func (g *gate) settle(ctx context.Context, v guard.Verdict, diff string) guard.Verdict {
+	for _, w := range v.Waivers {
+		line := strings.Replace(w.String(), "waived: ", "agent:allow ", 1)
+		if !g.ask(ctx, Question{Title: "Waive this check?", Command: line, Diff: diff}).Yes {
+			continue
+		}
+		if g.save(journal.Record{Waived: guard.WaiverKey(w)}) == nil { // a full disk is reported with the next message
+			g.out.notice("%s", w)
+		}
+	}
+	return g.guard.Settle(v)
+}
+
+func (g *gate) approveExternal(ctx context.Context, call llm.Call) error {
+	choices, err := g.w.Choices()
+	if err != nil || slices.Contains(choices.Approved, call.Name) {
+		return err
+	}
+	return g.approve(ctx, Question{Title: "Call " + call.Name + "?", Command: call.Args, Always: call.Name})
+}
+
+// attach returns the text of the files that a prompt names, and what the model then knows of them.
+func (g *gate) attach(ctx context.Context, files []string) (attached string, seen map[string]string) {
+	seen = map[string]string{}
+	for _, file := range files {
+		info, err := os.Stat(g.w.Abs(file))
+		if err != nil {
+			attached += "\n\nThis concerns " + g.w.Display(file) + ", which does not exist yet."
+			continue
+		}
+		if info.IsDir() || seen[file] != "" {
+			attached += "\n\nThis concerns " + g.w.Display(file) + "."
+			continue
+		}
+		result, err := tools.ReadLines(g.view(), file, 1, 0)
+		if err == nil && rules.Secret(file) {
+			err = g.approve(ctx, Question{Title: "Send this file, which looks secret, to the model?", Command: file})
+		}
+		if err != nil {
+			g.out.notice("%s is not attached: %v", file, err)
+			continue
+		}
+		seen[file] = result.Seen[file]
+		attached += "\n\n" + g.w.Display(file) + " holds:\n" + result.Text
+	}
+	return attached, seen
+}

@@ -1,0 +1,160 @@
+package guard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"ruleagent/agent/internal/workspace"
+	"ruleagent/git"
+	"ruleagent/rules"
+	"ruleagent/rules/check"
+)
+
+// The results of an Outcome.
+const (
+	Passed = "passed"
+	Failed = "failed"
+	NotRun = "not run"
+)
+
+// Outcome is what became of a check in a turn. With no check, it tells of something that kept all from running.
+type Outcome struct {
+	Check  rules.Check `json:"check"`
+	Result string      `json:"result"`
+	Detail string      `json:"detail,omitempty"`
+}
+
+func (o Outcome) String() string {
+	if o.Check.Kind == "" {
+		return o.Detail
+	}
+	line := fmt.Sprintf("%s:%d: %s: %s: %s", o.Check.Path, o.Check.Line, o.Check, o.Result, o.Detail)
+	return strings.TrimSuffix(line, ": ")
+}
+
+// Watched returns what must be watched even if git ignores it: the rule files, and below some folders the files
+// that a check protects.
+func (g *Guard) Watched(view workspace.View) (files, dirs []string, protected func(path string) bool) {
+	for _, r := range view.Set.Rules {
+		if !workspace.InHome(r.Path) && g.Workspace.Exists(r.Path) {
+			files = append(files, r.Path)
+		}
+	}
+	checks := about(check.Paths, g.checks(view))
+	for _, c := range checks {
+		for _, pattern := range c.In {
+			if !strings.HasPrefix(pattern, "!") {
+				literal := pattern[:strings.IndexAny(pattern+"*", "*?[{")]
+				dirs = append(dirs, path.Dir(c.Dir+strings.TrimPrefix(literal, "/")+"x"))
+			}
+		}
+	}
+	return files, dirs, func(file string) bool {
+		return slices.ContainsFunc(checks, func(c rules.Check) bool { return c.Covers(file) })
+	}
+}
+
+// Changed notes that files have changed since the run checks last saw them.
+func (g *Guard) Changed() { g.State.Turn.Checked = false }
+
+// After judges the files that a command has changed, against how the turn found them, and the commits that it made.
+func (g *Guard) After(ctx context.Context, changes []git.Change, commits []git.Commit) (Verdict, error) {
+	if len(changes) == 0 {
+		return g.inspect(nil, commits), nil
+	}
+	g.Changed()
+	work, err := g.Turn.Work(ctx, workspace.Paths(changes)...)
+	return g.inspect(work, commits), err
+}
+
+// Finish judges all that the turn has done. Its Due are the run checks that have yet to see the files as they are:
+// run them with Run, pass what they find to Checked, and ask again.
+func (g *Guard) Finish(ctx context.Context) (Verdict, Changed, error) {
+	work, workErr := g.Turn.Work(ctx)
+	commits, commitsErr := g.Turn.Commits(ctx)
+	turn := &g.State.Turn
+	v := g.inspect(work, commits)
+	v.Violations = append(v.Violations, turn.Failing...)
+	paths := slices.Concat(pathsIn(work, commits), turn.Inherited)
+	changed := Changed{Paths: slices.Compact(slices.Sorted(slices.Values(paths)))}
+	changed.checks = g.checks(g.Rules(workspace.UsesOf(rules.Touched, paths)...))
+	for _, c := range check.Due(changed.checks, paths) {
+		if !c.BeforeCommit && !turn.Checked {
+			v.Due = append(v.Due, c)
+		}
+	}
+	return v.decided(), changed, errors.Join(workErr, commitsErr)
+}
+
+// Changed is what a turn has changed, with the checks that hold for it.
+type Changed struct {
+	Paths  []string
+	checks []rules.Check
+}
+
+// Checked notes what the run checks that end a turn have found in the files as they are.
+func (g *Guard) Checked(failing []check.Violation) {
+	g.State.Turn.Failing = failing
+	g.State.Turn.Checked = true
+}
+
+// Closing is the account of a turn.
+type Closing struct {
+	Outcomes []Outcome // one for each check that holds
+	Missed   []Outcome // those that were due and did not run
+	Owed     []string  // what the next turn must judge again
+}
+
+// Close draws up the account of a turn from its last, settled verdict.
+func (g *Guard) Close(last Verdict, changed Changed) Closing {
+	for _, c := range last.Due {
+		g.Note(Outcome{c, NotRun, "the turn ended first; the next one in Agent mode runs it"})
+	}
+	closing := Closing{Outcomes: slices.Clone(g.State.Turn.Ran), Owed: []string{}}
+	for _, o := range closing.Outcomes {
+		if o.Result == NotRun && !o.Check.BeforeCommit { // that one has stopped its commit
+			closing.Missed = append(closing.Missed, o)
+		}
+	}
+	for _, c := range changed.checks {
+		if !slices.ContainsFunc(closing.Outcomes, func(o Outcome) bool { return check.Same(c, o.Check) }) {
+			closing.Outcomes = append(closing.Outcomes, g.outcome(c, last.Violations, changed.Paths))
+		}
+	}
+	if len(last.Violations) > 0 || len(closing.Missed) > 0 {
+		closing.Owed = append(closing.Owed, changed.Paths...)
+	}
+	return closing
+}
+
+// outcome judges a check that ran no command.
+func (g *Guard) outcome(c rules.Check, standing []check.Violation, changed []string) Outcome {
+	same := func(other rules.Check) bool { return check.Same(c, other) }
+	applied := slices.ContainsFunc(changed, c.Covers)
+	switch check.SubjectOf(c) {
+	case check.Commands:
+		applied = g.State.Turn.Commands > 0
+	case check.Runs:
+		applied = false
+	}
+	switch {
+	case slices.ContainsFunc(standing, func(v check.Violation) bool { return same(v.Rule) }):
+		return Outcome{c, Failed, ""}
+	case slices.ContainsFunc(g.State.Turn.Tripped, same):
+		return Outcome{c, Passed, "it caught something earlier in the turn"}
+	case applied:
+		return Outcome{c, Passed, ""}
+	}
+	return Outcome{c, NotRun, "nothing called for it"}
+}
+
+// Note keeps the latest outcome of a check.
+func (g *Guard) Note(o Outcome) {
+	turn := &g.State.Turn
+	turn.Ran = slices.DeleteFunc(turn.Ran, func(old Outcome) bool { return check.Same(old.Check, o.Check) })
+	turn.Ran = append(turn.Ran, o)
+}

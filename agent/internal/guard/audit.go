@@ -1,0 +1,216 @@
+package guard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"ruleagent/agent/internal/workspace"
+	"ruleagent/git"
+	"ruleagent/rules"
+	"ruleagent/rules/check"
+)
+
+// Range says which two states to compare, as agent.Range describes.
+type Range struct {
+	Staged, All  bool
+	Base, Head   string
+	Paths        []string
+	Trust, NoRun bool
+}
+
+// Report is what an audit found, as agent.Report describes.
+type Report struct {
+	Violations []check.Violation
+	NotRun     []rules.Problem
+	Waivers    []check.Violation
+	Files      int
+	Checks     int
+	Lifted     []string
+}
+
+// filesAtOnce bounds the memory of a look at every file.
+const filesAtOnce = 2000
+
+// Audit judges a range of changes, whoever made them. Whenever two states are compared, the checks of both apply, so
+// that a change cannot pass by deleting the check that it breaks.
+func (g *Guard) Audit(ctx context.Context, r Range) (*Report, error) {
+	ctx, cancel := context.WithCancel(ctx) // ends the processes behind git's trees
+	defer cancel()
+	changes, older, err := g.compare(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	paths := workspace.Paths(changes)
+	sets, err := g.load(ctx, r, older, paths)
+	if err != nil {
+		return nil, err
+	}
+	var checks []rules.Check
+	for _, set := range sets {
+		checks = check.Merge(checks, rules.Resolve(set, g.Workspace.Base).Checks())
+	}
+	report := newReport(len(changes), len(checks))
+	report.noteUnusable(sets[0], g.Workspace.Base)
+	g.auditFiles(report, checks, sets, changes, r.All)
+	for _, c := range check.Due(checks, paths) {
+		if committing := r.Staged || r.All || r.Base != ""; committing || !c.BeforeCommit {
+			g.auditRun(ctx, report, c, r.NoRun)
+		}
+	}
+	return report, ctx.Err()
+}
+
+func newReport(files, checks int) *Report {
+	return &Report{
+		Violations: []check.Violation{}, Waivers: []check.Violation{}, NotRun: []rules.Problem{}, Lifted: []string{},
+		Files: files, Checks: checks,
+	}
+}
+
+// compare returns the changes, and the commit that they start from. With All, contents are read later.
+func (g *Guard) compare(ctx context.Context, r Range) (changes []git.Change, older string, err error) {
+	repo := g.Workspace.Repo
+	switch {
+	case r.All:
+		files := r.Paths
+		if files == nil {
+			files, err = repo.Files(ctx, "")
+		}
+		for _, file := range files {
+			changes = append(changes, git.Change{Path: file})
+		}
+		return changes, "", err
+	case !repo.InGit:
+		return nil, "", errors.New("this is not a git repository, so there are no changes to check; use --all")
+	case r.Staged:
+		changes, err = repo.Staged(ctx)
+		return changes, "HEAD", err
+	case r.Base == "":
+		changes, err = repo.Worktree(ctx)
+		return changes, "HEAD", err
+	case r.Head != "":
+		changes, err = repo.Between(ctx, r.Base, r.Head)
+		return changes, r.Base, err
+	}
+	older, err = repo.MergeBase(ctx, r.Base)
+	if err != nil {
+		return nil, "", err
+	}
+	changes, err = repo.Since(ctx, r.Base)
+	return changes, older, err
+}
+
+// load returns the rules of the newer state, and then those of the older one.
+func (g *Guard) load(ctx context.Context, r Range, older string, paths []string) ([]*rules.Set, error) {
+	w := g.Workspace
+	newer := rules.Loader{
+		Root: w.Repo.Root, Home: w.Loader.Home, Ignored: w.Loader.Ignored,
+		FormatsOff: w.Loader.FormatsOff, UserFormats: w.Loader.UserFormats,
+	}
+	if r.Staged || r.Head != "" {
+		tree, err := w.Repo.Tree(ctx, r.Head)
+		if err != nil {
+			return nil, err
+		}
+		newer.FS = tree
+	}
+	sets := []*rules.Set{newer.Load(paths...)}
+	if older == "" || len(paths) == 0 {
+		return sets, nil
+	}
+	tree, err := w.Repo.Tree(ctx, older)
+	if err != nil {
+		return nil, err
+	}
+	old := rules.Loader{Root: w.Repo.Root, FS: tree}
+	if !slices.Contains(paths, workspace.SettingsFile) { // else turning a format off would lift its checks
+		old.FormatsOff = newer.FormatsOff
+	}
+	return append(sets, old.Load(paths...)), nil
+}
+
+// auditFiles judges changes, reading their content from the disk if it has not been loaded.
+func (g *Guard) auditFiles(report *Report, checks []rules.Check, sets []*rules.Set, changes []git.Change, read bool) {
+	isRule := func(path string) bool {
+		return slices.ContainsFunc(sets, func(set *rules.Set) bool { return set.IsRuleFile(path) })
+	}
+	reading := about(check.Lines, checks)
+	for chunk := range slices.Chunk(changes, filesAtOnce) {
+		chunk = slices.Clone(chunk)
+		for i, c := range chunk {
+			if !slices.ContainsFunc(reading, func(k rules.Check) bool { return k.Covers(c.Path) }) {
+				continue
+			}
+			if read {
+				chunk[i].New, chunk[i].Omitted = readFile(g.Workspace.Abs(c.Path))
+			}
+			if chunk[i].Omitted {
+				report.skip(c.Path, 1, "unread", "its lines were not checked: it is unreadable, or larger than 16 MiB")
+			}
+		}
+		found := judge(checks, isRule, chunk...)
+		report.Violations = append(report.Violations, found.Violations...)
+		report.Waivers = append(report.Waivers, found.Waivers...)
+	}
+}
+
+func readFile(abs string) (data []byte, omitted bool) {
+	info, err := os.Lstat(abs)
+	if err != nil || !info.Mode().IsRegular() {
+		return nil, false
+	}
+	if info.Size() > workspace.MaxEditBytes {
+		return nil, true
+	}
+	data, err = os.ReadFile(abs)
+	return data, err != nil
+}
+
+func (g *Guard) auditRun(ctx context.Context, report *Report, c rules.Check, noRun bool) {
+	skip := func(code, why string) {
+		report.skip(c.Path, c.Line, code, fmt.Sprintf("`%s` was not run: %s", c.Arg, why))
+	}
+	err := g.MayRun(c)
+	switch {
+	case errors.Is(err, ErrGone):
+	case noRun:
+		skip("not-run", "`agent check` runs commands")
+	case err != nil:
+		skip("untrusted", err.Error()+", or pass --trust in CI")
+	default:
+		violation, err := Run(ctx, g.Workspace, c, nil)
+		if err != nil {
+			skip("not-run", err.Error())
+		} else if violation != nil {
+			report.Violations = append(report.Violations, *violation)
+		}
+	}
+}
+
+func (r *Report) skip(path string, line int, code, message string) {
+	r.NotRun = append(r.NotRun, rules.Problem{Path: path, Line: line, Code: code, Severity: rules.Error, Message: message})
+}
+
+// noteUnusable reports checks that are malformed, that stand in a broken rule, or that do not hold here.
+func (r *Report) noteUnusable(set *rules.Set, s rules.Situation) {
+	for _, p := range set.Problems {
+		if p.Code == "check" {
+			r.NotRun = append(r.NotRun, p)
+		}
+	}
+	for _, e := range rules.Resolve(set, s).Entries {
+		switch {
+		case len(e.Checks) == 0:
+		case e.Status == rules.Broken:
+			r.skip(e.Path, e.Checks[0].Line, "broken", "this rule's checks did not run: "+e.Reason)
+		case e.Status == rules.Disabled:
+			r.Lifted = append(r.Lifted, e.Path+": "+e.Reason)
+		case e.Trigger == rules.ModelDecision || e.Trigger == rules.Manual:
+			r.Lifted = append(r.Lifted,
+				fmt.Sprintf("%s: its checks hold only in a conversation that loads it (%s)", e.Path, e.Trigger))
+		}
+	}
+}

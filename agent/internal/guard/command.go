@@ -1,0 +1,96 @@
+package guard
+
+import (
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"ruleagent/agent/internal/shell"
+	"ruleagent/agent/internal/workspace"
+	"ruleagent/rules"
+)
+
+// Command is a command line with the files in the repository that it visibly concerns. What a script or a variable
+// hides is found only afterwards.
+type Command struct {
+	Script                  *shell.Script
+	Uses                    []rules.Use
+	Written, Moved, Removed []string
+	Restored                []string // what it has git check out or restore, with the folders that hold it
+
+	secret string // the name of a file that it names, and that looks secret
+}
+
+// ReadCommand works out what a command line would touch, run in the starting folder.
+func ReadCommand(w *workspace.Workspace, line string) (*Command, error) {
+	script, err := shell.Parse(line)
+	if err != nil {
+		return nil, err
+	}
+	cmd := &Command{
+		Script:  script,
+		Moved:   filesBelow(w, expand(w, script.Moves)),
+		Removed: filesBelow(w, expand(w, script.Removes)),
+	}
+	for _, abs := range expand(w, script.Writes) {
+		cmd.Uses = append(cmd.Uses, w.Uses(rules.Written, abs)...)
+		info, statErr := os.Stat(abs)
+		if rel, err := w.Rel(abs); err == nil && (statErr != nil || !info.IsDir()) {
+			cmd.Written = append(cmd.Written, rel)
+		}
+	}
+	restores := slices.ContainsFunc(script.Commands, func(c shell.Command) bool {
+		return len(c.Args) > 1 && c.Args[0] == "git" && (c.Args[1] == "checkout" || c.Args[1] == "restore")
+	})
+	for _, abs := range expand(w, script.Words) {
+		resolved, _ := filepath.EvalSymlinks(abs)
+		if resolved != "" || filepath.Ext(abs) != "" {
+			cmd.Uses = append(cmd.Uses, w.Uses(rules.Touched, abs)...)
+		}
+		if resolved != "" && (rules.Secret(filepath.ToSlash(abs)) || rules.Secret(filepath.ToSlash(resolved))) {
+			cmd.secret = filepath.Base(abs)
+		}
+		if rel, err := w.Inside(abs); err == nil && restores && rel != "." {
+			cmd.Restored = append(cmd.Restored, rel, path.Dir(rel))
+		}
+	}
+	return cmd, nil
+}
+
+// expand makes absolute paths of a command's words, as the shell would.
+func expand(w *workspace.Workspace, words []string) []string {
+	var paths []string
+	for _, word := range words {
+		if workspace.InHome(word) {
+			word = w.Abs(word)
+		} else if !filepath.IsAbs(word) {
+			word = filepath.Join(w.Abs(w.Base.Dir), word)
+		}
+		matches, _ := filepath.Glob(word)
+		if len(matches) == 0 {
+			matches = []string{word}
+		}
+		paths = append(paths, matches...)
+	}
+	return paths[:min(len(paths), workspace.MaxNamed)]
+}
+
+// filesBelow lists the repository's files at or below some places.
+func filesBelow(w *workspace.Workspace, places []string) []string {
+	var files []string
+	for _, place := range places {
+		_ = filepath.WalkDir(place, func(name string, entry fs.DirEntry, err error) error {
+			rel, outside := w.Inside(name)
+			if outside != nil || len(files) > 10*workspace.MaxNamed {
+				return fs.SkipAll
+			}
+			if err == nil && !entry.IsDir() {
+				files = append(files, rel)
+			}
+			return nil
+		})
+	}
+	return files
+}

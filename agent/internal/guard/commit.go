@@ -1,0 +1,97 @@
+package guard
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"ruleagent/agent/internal/shell"
+	"ruleagent/agent/internal/workspace"
+	"ruleagent/git"
+	"ruleagent/rules"
+	"ruleagent/rules/check"
+)
+
+// BeforeCommit judges the author's part in a commit of these changes, which are against HEAD.
+func (g *Guard) BeforeCommit(changes []git.Change) (Verdict, error) {
+	session, err := g.Session()
+	if err != nil {
+		return Verdict{}, err
+	}
+	var own []git.Change
+	for _, c := range changes {
+		if sinceStart, worked := session.SinceStart(c); worked {
+			sinceStart.Known = slices.Concat(sinceStart.Known, c.Known, [][]byte{c.Old})
+			own = append(own, sinceStart)
+		}
+	}
+	paths := workspace.Paths(changes)
+	checks := g.checks(g.Rules(workspace.UsesOf(rules.Touched, paths)...))
+	v := g.inspect(own, nil)
+	for _, c := range checks {
+		everywhere := c.In == nil && c.Dir == ""
+		if c.BeforeCommit && (everywhere || slices.ContainsFunc(paths, c.Covers)) {
+			v.Due = append(v.Due, c)
+		}
+	}
+	return v, nil
+}
+
+// Forbids returns the violations of one simple command that is run for the author.
+func (g *Guard) Forbids(args ...string) []check.Violation {
+	return check.Command(g.checks(g.Rules()), args)
+}
+
+// beforeGitCommit judges what a command would commit: the index, with what the command stages taken from the disk.
+func (g *Guard) beforeGitCommit(ctx context.Context, commit shell.Commit) (Verdict, error) {
+	onDisk, diskErr := g.Workspace.Repo.Worktree(ctx)
+	staged, indexErr := g.Workspace.Repo.Staged(ctx)
+	if err := errors.Join(diskErr, indexErr); err != nil {
+		return Verdict{}, err
+	}
+	stagedAnew := g.stages(commit)
+	staged = slices.DeleteFunc(staged, stagedAnew)
+	changes := slices.Clone(staged)
+	for _, c := range onDisk {
+		if stagedAnew(c) {
+			changes = append(changes, c)
+		}
+	}
+	v, err := g.BeforeCommit(changes)
+	if err != nil || v.Decision == Deny || len(v.Due) == 0 {
+		return v, err
+	}
+	// A run check sees the disk, so it says nothing of a commit that would hold something else.
+	must := fmt.Sprintf("%s:%d must be checked just before a commit", v.Due[0].Path, v.Due[0].Line)
+	if commit.Chained {
+		return Verdict{Decision: Deny, Reason: must + "; run git commit on its own, or after git add only"}, nil
+	}
+	for _, c := range staged {
+		same := func(now git.Change) bool { return now.Path == c.Path && bytes.Equal(now.New, c.New) }
+		covered := slices.ContainsFunc(v.Due, func(due rules.Check) bool { return due.Covers(c.Path) })
+		if c.New != nil && covered && !slices.ContainsFunc(onDisk, same) {
+			reason := fmt.Sprintf("%s, and %s is staged in another version than is on disk; stage it again", must, c.Path)
+			return Verdict{Decision: Deny, Reason: reason}, nil
+		}
+	}
+	return v, nil
+}
+
+// stages returns a test for the files that a command stages before it commits.
+func (g *Guard) stages(commit shell.Commit) func(git.Change) bool {
+	var places []string
+	for _, abs := range expand(g.Workspace, commit.Paths) {
+		if rel, err := g.Workspace.Inside(abs); err == nil {
+			places = append(places, rel)
+		}
+	}
+	all := commit.All && (g.Workspace.Base.Dir == "" || len(places) == 0) // in a subfolder, "git add ." stays there
+	return func(c git.Change) bool {
+		return all || slices.ContainsFunc(places, func(place string) bool {
+			return place == "." || strings.HasPrefix(c.Path+"/", place+"/")
+		})
+	}
+}

@@ -1,0 +1,157 @@
+// Package guard holds changes and commands against the rules. It answers with verdicts, which are values, and keeps
+// all that it must remember in a State that can be stored. It asks nobody and knows no model: whoever drives it puts
+// its questions and acts on its verdicts.
+package guard
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"ruleagent/agent/internal/text"
+	"ruleagent/agent/internal/workspace"
+	"ruleagent/git"
+	"ruleagent/rules"
+	"ruleagent/rules/check"
+)
+
+// Guard judges the work of one author in one workspace.
+type Guard struct {
+	Workspace *workspace.Workspace
+	State     *State
+	Trust     bool // run commands that the user has not trusted
+
+	// Rules reads and resolves the rules, as if the pending uses had happened.
+	Rules func(pending ...rules.Use) workspace.View
+	// Turn is what the author has done in this turn, and Session what in all of them.
+	Turn    Work
+	Session func() (Work, error)
+}
+
+// Work tells the author's changes from everybody else's. The ledger provides it.
+type Work interface {
+	// Work returns files as they are on disk beside how the author found them: all, or those at the paths.
+	Work(ctx context.Context, paths ...string) ([]git.Change, error)
+	// Commits returns the author's commits that are still on a branch.
+	Commits(ctx context.Context) ([]git.Commit, error)
+	// SinceStart returns a change as seen from where the author found the file, if the author has worked on it.
+	SinceStart(c git.Change) (git.Change, bool)
+}
+
+// State is all that a guard remembers.
+type State struct {
+	Sent   map[string]string `json:"sent,omitempty"`   // rule's path -> digest of the text that the author has
+	Pins   []rules.Check     `json:"pins,omitempty"`   // checks that the author removed, and that still hold
+	Waived []string          `json:"waived,omitempty"` // waivers that a person approved: see WaiverKey
+	Owed   []string          `json:"owed,omitempty"`   // changed paths that earlier turns left broken or unchecked
+	Turn   TurnState         `json:"turn"`
+}
+
+// TurnState is the part of a State that starts anew with each turn.
+type TurnState struct {
+	Step      int               `json:"step"`                // counts the author's chances to read what was sent
+	Held      map[string]int    `json:"held,omitempty"`      // rule's path -> the step in which it held a write
+	Declined  []string          `json:"declined,omitempty"`  // waivers
+	Tripped   []rules.Check     `json:"tripped,omitempty"`   // checks that caught something
+	Commands  int               `json:"commands,omitempty"`  // how many were judged
+	Ran       []Outcome         `json:"ran,omitempty"`       // the latest of each run check
+	Failing   []check.Violation `json:"failing,omitempty"`   // of the run checks that end a turn
+	Checked   bool              `json:"checked,omitempty"`   // those have seen the files as they are
+	Inherited []string          `json:"inherited,omitempty"` // the owed paths that are still the author's
+}
+
+// Decision is the gist of a verdict.
+type Decision int
+
+// The decisions, from the mildest.
+const (
+	Allow Decision = iota
+	Ask            // a person must agree first: to the Waivers, and in spite of the Reason
+	Hold           // the author must first see the Unseen rules
+	Deny           // for the Violations, or else for the Reason
+)
+
+// Verdict is the guard's answer.
+type Verdict struct {
+	Decision   Decision
+	Reason     string
+	Violations []check.Violation
+	Waivers    []check.Violation // each counts as a violation until a person approves it: see Settle
+	Unseen     []rules.Entry
+	Due        []rules.Check // run checks that must pass before the action
+}
+
+// decided fills in the decision from what was found.
+func (v Verdict) decided() Verdict {
+	switch {
+	case len(v.Violations) > 0:
+		v.Decision = Deny
+	case len(v.Waivers) > 0 || v.Reason != "":
+		v.Decision = Ask
+	default:
+		v.Decision = Allow
+	}
+	return v
+}
+
+// MaxListed is how many violations are spelled out at once.
+const MaxListed = 20
+
+// Describe lists violations, each with its rule's own line.
+func Describe(violations []check.Violation) string {
+	var lines []string
+	for _, v := range violations[:min(len(violations), MaxListed)] {
+		lines = append(lines, v.String())
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Sending notes that the author now has these rules and no others.
+func (s *State) Sending(res *rules.Resolution) {
+	s.Sent = map[string]string{}
+	for _, e := range res.Entries {
+		if e.InForce() {
+			s.Sent[e.Path] = digest(e)
+		}
+	}
+}
+
+func digest(e rules.Entry) string { return text.Digest(fmt.Append(nil, e.Sent)) }
+
+// Unseen returns the rules for these paths that the author does not have, or has in another version.
+func (g *Guard) Unseen(uses []rules.Use) []rules.Entry {
+	if len(uses) == 0 {
+		return nil
+	}
+	return g.unseen(g.Rules(uses...), uses)
+}
+
+func (g *Guard) unseen(view workspace.View, uses []rules.Use) []rules.Entry {
+	var unseen []rules.Entry
+	for _, e := range view.Entries {
+		byPath := e.Trigger == rules.FileGlob || e.Trigger == rules.AlwaysOn
+		covers := slices.ContainsFunc(uses, func(u rules.Use) bool { return e.Covers(u.Target) })
+		if e.InForce() && byPath && covers && g.State.Sent[e.Path] != digest(e) {
+			unseen = append(unseen, e)
+		}
+	}
+	return unseen
+}
+
+// checks returns those of the rules, and those that the author has removed from them.
+func (g *Guard) checks(view workspace.View) []rules.Check {
+	return check.Merge(view.Checks(), g.State.Pins)
+}
+
+// about returns the checks that have one subject.
+func about(subject check.Subject, checks []rules.Check) []rules.Check {
+	return slices.DeleteFunc(slices.Clone(checks), func(c rules.Check) bool { return check.SubjectOf(c) != subject })
+}
+
+// Lost returns the checks of an earlier view that no longer hold. Whoever drives the guard adds them to the pins,
+// unless a person approved the change that removed them.
+func (g *Guard) Lost(before workspace.View, paths []string) []rules.Check {
+	now := g.checks(g.Rules(workspace.UsesOf(rules.Touched, paths)...))
+	return check.Merge(now, g.checks(before))[len(now):]
+}

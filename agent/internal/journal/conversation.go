@@ -1,0 +1,199 @@
+// Package journal keeps a conversation as a log of records. A record is the only way in which its state changes, so
+// a resumed conversation is the same as a live one.
+package journal
+
+import (
+	"cmp"
+	"maps"
+	"time"
+
+	"ruleagent/agent/internal/guard"
+	"ruleagent/llm"
+	"ruleagent/rules"
+)
+
+// Overhead is about how many tokens the instructions and the built-in tools take.
+const Overhead = 1200
+
+// Record is one line of the log.
+type Record struct {
+	Prompt   string                    `json:"prompt,omitempty"` // a turn begins
+	Mode     string                    `json:"mode,omitempty"`
+	Reset    bool                      `json:"reset,omitempty"` // compaction: Messages, Uses and Seen replace the old
+	Messages []llm.Message             `json:"messages,omitempty"`
+	Uses     []rules.Use               `json:"uses,omitempty"`
+	Fallback []rules.Use               `json:"fallback,omitempty"` // for this turn only: the router is asked again
+	Seen     map[string]string         `json:"seen,omitempty"`     // path -> what the model knows it to hold
+	Texts    map[string][]rules.Clause `json:"texts,omitempty"`    // each version of a rule, when it is first sent
+	Sent     []SentRule                `json:"sent,omitempty"`     // the rules of this and later requests
+	Usage    *Usage                    `json:"usage,omitempty"`    // a request was answered
+	Event    *Event                    `json:"event,omitempty"`
+
+	// What the guard needs beyond one turn: see guard.State.
+	Pins     []rules.Check   `json:"pins,omitempty"`
+	Waived   string          `json:"waived,omitempty"`
+	Changing bool            `json:"changing,omitempty"` // files may change from here until the next Owed
+	Owed     []string        `json:"owed,omitzero"`
+	Outcomes []guard.Outcome `json:"outcomes,omitempty"`
+}
+
+func (r Record) isReply() bool {
+	return len(r.Messages) == 1 && r.Messages[0].Role == "assistant" && r.Usage != nil
+}
+
+// Event is what the user was shown, in brief.
+type Event struct {
+	Type   string `json:"type"`
+	Text   string `json:"text,omitempty"`
+	Tool   string `json:"tool,omitempty"`
+	Status string `json:"status,omitempty"`
+	Path   string `json:"path,omitempty"`
+}
+
+// Usage counts tokens, as agent.Usage describes.
+type Usage struct {
+	Input     int  `json:"input"`
+	Cached    int  `json:"cached"`
+	Output    int  `json:"output"`
+	Router    int  `json:"router"`
+	Rules     int  `json:"rules"`
+	Estimated bool `json:"estimated"`
+}
+
+// UsageOf takes over a server's count.
+func UsageOf(u llm.Usage) Usage {
+	return Usage{Input: u.Input, Cached: u.Cached, Output: u.Output, Estimated: u.Estimated}
+}
+
+// Add counts more tokens.
+func (u *Usage) Add(more Usage) {
+	u.Input += more.Input
+	u.Cached += more.Cached
+	u.Output += more.Output
+	u.Router += more.Router
+	u.Rules += more.Rules
+	u.Estimated = u.Estimated || more.Estimated
+}
+
+// Conversation is what a log says.
+type Conversation struct {
+	ID, Title string
+	Updated   time.Time
+	Turns     int
+	Usage     Usage
+	Plan      string // the last answer in Plan mode
+
+	Messages       []llm.Message // without the system message and the rules, which each request adds anew
+	Uses, Fallback []rules.Use   // Use.At counts messages from 1
+	Tokens         int           // about how much of the window is used
+	Seen           map[string]string
+	seenAt         map[string]int
+
+	Mode     string // these four are of the last turn
+	TurnAt   int    // the message that began it
+	Outcomes []guard.Outcome
+	Answered bool // a reply shows that the rules of LastSent reached the model
+
+	Guard     guard.State
+	Unsettled int // the first turn that changed files and was cut off before they were judged, or 0
+
+	Events   []Event      // these two are gathered only when a log is read back
+	Requests [][]SentRule // the rules of each answered request
+
+	texts map[string][]rules.Clause
+	sent  []SentRule
+}
+
+func newConversation(id string) *Conversation {
+	return &Conversation{ID: id, Seen: map[string]string{}, seenAt: map[string]int{}, texts: map[string][]rules.Clause{}}
+}
+
+func (c *Conversation) apply(r Record) {
+	if r.Reset {
+		c.Messages, c.Uses, c.Fallback = nil, nil, nil
+		c.TurnAt, c.Tokens = 1, Overhead
+		clear(c.Seen)
+		clear(c.seenAt)
+	}
+	if r.Prompt != "" {
+		c.Turns++
+		c.Mode, c.TurnAt = r.Mode, len(c.Messages)+1
+		c.Fallback, c.Outcomes, c.Answered = nil, nil, false
+	}
+	c.applyMessages(r)
+	c.applyRules(r)
+	c.applyGuard(r)
+}
+
+func (c *Conversation) applyMessages(r Record) {
+	for _, m := range r.Messages {
+		c.Messages = append(c.Messages, m)
+		c.Tokens += llm.Tokens(m.Content)
+	}
+	for path, seen := range r.Seen {
+		c.Seen[path] = seen
+		c.seenAt[path] = len(c.Messages)
+	}
+	if r.Usage != nil {
+		c.Usage.Add(*r.Usage)
+	}
+	if !r.isReply() {
+		return
+	}
+	c.Tokens = r.Usage.Input + r.Usage.Output
+	c.Answered = true
+	if reply := r.Messages[0]; c.Mode == "plan" && len(reply.Calls) == 0 {
+		c.Plan = reply.Content
+	}
+}
+
+func (c *Conversation) applyRules(r Record) {
+	c.Uses = append(c.Uses, r.Uses...)
+	c.Fallback = append(c.Fallback, r.Fallback...)
+	maps.Copy(c.texts, r.Texts)
+	if r.Sent != nil {
+		c.sent = r.Sent
+		c.Answered = false
+	}
+}
+
+func (c *Conversation) applyGuard(r Record) {
+	c.Guard.Pins = append(c.Guard.Pins, r.Pins...)
+	c.Outcomes = append(c.Outcomes, r.Outcomes...)
+	if r.Waived != "" {
+		c.Guard.Waived = append(c.Guard.Waived, r.Waived)
+	}
+	if r.Changing {
+		c.Unsettled = cmp.Or(c.Unsettled, c.Turns)
+	}
+	if r.Owed != nil {
+		c.Guard.Owed = r.Owed
+		c.Unsettled = 0
+	}
+}
+
+// Placed returns uses whose rules go in the next message.
+func (c *Conversation) Placed(uses []rules.Use) []rules.Use {
+	var placed []rules.Use
+	for _, u := range uses {
+		u.At = len(c.Messages) + 1
+		placed = append(placed, u)
+	}
+	return placed
+}
+
+// SeenAfter returns what the model has learned of files since a message, which is all that it keeps if the
+// messages up to that one are summarised.
+func (c *Conversation) SeenAfter(message int) map[string]string {
+	seen := maps.Clone(c.Seen)
+	maps.DeleteFunc(seen, func(path, _ string) bool { return c.seenAt[path] <= message })
+	return seen
+}
+
+// LastAnswer returns the model's last words, if it has had the last word.
+func (c *Conversation) LastAnswer() string {
+	if n := len(c.Messages); n > 0 && c.Messages[n-1].Role == "assistant" {
+		return c.Messages[n-1].Content
+	}
+	return ""
+}

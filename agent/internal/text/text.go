@@ -1,0 +1,42 @@
+// Package text holds the few string helpers that the agent's packages share.
+package text
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+)
+
+// Clip cuts text to a number of bytes, never inside a character.
+func Clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit], "") + "…"
+}
+
+// Tail returns the last bytes of text, never from inside a character.
+func Tail(text string, limit int) string {
+	return strings.ToValidUTF8(text[max(0, len(text)-limit):], "")
+}
+
+// OneLine folds all white space.
+func OneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+// Title makes one short line of a text.
+func Title(text string) string { return Clip(OneLine(text), 100) }
+
+// Digest names content. It is empty for nil, which stands for no file.
+func Digest(data []byte) string {
+	if data == nil {
+		return ""
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(data))[:32]
+}
+
+// Lazy compiles a pattern on first use, to keep it out of start-up.
+func Lazy(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}

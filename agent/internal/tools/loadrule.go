@@ -1,0 +1,39 @@
+package tools
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"ruleagent/rules"
+)
+
+type loadRuleInput struct {
+	Name string `json:"name"`
+}
+
+func loadRuleTool() Tool { return define("load_rule", "Load a rule or skill by name.", loadRule) }
+
+func loadRule(_ context.Context, v *View, in loadRuleInput) (Action, error) {
+	act := Action{About: in.Name}
+	r, err := v.Rules().Set.Find(in.Name)
+	if err != nil {
+		return act, err
+	}
+	if r == nil {
+		return act, fmt.Errorf("no rule or skill is named %q", in.Name)
+	}
+	sent := slices.ContainsFunc(v.inForce(), func(e rules.Entry) bool { return e.Path == r.Path })
+	if r.Trigger == rules.Manual && !sent {
+		return act, Refusal{fmt.Errorf("only the user can load %s, by naming it", r.Name)}
+	}
+	use := rules.Use{Kind: rules.Chosen, Target: r.Path, Reason: "the model loaded it"}
+	for _, e := range v.Rules(use).Entries {
+		if e.Path == r.Path && !e.InForce() && e.Status != rules.Duplicate {
+			return act, fmt.Errorf("%s cannot be loaded: %s", e.Path, e.Reason)
+		}
+	}
+	act.Uses = []rules.Use{use}
+	act.Run = gives(Result{Text: r.Path + " is in force."})
+	return act, nil
+}

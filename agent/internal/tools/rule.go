@@ -1,0 +1,78 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"ruleagent/agent/internal/text"
+	"ruleagent/agent/internal/workspace"
+	"ruleagent/git"
+	"ruleagent/rules"
+)
+
+// checkSyntax is told to the model only when it writes a rule, so that it costs no other request.
+const checkSyntax = "If a clause can be checked mechanically, update the rule now to add a check at the end of its line: " +
+	"<!-- agent:forbid `REGEXP` in `GLOB` -->, <!-- agent:require `REGEXP` in `GLOB` -->, <!-- agent:protect `GLOB` -->, " +
+	"<!-- agent:forbid-command `git push --force` -->, <!-- agent:run `COMMAND` --> or <!-- agent:run `COMMAND` before commit -->. " +
+	"A rule with checks needs the trigger always_on or file_glob."
+
+type ruleInput struct {
+	Action      string   `json:"action" enum:"create update delete"`
+	Name        string   `json:"name"`
+	Trigger     string   `json:"trigger,omitempty" enum:"model_decision file_glob always_on manual"`
+	Description string   `json:"description,omitempty" jsonschema:"when it applies"`
+	Globs       []string `json:"globs,omitempty"`
+	Body        string   `json:"body,omitempty" jsonschema:"Markdown"`
+	Old         string   `json:"old,omitempty"`
+	New         string   `json:"new,omitempty"`
+	Scope       string   `json:"scope,omitempty" enum:"project user plan"`
+}
+
+func ruleTool() Tool {
+	return define("rule", "Create, update or delete a rule when the user asks to. Prefer file_glob or model_decision: "+
+		"always_on costs every request. To change part of a rule, give old and new, not body.", changeRule)
+}
+
+func changeRule(ctx context.Context, v *View, in ruleInput) (Action, error) {
+	act := Action{About: in.Action + " " + in.Name, Rule: true}
+	if in.Action == "create" && strings.TrimSpace(in.Body) == "" {
+		return act, errors.New("a new rule needs a body: the rule itself, in Markdown")
+	}
+	c, err := v.PrepareRule(ctx, workspace.RuleChange{
+		Action: in.Action, Name: in.Name, Scope: rules.Scope(in.Scope), Trigger: in.Trigger,
+		Description: in.Description, Body: in.Body, Globs: in.Globs, Old: in.Old, New: in.New,
+	})
+	if err != nil {
+		return act, err
+	}
+	if text.Digest(c.Old) == text.Digest(c.New) {
+		return act, fmt.Errorf("that changes nothing in %s; give a body, old and new, or a header's value", c.Path)
+	}
+	act.Change = c
+	act.Run = gives(ruleResult(c))
+	return act, nil
+}
+
+// ruleResult says what a change to a rule means, once it has been made.
+func ruleResult(c *git.Change) Result {
+	if c.New == nil {
+		return Result{Text: c.Path + " is deleted. `agent undo` brings it back."}
+	}
+	r, _ := rules.Parse(c.Path, c.New)
+	result := Result{Text: c.Path + " is saved, and holds from now on.", Checks: r.Checks}
+	onDemand := r.Trigger == rules.ModelDecision || r.Trigger == rules.Manual
+	if onDemand {
+		result.Uses = []rules.Use{{Kind: rules.Chosen, Target: c.Path, Reason: "just written"}}
+	}
+	if onDemand && len(r.Checks) > 0 {
+		result.Text += " Its checks hold only while it is loaded; with the trigger always_on or file_glob they always do."
+		result.Notice = fmt.Sprintf("The checks of %s hold only while that rule is loaded, and not in `agent check`: "+
+			"its trigger is %s.", c.Path, r.Trigger)
+	}
+	if c.Old == nil && len(r.Checks) == 0 {
+		result.Text += " " + checkSyntax
+	}
+	return result
+}

@@ -1,0 +1,117 @@
+// Package tools holds what the model can call, one tool a file. A tool looks at a read-only View and says what it
+// wants done, as an Action. It never asks, writes or records: that is the gate's work.
+package tools
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"time"
+
+	"ruleagent/agent/internal/workspace"
+	"ruleagent/git"
+	"ruleagent/llm"
+	"ruleagent/rules"
+)
+
+// Tool is one thing that the model can call.
+type Tool struct {
+	llm.Tool
+	Prepare func(ctx context.Context, v *View, arguments string) (Action, error)
+}
+
+// Builtin returns the tools that a mode can offer. Every word of theirs is in every request.
+func Builtin() []Tool {
+	return []Tool{
+		readTool(), listTool(), grepTool(), gitTool(), loadRuleTool(), whyTool(),
+		editTool(), writeTool(), shellTool(), ruleTool(),
+	}
+}
+
+// Files is the part of a workspace that changes nothing.
+type Files interface {
+	Abs(path string) string
+	Rel(typed string) (string, error)
+	Locate(typed string) string
+	Display(path string) string
+	Exists(path string) bool
+	Uses(kind rules.UseKind, typed string) []rules.Use
+	Open(path string) (*os.File, fs.FileInfo, error)
+	Draft(path string) (*git.Change, error)
+	PrepareRule(ctx context.Context, rc workspace.RuleChange) (*git.Change, error)
+}
+
+// Repo is the part of a repository that changes nothing.
+type Repo interface {
+	Files(ctx context.Context, dir string) ([]string, error)
+	Grep(ctx context.Context, pattern, path string, limit int) ([]git.Match, bool, error)
+	Query(ctx context.Context, what, ref, path string) (string, error)
+}
+
+// View is all that a tool can see.
+type View struct {
+	Files
+	Repo  Repo
+	Rules func(pending ...rules.Use) workspace.View
+	Sent  *rules.Resolution        // the rules of the last request
+	Seen  func(path string) string // what the model knows of a file: see sight
+	Fresh func(path string) bool   // it was read in this step, so the model has yet to see the result
+	Shown func(text string) string // a text as the model would get it, with secrets hidden
+	Limit int                      // bytes in one result
+}
+
+// Action is what a tool wants done. With neither a Change nor a Command, it only reads.
+type Action struct {
+	About string      // what the call is on, for the user
+	Uses  []rules.Use // the files and rules that it names; they bring their rules even if the call fails
+
+	Change *git.Change // a file to write
+	Rule   bool        // that file holds a rule, wherever it lies
+	Blind  error       // the write would replace text that the model has not seen, and this says what to do
+
+	Command  *Command
+	Secret   string // a file that it would show, and that looks secret
+	External bool   // it is another program's tool, which may change anything
+
+	// Run gives the result once the gate has let the action through and made its change.
+	Run func(ctx context.Context) (Result, error)
+}
+
+// Command is a command line to run.
+type Command struct {
+	Line    string
+	Timeout time.Duration
+	Outside bool // the model asks to run it outside the sandbox
+}
+
+// Result is what a call gives back.
+type Result struct {
+	Text   string            // for the model
+	Seen   map[string]string // what it then knows of files
+	Uses   []rules.Use
+	Notice string        // for the user
+	Why    string        // for the user: recorded facts about a rule
+	Checks []rules.Check // of a rule that was written, which may need trust
+}
+
+// Refusal is a no on principle, as opposed to a failure.
+type Refusal struct{ Err error }
+
+func (r Refusal) Error() string { return r.Err.Error() }
+func (r Refusal) Unwrap() error { return r.Err }
+
+// gives is the Run of an action whose result is known beforehand.
+func gives(result Result) func(context.Context) (Result, error) {
+	return func(context.Context) (Result, error) { return result, nil }
+}
+
+// inForce returns the rules that the last request held.
+func (v *View) inForce() []rules.Entry {
+	var entries []rules.Entry
+	for _, e := range v.Sent.Entries {
+		if e.InForce() {
+			entries = append(entries, e)
+		}
+	}
+	return entries
+}

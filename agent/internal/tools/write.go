@@ -1,0 +1,83 @@
+package tools
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"ruleagent/agent/internal/text"
+	"ruleagent/git"
+	"ruleagent/rules"
+)
+
+const bom = "\uFEFF"
+
+type writeInput struct {
+	Path    string `json:"path"`
+	Content string `json:"content"`
+}
+
+func writeTool() Tool {
+	return define("write", "Create a file, or replace one that you have read whole.", write)
+}
+
+func write(_ context.Context, v *View, in writeInput) (Action, error) {
+	act, err := draft(v, in.Path)
+	if err != nil {
+		return act, err
+	}
+	c := act.Change
+	if !utf8.Valid(c.Old) {
+		return act, Refusal{fmt.Errorf("%s is not UTF-8, and replacing it would damage it; use edit", in.Path)}
+	}
+	content := in.Content
+	if usesCRLF(string(c.Old)) {
+		content = toCRLF(content)
+	}
+	if bytes.HasPrefix(c.Old, []byte(bom)) && !strings.HasPrefix(content, bom) {
+		content = bom + content
+	}
+	c.New = append([]byte{}, content...)
+	act.Blind = blind(v, in.Path, c)
+	act.Run = gives(Result{Text: "Wrote " + in.Path + ".", Seen: seenWhole(c.Path, c.New)})
+	return act, nil
+}
+
+// draft starts the action of a tool that changes a file. Links are followed, so that a link stays a link.
+func draft(v *View, typed string) (Action, error) {
+	act := Action{About: typed, Uses: v.Uses(rules.Written, typed)}
+	rel, err := v.Rel(typed)
+	if err != nil {
+		return act, Refusal{err}
+	}
+	act.Change, err = v.Draft(rel)
+	return act, err
+}
+
+// blind returns an error unless the model has seen, just as it is, all that a write would replace.
+func blind(v *View, typed string, c *git.Change) error {
+	seen := parseSight(v.Seen(c.Path))
+	switch {
+	case len(c.Old) == 0 || bytes.Equal(c.Old, c.New):
+		return nil
+	case v.Shown(string(c.Old)) != string(c.Old):
+		return fmt.Errorf("%s holds text that is hidden from you, which replacing it would lose; use edit", typed)
+	case v.Fresh(c.Path):
+		return fmt.Errorf("you made this call before you saw what %s holds; look at that, then call again", typed)
+	case seen.digest == "":
+		return fmt.Errorf("%s exists, and you have not read it; read it first, or use edit", typed)
+	case seen.digest != text.Digest(c.Old):
+		return fmt.Errorf("%s has changed since you read it; read it again first", typed)
+	case !seen.whole:
+		return fmt.Errorf("you have seen only part of %s; read the rest from line %d, or use edit", typed, seen.lines+1)
+	}
+	return nil
+}
+
+// usesCRLF reports whether most lines of a text end so.
+func usesCRLF(text string) bool { return strings.Count(text, "\r\n")*2 > strings.Count(text, "\n") }
+
+func toLF(text string) string   { return strings.ReplaceAll(text, "\r\n", "\n") }
+func toCRLF(text string) string { return strings.ReplaceAll(toLF(text), "\n", "\r\n") }

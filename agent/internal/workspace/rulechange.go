@@ -1,0 +1,186 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"ruleagent/agent/internal/text"
+	"ruleagent/git"
+	"ruleagent/rules"
+)
+
+// RuleChange asks for a rule to be created, updated or deleted. Empty fields of an update stay as they are.
+type RuleChange struct {
+	Action, Name               string
+	Scope                      rules.Scope
+	Trigger, Description, Body string
+	Globs                      []string
+	Old, New                   string
+}
+
+var (
+	ruleName   = text.Lazy(`^[\pL\pN][\pL\pN_. -]{0,79}$`)
+	qoderStyle = text.Lazy(`(?m)^trigger: *glob\b`)
+)
+
+// PrepareRule works out a change to a rule file without making it. The result is known to read back cleanly.
+func (w *Workspace) PrepareRule(ctx context.Context, rc RuleChange) (*git.Change, error) {
+	path, err := w.rulePath(ctx, rc)
+	if err != nil {
+		return nil, err
+	}
+	if rc.Action == "delete" { // a link is deleted itself, but edited through
+		return w.Draft(path)
+	}
+	path, err = w.realPath(path)
+	if err != nil {
+		return nil, err
+	}
+	c, err := w.Draft(path)
+	switch {
+	case err != nil:
+		return nil, err
+	case rc.Action == "create" && c.Old != nil:
+		return nil, fmt.Errorf("%s exists already; update it, or choose another name", path)
+	case strings.HasPrefix(rc.Body, "---"):
+		return nil, errors.New("the body starts with a header; give the trigger, description and globs on their own")
+	case rc.Old == "" && rc.New != "":
+		return nil, errors.New("new needs old, the text that it replaces; " +
+			"to add text, replace a line with itself and the addition")
+	}
+	was, oldProblems := rules.Parse(path, c.Old)
+	if rc.Trigger == "" && len(rc.Globs) > 0 {
+		rc.Trigger = string(rules.FileGlob)
+	}
+	if c.Old != nil && rc.Trigger == string(was.Trigger) { // another tool's file may say so without that key
+		rc.Trigger = ""
+	}
+	c.New, err = w.ruleEdit(rc, path).Apply(c.Old)
+	if err != nil {
+		return nil, fmt.Errorf("%s is unchanged: %w", path, err)
+	}
+	if err := readsBack(rc, c, oldProblems); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// readsBack makes sure that the new file means what was asked for, and has no new fault.
+func readsBack(rc RuleChange, c *git.Change, oldProblems []rules.Problem) error {
+	r, problems := rules.Parse(c.Path, c.New)
+	bare := func(globs []string) string { return strings.ReplaceAll(strings.Join(globs, ","), " ", "") }
+	if len(rc.Globs) > 0 && bare(r.Globs) != bare(rc.Globs) {
+		return errors.New("nothing was written: those patterns do not fit this file's header; change it with old and new")
+	}
+	if rc.Trigger != "" && !strings.HasSuffix(string(r.Trigger), rc.Trigger) { // glob is file_glob
+		return fmt.Errorf("nothing was written: as %s reads it, the trigger would be %s, not %s; change the header in "+
+			"that tool's own terms with old and new, or create the rule anew", r.Format, r.Trigger, rc.Trigger)
+	}
+	for _, p := range problems {
+		if !slices.ContainsFunc(oldProblems, func(old rules.Problem) bool { return old.Message == p.Message }) {
+			return fmt.Errorf("nothing was written, as the rule would be faulty: %s", p.Message)
+		}
+	}
+	return nil
+}
+
+func (w *Workspace) rulePath(ctx context.Context, rc RuleChange) (string, error) {
+	if rc.Action == "create" {
+		return w.newRulePath(rc)
+	}
+	if rc.Action != "update" && rc.Action != "delete" {
+		return "", fmt.Errorf("%q is not an action; use create, update or delete", rc.Action)
+	}
+	r, err := w.FindRule(ctx, rc.Name)
+	switch {
+	case err != nil:
+		return "", err
+	case r.BuiltIn():
+		return "", fmt.Errorf("%s is built in; turn it off with: agent rules disable %s", r.Name, r.Name)
+	case r.Imported() && (rc.Action == "delete" || !strings.HasPrefix(filepath.Ext(r.Path), ".md")):
+		return "", fmt.Errorf("%s is only imported by a rule; change the import, or change it as any other file", r.Path)
+	}
+	return r.Path, nil
+}
+
+func (w *Workspace) newRulePath(rc RuleChange) (string, error) {
+	name := strings.TrimSuffix(rc.Name, ".md")
+	if !ruleName().MatchString(name) {
+		return "", fmt.Errorf("%q cannot name a rule; use letters, digits and hyphens", rc.Name)
+	}
+	if r, err := w.Loader.Load(w.Base.Dir).Find(name); err != nil || r != nil && !r.Skill() {
+		return "", fmt.Errorf("a rule named %s exists already; update it, or choose another name", name)
+	}
+	path := ".qoder/rules/" + strings.ReplaceAll(name, " ", "-") + ".md"
+	switch rc.Scope {
+	case rules.User:
+		return "~/" + path, nil
+	case "", rules.Project, rules.Plan:
+		return path, nil
+	}
+	return "", fmt.Errorf("%q is not a scope; use project, user or plan", rc.Scope)
+}
+
+// realPath follows the links of a rule's path. A user's rule may lie anywhere, as in a folder of dotfiles.
+func (w *Workspace) realPath(path string) (string, error) {
+	if !InHome(path) {
+		return w.Rel(w.Abs(path))
+	}
+	resolved, err := FollowLinks(w.Abs(path))
+	home, _ := FollowLinks(w.Loader.Home)
+	rel, relErr := filepath.Rel(home, resolved)
+	return "~/" + filepath.ToSlash(rel), errors.Join(err, relErr)
+}
+
+func (w *Workspace) ruleEdit(rc RuleChange, path string) rules.Edit {
+	edit := rules.Edit{Body: rc.Body, Old: rc.Old, New: rc.New}
+	set := func(name, value string) {
+		if value != "" {
+			edit.Header = append(edit.Header, rules.Key{Name: name, Value: value})
+		}
+	}
+	if rc.Action == "create" {
+		prose, _, _ := strings.Cut(rc.Body, "<!--")
+		rc.Description = cmp.Or(rc.Description, text.Title(strings.Trim(prose, "#- \n")), rc.Name)
+		rc.Trigger = cmp.Or(rc.Trigger, string(defaultTrigger(rc)))
+		set("name", strings.TrimSuffix(rc.Name, ".md"))
+	}
+	globs := rules.GlobsKey(path, rc.Globs)
+	if globs.Name == "globs" && w.spellsGlob(path) {
+		rc.Trigger = strings.Replace(rc.Trigger, string(rules.FileGlob), "glob", 1)
+		globs.Name = "glob"
+	}
+	set("description", rc.Description)
+	set("trigger", rc.Trigger)
+	if len(rc.Globs) > 0 {
+		edit.Header = append(edit.Header, globs)
+	}
+	if rc.Action == "create" && rc.Scope == rules.Plan {
+		edit.Header = append(edit.Header, rules.Key{Name: "modes", Value: []string{"plan"}})
+	}
+	return edit
+}
+
+func defaultTrigger(rc RuleChange) rules.Trigger {
+	if rc.Scope == rules.Plan || strings.Contains(rc.Body, "<!-- agent:") { // a check must not wait for the router
+		return rules.AlwaysOn
+	}
+	return rules.ModelDecision
+}
+
+// spellsGlob reports whether the rules beside path write "trigger: glob", as Qoder itself does.
+func (w *Workspace) spellsGlob(path string) bool {
+	dir := path[:strings.LastIndex(path, "/")+1]
+	return slices.ContainsFunc(w.Loader.Load(path).Rules, func(r *rules.Rule) bool {
+		if r.Trigger != rules.FileGlob || !strings.HasPrefix(r.Path, dir) || r.Chars == 0 {
+			return false
+		}
+		data, _, _ := w.Read(r.Path)
+		return qoderStyle().Match(data)
+	})
+}
