@@ -1,0 +1,189 @@
+package guard_test
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"ruleagent/agent/internal/guard"
+	"ruleagent/agent/internal/ledger"
+	"ruleagent/agent/internal/testrepo"
+	"ruleagent/agent/internal/workspace"
+	"ruleagent/git"
+	"ruleagent/rules"
+)
+
+var project = map[string]string{
+	"AGENTS.md": strings.ReplaceAll(`- No printing. <!-- agent:forbid 'print\(' in '*.py' -->
+- Keep generated code. <!-- agent:protect 'gen/**' -->
+- Never force-push. <!-- agent:forbid-command 'git push -f' -->
+`, "'", "`"),
+	"web/AGENTS.md": "- Be brief.\n", "a.py": "x = 1\n", "gen/a": "made\n", ".env": "A=1\n",
+}
+
+// author drives a guard as a front end would, with no model.
+type author struct {
+	*testing.T
+	*guard.Guard
+	work *ledger.Turn
+}
+
+func newAuthor(t *testing.T) *author {
+	w := testrepo.New(t, project)
+	book := ledger.Open(w.Repo, w.Loader.Home, w.State())
+	work := book.Begin(ledger.About{Session: "s", Turn: 1})
+	t.Cleanup(work.Close)
+	g := &guard.Guard{
+		Workspace: w, State: &guard.State{}, Turn: work,
+		Rules:   func(pending ...rules.Use) workspace.View { return w.Resolve(rules.Situation{Uses: pending}) },
+		Session: func() (guard.Work, error) { return book.Session("s") },
+	}
+	g.State.Sending(g.Rules().Resolution)
+	return &author{t, g, work}
+}
+
+func (a *author) must(err error) {
+	a.Helper()
+	if err != nil {
+		a.Fatal(err)
+	}
+}
+
+func (a *author) beforeWrite(path, content string) guard.Verdict {
+	c, err := a.Workspace.Draft(path)
+	a.must(err)
+	c.New = []byte(content)
+	v, err := a.Before(a.Context(), guard.Action{Uses: a.Workspace.Uses(rules.Written, path), Change: c})
+	a.must(err)
+	return v
+}
+
+func (a *author) beforeCommand(line string) guard.Verdict {
+	cmd, err := guard.ReadCommand(a.Workspace, line)
+	a.must(err)
+	v, err := a.Before(a.Context(), guard.Action{Uses: cmd.Uses, Command: cmd})
+	a.must(err)
+	return v
+}
+
+func (a *author) run(line string) guard.Verdict {
+	watch, err := a.work.Watch(a.Context(), ledger.Scope{})
+	a.must(err)
+	testrepo.Shell(a.T, a.Workspace.Repo.Root, line)
+	effect, err := watch.Done(a.Context())
+	a.must(err)
+	v, err := a.After(a.Context(), effect.Changes, effect.Commits)
+	a.must(err)
+	return v
+}
+
+// restart passes the state through JSON, as between two processes.
+func (a *author) restart() {
+	data, err := json.Marshal(a.State)
+	a.must(err)
+	a.State = &guard.State{}
+	a.must(json.Unmarshal(data, a.State))
+}
+
+func (a *author) decides(what string, v guard.Verdict, want guard.Decision) {
+	a.Helper()
+	if v.Decision != want {
+		a.Errorf("%s: got %+v, want decision %d", what, v, want)
+	}
+}
+
+func TestVerdictsBeforeAnAction(t *testing.T) {
+	a := newAuthor(t)
+	a.decides("a clean edit", a.beforeWrite("a.py", "x = 2\n"), guard.Allow)
+	a.decides("a forbidden line", a.beforeWrite("a.py", "print(1)\n"), guard.Deny)
+	a.decides("a waiver", a.beforeWrite("a.py", "print(1) # agent:allow output\n"), guard.Ask)
+	a.decides("a rule file", a.beforeWrite("AGENTS.md", "free"), guard.Ask)
+	a.decides("a secret", a.beforeWrite(".env", "A=2"), guard.Ask)
+	a.decides("git's files", a.beforeWrite(".git/hooks/x", "x"), guard.Deny)
+	for line, want := range map[string]guard.Decision{
+		"ls": guard.Allow, "git push -f": guard.Deny, "rm -r gen": guard.Deny, "git reset --hard": guard.Ask,
+		"cat .env": guard.Ask, "echo x > web/a": guard.Hold,
+	} {
+		a.decides(line, a.beforeCommand(line), want)
+	}
+}
+
+func TestARuleHoldsTheWritesOfOneStepEvenAcrossProcesses(t *testing.T) {
+	a := newAuthor(t)
+	a.decides("the first", a.beforeWrite("web/a", "x"), guard.Hold)
+	a.restart()
+	a.decides("another in that step", a.beforeWrite("web/b", "x"), guard.Hold)
+	a.State.Turn.Step++
+	a.decides("the next step", a.beforeWrite("web/a", "x"), guard.Allow)
+}
+
+func TestAWaiverIsAskedAboutOnce(t *testing.T) {
+	a := newAuthor(t)
+	const yes, no = "print(1) # agent:allow output\n", "print(1) # agent:allow I want to\n"
+	v := a.beforeWrite("a.py", yes)
+	a.State.Waived = append(a.State.Waived, guard.WaiverKey(v.Waivers[0]))
+	a.decides("approved", a.Settle(v), guard.Allow)
+	a.decides("declined", a.Settle(a.beforeWrite("a.py", no)), guard.Deny)
+	a.restart()
+	a.decides("approved before", a.beforeWrite("a.py", yes), guard.Allow)
+	a.decides("declined before", a.beforeWrite("a.py", no), guard.Deny)
+}
+
+func TestACommitIsJudgedByWhatItHolds(t *testing.T) {
+	a := newAuthor(t)
+	a.decides("staging it", a.run("echo 'print(1)' >>a.py && git add a.py"), guard.Deny)
+	a.decides("mending the disk", a.run("echo 'x = 2' >a.py"), guard.Allow)
+	a.decides("committing the index", a.beforeCommand("git commit -m x"), guard.Deny)
+	a.decides("staging another file", a.beforeCommand("git add gen && git commit -m x"), guard.Deny)
+	a.decides("staging the repair", a.beforeCommand("git add a.py && git commit -m x"), guard.Allow)
+	a.decides("a script's commit", a.run("git commit -qm x"), guard.Deny)
+	v, changed, err := a.Finish(t.Context())
+	a.must(err)
+	if closing := a.Close(v, changed); v.Decision != guard.Deny || closing.Outcomes[0].Result != guard.Failed || len(closing.Owed) != 1 {
+		t.Errorf("%+v\n%+v", v, closing)
+	}
+	a.decides("committing the repair", a.run("git commit -qam mend"), guard.Allow)
+	v, _, err = a.Finish(t.Context())
+	a.must(err)
+	a.decides("the end", v, guard.Allow)
+}
+
+func TestALineThatAnotherVersionHadIsNotTheAuthors(t *testing.T) {
+	a := newAuthor(t)
+	c := git.Change{Path: "a.py", Old: []byte("x\n"), New: []byte("print(1)\nprint(2)\n"), Known: [][]byte{[]byte("print(1)\n")}}
+	v, err := a.Before(t.Context(), guard.Action{Change: &c})
+	if err != nil || len(v.Violations) != 1 || v.Violations[0].Line != 2 {
+		t.Errorf("%+v, %v", v, err)
+	}
+}
+
+func TestARemovedCheckIsLostAndHoldsOncePinned(t *testing.T) {
+	a := newAuthor(t)
+	before := a.Rules()
+	a.run("rm AGENTS.md")
+	a.State.Pins = a.Lost(before, []string{"AGENTS.md"})
+	a.restart()
+	a.decides("with the rule gone", a.beforeWrite("a.py", "print(1)\n"), guard.Deny)
+}
+
+func TestAnAuditAppliesTheChecksOfBothStates(t *testing.T) {
+	a := newAuthor(t)
+	testrepo.Shell(t, a.Workspace.Repo.Root, "git switch -qc topic && git rm -q AGENTS.md && echo 'print(1)' >>a.py && git commit -qam x")
+	for want, r := range []guard.Range{{}, {Base: "main"}} {
+		if report, err := a.Audit(t.Context(), r); err != nil || len(report.Violations) != want {
+			t.Errorf("%+v: %+v, %v", r, report, err)
+		}
+	}
+}
+
+func TestAProposalIsTriedWithTheCodeThatEnforces(t *testing.T) {
+	a := newAuthor(t)
+	c := rules.Check{Kind: rules.Forbid, Arg: `x = `, In: []string{"*.py"}}
+	if trial, err := a.Try(t.Context(), c, "y = 1", "x = 2"); err != nil || trial.Covered != 1 || trial.Tripped != 1 {
+		t.Errorf("%+v, %v", trial, err)
+	}
+	c.Arg = `a\nb`
+	if _, err := a.Try(t.Context(), c, "a", "a\nb"); err == nil {
+		t.Error("a pattern that spans lines was accepted")
+	}
+}

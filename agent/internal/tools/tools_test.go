@@ -1,0 +1,110 @@
+package tools
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"ruleagent/agent/internal/testrepo"
+	"ruleagent/agent/internal/workspace"
+	"ruleagent/rules"
+)
+
+// bench lets a test call tools as the gate does, except that it writes nothing.
+type bench struct {
+	*testing.T
+	w    *workspace.Workspace
+	view *View
+	seen map[string]string
+}
+
+func newBench(t *testing.T, files map[string]string) *bench {
+	b := &bench{T: t, w: testrepo.New(t, files), seen: map[string]string{}}
+	resolve := func(pending ...rules.Use) workspace.View { return b.w.Resolve(rules.Situation{Uses: pending}) }
+	b.view = &View{
+		Files: b.w, Repo: b.w.Repo, Rules: resolve, Sent: resolve().Resolution, Limit: 40_000,
+		Seen:  func(path string) string { return b.seen[path] },
+		Fresh: func(string) bool { return false },
+		Shown: func(text string) string { return strings.ReplaceAll(text, "sk-key", "[hidden]") },
+	}
+	return b
+}
+
+func (b *bench) call(name, arguments string) (Action, Result, error) {
+	all := Builtin()
+	act, err := all[slices.IndexFunc(all, func(t Tool) bool { return t.Name == name })].Prepare(b.Context(), b.view, arguments)
+	if err != nil || act.Run == nil {
+		return act, Result{}, err
+	}
+	result, err := act.Run(b.Context())
+	if act.Change == nil {
+		maps.Copy(b.seen, result.Seen)
+	}
+	return act, result, err
+}
+
+func TestWriteReplacesOnlyWhatWasSeenWhole(t *testing.T) {
+	const lines = "1\n2\n3\n4\n"
+	for name, c := range map[string]struct {
+		content string
+		reads   []string
+		says    string
+	}{
+		"never read":      {lines, nil, "have not read"},
+		"read whole":      {lines, []string{``}, ""},
+		"its start":       {lines, []string{`,"limit":2`}, "from line 3"},
+		"its end":         {lines, []string{`,"offset":3`}, "from line 1"},
+		"page by page":    {lines, []string{`,"limit":2`, `,"offset":3`}, ""},
+		"with a gap":      {lines, []string{`,"limit":1`, `,"offset":3`}, "from line 2"},
+		"a part, again":   {lines, []string{``, `,"limit":1`}, ""},
+		"a secret hidden": {"sk-key\n", []string{``}, "hidden from you"},
+		"empty":           {"", nil, ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := newBench(t, map[string]string{"f": c.content})
+			for _, more := range c.reads {
+				if _, _, err := b.call("read", `{"path":"f"`+more+`}`); err != nil {
+					t.Fatal(err)
+				}
+			}
+			act, _, err := b.call("write", `{"path":"f","content":"new"}`)
+			if err != nil || (act.Blind == nil) != (c.says == "") || act.Blind != nil && !strings.Contains(act.Blind.Error(), c.says) {
+				t.Errorf("blind: %v, error: %v; want %q", act.Blind, err, c.says)
+			}
+		})
+	}
+}
+
+func TestNoToolWrites(t *testing.T) {
+	b := newBench(t, map[string]string{"f": "old"})
+	for name, arguments := range map[string]string{
+		"edit": `{"path":"f","old":"old","new":"new"}`, "write": `{"path":"g","content":"new"}`,
+		"rule": `{"action":"create","name":"r","body":"Be brief."}`, "shell": `{"command":"touch h"}`,
+	} {
+		if act, _, err := b.call(name, arguments); err != nil || act.Change == nil && act.Command == nil {
+			t.Errorf("%s: %+v, %v", name, act, err)
+		}
+	}
+	testrepo.Shell(t, b.w.Repo.Root, `test -z "$(git status --short)"`)
+}
+
+func TestArgumentsAreTakenAsModelsGiveThem(t *testing.T) {
+	b := newBench(t, map[string]string{"f": "1\n1\n"})
+	act, _, err := b.call("edit", `{"path":"f","old":1,"new":2,"all":"True"}`)
+	if err != nil || string(act.Change.New) != "2\n2\n" {
+		t.Errorf("%+v, %v", act.Change, err)
+	}
+	if _, _, err := b.call("edit", `{"path":"f"}`); err == nil || !strings.Contains(err.Error(), "path, old, new") {
+		t.Errorf("without arguments: %v", err)
+	}
+}
+
+func TestEveryKindOfDiffLeavesSecretsOut(t *testing.T) {
+	for _, header := range []string{"--git a/.env b/.env", "--cc .env", "--combined a dir/.env", "--git a/.env b/notes", `--git "a/\303/.env" "b/\303/.env"`} {
+		got := withoutSecrets("diff " + header + "\n+HUSH\ndiff --git a/f b/f\n+open\n")
+		if strings.Contains(got, "HUSH") || !strings.Contains(got, "+open") {
+			t.Errorf("%s gives %q", header, got)
+		}
+	}
+}
