@@ -18,7 +18,7 @@ func describe(e agent.Event, width int) []row {
 			text = oneLine(e.Path) + " waits until the model has seen its rules"
 		}
 		return []row{marked(magenta.on("‖"), magenta.on("Held: ")+text)}
-	case text == "":
+	case text == "" || e.Progress():
 		return nil
 	case e.Type == agent.EventRules:
 		return []row{marked(faint.on("§"), faint.on(text))}

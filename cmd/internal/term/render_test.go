@@ -125,6 +125,18 @@ func TestTranscript(t *testing.T) {
 	}
 }
 
+func TestProgressLeavesNoLine(t *testing.T) {
+	for _, kind := range []agent.EventType{agent.EventStart, agent.EventWorking, agent.EventReasoning} {
+		var out bytes.Buffer
+		p := NewPrinter(Options{Out: &out, Err: &out})
+		p.Emit(agent.Event{Type: kind, Tool: "read", Text: "main.go"})
+		p.Close()
+		if out.Len() > 0 {
+			t.Errorf("%s printed %q", kind, &out)
+		}
+	}
+}
+
 func TestAPipeGetsOnlyTheAnswer(t *testing.T) {
 	tool, done := agent.Event{Type: agent.EventTool, Tool: "read", Text: "a"}, event(agent.EventDone, "**b**")
 	a, b := event(agent.EventText, "first"), event(agent.EventText, "**b**\x1b[2J")
