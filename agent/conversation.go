@@ -27,13 +27,7 @@ type Conversation struct {
 }
 
 // Outcome is what became of a check in a turn.
-type Outcome struct {
-	Check  rules.Check `json:"check"`
-	Result string      `json:"result"` // passed, failed or not run
-	Detail string      `json:"detail,omitempty"`
-}
-
-func (o Outcome) String() string { return guard.Outcome(o).String() }
+type Outcome = guard.Outcome
 
 // Cost is how often a rule was sent.
 type Cost struct {
@@ -54,12 +48,8 @@ func summarise(log *journal.Conversation) *Conversation {
 // update brings the exported fields in line with the log.
 func (c *Conversation) update() {
 	c.ID, c.Title, c.Updated = c.log.ID, c.log.Title, c.log.Updated
-	c.Mode, c.Turns, c.Usage = c.log.Mode, c.log.Turns, Usage(c.log.Usage)
-	c.Plan, c.Answered = c.log.Plan, c.log.Answered
-	c.Outcomes = nil
-	for _, o := range c.log.Outcomes {
-		c.Outcomes = append(c.Outcomes, Outcome(o))
-	}
+	c.Mode, c.Turns, c.Usage = c.log.Mode, c.log.Turns, c.log.Usage
+	c.Plan, c.Answered, c.Outcomes = c.log.Plan, c.log.Answered, c.log.Outcomes
 }
 
 // records returns the log, which a Conversation that was decoded from JSON lacks.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"ruleagent/agent/internal/journal"
 	"ruleagent/rules"
 	"ruleagent/rules/check"
 )
@@ -59,14 +60,7 @@ func (e Event) Progress() bool {
 }
 
 // Usage counts tokens. Cached, Router and Rules are parts of the first two, not additions to them.
-type Usage struct {
-	Input     int  `json:"input"`
-	Cached    int  `json:"cached"`
-	Output    int  `json:"output"`
-	Router    int  `json:"router"`
-	Rules     int  `json:"rules"`     // always an estimate: servers do not count parts of a prompt
-	Estimated bool `json:"estimated"` // the server gave no count for some request
-}
+type Usage = journal.Usage
 
 // Question asks the user to approve something.
 type Question struct {

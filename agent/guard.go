@@ -16,47 +16,26 @@ type Guard struct{ w *Workspace }
 func NewGuard(w *Workspace) *Guard { return &Guard{w} }
 
 // Range says what to compare. With nothing set, it is the working tree against HEAD.
-type Range struct {
-	Staged bool     // the index against HEAD
-	All    bool     // every file, as if it were new
-	Base   string   // the working tree against the commit at which HEAD left this ref
-	Head   string   // with Base: this commit in place of the working tree
-	Paths  []string // with All: only these files
-	Trust  bool     // run commands that the user has not trusted
-	NoRun  bool     // run no command at all, and report those that were due
-}
+type Range = guard.Range
 
 // Report is what the checks found.
-type Report struct {
-	Violations []check.Violation `json:"violations"`
-	NotRun     []rules.Problem   `json:"not_run"`
-	Waivers    []check.Violation `json:"waivers"`
-	Files      int               `json:"files"`
-	Checks     int               `json:"checks"`
-	Lifted     []string          `json:"lifted"` // rules whose checks do not hold here, and why
-}
+type Report = guard.Report
 
 // Check applies the checks to a range of changes. Those of both states apply, so that a change cannot pass by
 // deleting the check that it breaks.
 func (g *Guard) Check(ctx context.Context, r Range) (*Report, error) {
 	inner := guard.Guard{Workspace: g.w.inner(), Trust: r.Trust}
-	report, err := inner.Audit(ctx, guard.Range(r))
-	return (*Report)(report), err
+	return inner.Audit(ctx, r)
 }
 
 // Trial is what a proposed check would do.
-type Trial struct {
-	Covered, Tripped int  // existing files that it covers, and violations in them
-	Ran              bool // it was tested: a run check is not
-	Files            bool // it is about files, not commands
-}
+type Trial = guard.Trial
 
 // Try tests a proposed check on an example that must pass and one that must fail, with the code that enforces it.
 // Getting either wrong is an error.
 func (g *Guard) Try(ctx context.Context, c rules.Check, pass, fail string) (Trial, error) {
 	inner := guard.Guard{Workspace: g.w.inner()}
-	trial, err := inner.Try(ctx, c, pass, fail)
-	return Trial(trial), err
+	return inner.Try(ctx, c, pass, fail)
 }
 
 // RunCheck runs a run check's command, unconfined, and returns a violation if it fails.

@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 
+	"ruleagent/agent/internal/ledger"
 	"ruleagent/agent/internal/workspace"
 	"ruleagent/git"
 	"ruleagent/rules"
@@ -43,40 +44,44 @@ func (w *Workspace) FindRule(ctx context.Context, name string) (*rules.Rule, err
 }
 
 // RuleChange asks for a rule to be created, updated or deleted. Empty fields of an update stay as they are.
-type RuleChange struct {
-	Action, Name               string
-	Scope                      rules.Scope // of a new rule
-	Trigger, Description, Body string
-	Globs                      []string
-	Old, New                   string // replaces one piece of the file
-}
+type RuleChange = workspace.RuleChange
 
 // PrepareRule works out a change to a rule file without making it. The result is known to read back cleanly.
 func (w *Workspace) PrepareRule(ctx context.Context, rc RuleChange) (*git.Change, error) {
-	return w.inner().PrepareRule(ctx, workspace.RuleChange(rc))
+	return w.inner().PrepareRule(ctx, rc)
 }
 
 // Choices is what the user has decided about one repository. It is kept outside it, where a clone cannot bring it.
-type Choices struct {
-	Version  int      `json:"version"`
-	Trusted  []string `json:"trusted"`  // the exact text of what may be run
-	Approved []string `json:"approved"` // command prefixes and tools that need no prompt
-	Disabled []string `json:"disabled"` // paths of rules
-}
+type Choices = workspace.Choices
 
 // Choices reads the user's choices as they are now.
-func (w *Workspace) Choices() (Choices, error) {
-	c, err := w.inner().Choices()
-	return Choices(c), err
-}
+func (w *Workspace) Choices() (Choices, error) { return w.inner().Choices() }
 
 // Choose changes the user's choices and saves them.
-func (w *Workspace) Choose(change func(*Choices)) error {
-	return w.inner().Choose(func(c *workspace.Choices) { change((*Choices)(c)) })
-}
+func (w *Workspace) Choose(change func(*Choices)) error { return w.inner().Choose(change) }
 
 // Trusts reports whether the user has trusted exactly this text: see TrustText.
 func (w *Workspace) Trusts(text string) bool { return w.inner().Trusts(text) }
 
 // TrustText is what the user is shown of a run check, and what is recorded when they trust it.
 func TrustText(c rules.Check) string { return workspace.TrustText(c) }
+
+func ledgerOf(w *workspace.Workspace) *ledger.Ledger {
+	return ledger.Open(w.Repo, w.Loader.Home, w.State())
+}
+
+// Apply makes a change outside a conversation, in such a way that Undo can take it back.
+func (w *Workspace) Apply(title string, c git.Change) error {
+	work := ledgerOf(w.inner()).Begin(ledger.About{Title: title})
+	defer work.Close()
+	if err := work.Write(c); err != nil || c.Old != nil {
+		return err
+	}
+	return w.inner().Created(c.Path)
+}
+
+// Undo is what taking back the last turn that changed files would do. Its Apply does it.
+type Undo = ledger.Undo
+
+// Undo prepares to take back the last turn. It returns nil if there is none.
+func (w *Workspace) Undo() (*Undo, error) { return ledgerOf(w.inner()).Undo(context.Background()) }

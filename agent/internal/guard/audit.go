@@ -13,22 +13,25 @@ import (
 	"ruleagent/rules/check"
 )
 
-// Range says which two states to compare, as agent.Range describes.
+// Range says what to compare. With nothing set, it is the working tree against HEAD.
 type Range struct {
-	Staged, All  bool
-	Base, Head   string
-	Paths        []string
-	Trust, NoRun bool
+	Staged bool     // the index against HEAD
+	All    bool     // every file, as if it were new
+	Base   string   // the working tree against the commit at which HEAD left this ref
+	Head   string   // with Base: this commit in place of the working tree
+	Paths  []string // with All: only these files
+	Trust  bool     // run commands that the user has not trusted
+	NoRun  bool     // run no command at all, and report those that were due
 }
 
-// Report is what an audit found, as agent.Report describes.
+// Report is what the checks found.
 type Report struct {
-	Violations []check.Violation
-	NotRun     []rules.Problem
-	Waivers    []check.Violation
-	Files      int
-	Checks     int
-	Lifted     []string
+	Violations []check.Violation `json:"violations"`
+	NotRun     []rules.Problem   `json:"not_run"`
+	Waivers    []check.Violation `json:"waivers"`
+	Files      int               `json:"files"`
+	Checks     int               `json:"checks"`
+	Lifted     []string          `json:"lifted"` // rules whose checks do not hold here, and why
 }
 
 // filesAtOnce bounds the memory of a look at every file.
@@ -213,4 +216,39 @@ func (r *Report) noteUnusable(set *rules.Set, s rules.Situation) {
 				fmt.Sprintf("%s: its checks hold only in a conversation that loads it (%s)", e.Path, e.Trigger))
 		}
 	}
+}
+
+// Trial is what a proposed check would do.
+type Trial struct {
+	Covered, Tripped int  // existing files that it covers, and violations in them
+	Ran              bool // it was tested: a run check is not
+	Files            bool // it is about files, not commands
+}
+
+// Try tests a proposed check on two examples, and counts what it would catch in the repository as it is.
+func (g *Guard) Try(ctx context.Context, c rules.Check, pass, fail string) (Trial, error) {
+	if check.SubjectOf(c) == check.Runs {
+		return Trial{}, nil
+	}
+	tripsOnPass, passErr := check.Example(c, pass)
+	tripsOnFail, failErr := check.Example(c, fail)
+	if err := errors.Join(passErr, failErr); err != nil {
+		return Trial{}, err
+	}
+	if tripsOnPass || !tripsOnFail {
+		return Trial{}, fmt.Errorf("it does not pass %q and fail %q", pass, fail)
+	}
+	if check.SubjectOf(c) == check.Commands {
+		return Trial{Ran: true}, nil
+	}
+	set, files, err := g.Workspace.LoadAll(ctx)
+	var covered []git.Change
+	for _, file := range files {
+		if c.Covers(file) {
+			covered = append(covered, git.Change{Path: file})
+		}
+	}
+	var report Report
+	g.auditFiles(&report, []rules.Check{c}, []*rules.Set{set}, covered, true)
+	return Trial{Covered: len(covered), Tripped: len(report.Violations), Ran: true, Files: true}, err
 }

@@ -4,10 +4,14 @@ package journal
 
 import (
 	"cmp"
+	"encoding/json"
 	"maps"
+	"slices"
 	"time"
+	"unicode/utf8"
 
 	"ruleagent/agent/internal/guard"
+	"ruleagent/agent/internal/text"
 	"ruleagent/llm"
 	"ruleagent/rules"
 )
@@ -50,14 +54,14 @@ type Event struct {
 	Path   string `json:"path,omitempty"`
 }
 
-// Usage counts tokens, as agent.Usage describes.
+// Usage counts tokens. Cached, Router and Rules are parts of the first two, not additions to them.
 type Usage struct {
 	Input     int  `json:"input"`
 	Cached    int  `json:"cached"`
 	Output    int  `json:"output"`
 	Router    int  `json:"router"`
-	Rules     int  `json:"rules"`
-	Estimated bool `json:"estimated"`
+	Rules     int  `json:"rules"`     // always an estimate: servers do not count parts of a prompt
+	Estimated bool `json:"estimated"` // the server gave no count for some request
 }
 
 // UsageOf takes over a server's count.
@@ -196,4 +200,52 @@ func (c *Conversation) LastAnswer() string {
 		return c.Messages[n-1].Content
 	}
 	return ""
+}
+
+// SentRule is a rule as one request held it.
+type SentRule struct {
+	rules.Entry
+	Folder    string `json:"folder,omitempty"`
+	Text      string `json:"text,omitempty"` // a key of Record.Texts
+	SentChars int    `json:"sent_chars,omitempty"`
+}
+
+// LastSent returns the rules of the last request, with the text that they had then. It is nil if there was none.
+func (c *Conversation) LastSent() *rules.Resolution {
+	if c.sent == nil {
+		return nil
+	}
+	res := &rules.Resolution{}
+	for _, s := range c.sent {
+		rule := *s.Rule
+		rule.Clauses, rule.Dir = c.texts[s.Text], s.Folder
+		res.Entries = append(res.Entries, rules.Entry{Rule: &rule, Status: s.Status, Reason: s.Reason, Sent: rule.Clauses})
+	}
+	return res
+}
+
+// Sending describes a request's rules for the log. It reports false if the last request's were the same.
+func (c *Conversation) Sending(res *rules.Resolution) (Record, bool) {
+	same := func(s SentRule, e rules.Entry) bool {
+		return s.Path == e.Path && s.Status == e.Status && s.Reason == e.Reason && slices.Equal(c.texts[s.Text], e.Sent)
+	}
+	if c.sent != nil && slices.EqualFunc(c.sent, res.Entries, same) {
+		return Record{}, false
+	}
+	r := Record{Texts: map[string][]rules.Clause{}}
+	for _, e := range res.Entries {
+		s := SentRule{Entry: e, Folder: e.Dir}
+		if len(e.Sent) > 0 {
+			encoded, _ := json.Marshal(e.Sent) // plain strings and numbers
+			s.Text = text.Digest(encoded)
+			if c.texts[s.Text] == nil {
+				r.Texts[s.Text] = e.Sent
+			}
+		}
+		for _, clause := range e.Sent {
+			s.SentChars += utf8.RuneCountInString(clause.Text)
+		}
+		r.Sent = append(r.Sent, s)
+	}
+	return r, true
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"time"
 
+	"ruleagent/agent/internal/text"
 	"ruleagent/agent/internal/workspace"
 	"ruleagent/git"
 	"ruleagent/llm"
@@ -114,4 +115,16 @@ func (v *View) inForce() []rules.Entry {
 		}
 	}
 	return entries
+}
+
+// External makes a tool of another program's, such as an MCP server's.
+func External(tool llm.Tool, readOnly bool, call func(ctx context.Context, arguments string) (string, error)) Tool {
+	prepare := func(_ context.Context, _ *View, arguments string) (Action, error) {
+		run := func(ctx context.Context) (Result, error) {
+			output, err := call(ctx, arguments)
+			return Result{Text: output}, err
+		}
+		return Action{About: text.Clip(arguments, 200), External: !readOnly, Run: run}, nil
+	}
+	return Tool{Tool: tool, Prepare: prepare}
 }

@@ -15,9 +15,9 @@ const choicesVersion = 1
 // Choices is what the user has decided about one repository. It is kept outside it, where a clone cannot bring it.
 type Choices struct {
 	Version  int      `json:"version"`
-	Trusted  []string `json:"trusted"`
-	Approved []string `json:"approved"`
-	Disabled []string `json:"disabled"`
+	Trusted  []string `json:"trusted"`  // the exact text of what may be run
+	Approved []string `json:"approved"` // command prefixes and tools that need no prompt
+	Disabled []string `json:"disabled"` // paths of rules
 }
 
 func (w *Workspace) choicesPath() string { return filepath.Join(w.state, "choices.json") }

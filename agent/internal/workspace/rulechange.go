@@ -17,10 +17,10 @@ import (
 // RuleChange asks for a rule to be created, updated or deleted. Empty fields of an update stay as they are.
 type RuleChange struct {
 	Action, Name               string
-	Scope                      rules.Scope
+	Scope                      rules.Scope // of a new rule
 	Trigger, Description, Body string
 	Globs                      []string
-	Old, New                   string
+	Old, New                   string // replaces one piece of the file
 }
 
 var (
