@@ -18,8 +18,8 @@ type Change struct {
 	From             string      // the earlier path, if it was renamed
 	Old, New         []byte      // nil when absent; an empty file is not nil
 	OldMode, NewMode fs.FileMode // with fs.ModeSymlink, the content is the link's target
-	Committed        bool        // New merely arrived from an existing commit; set by Snapshot.Changes only
-	Dirty            bool        // Old was uncommitted work; set by Snapshot.Changes only
+	Committed        bool        // New merely arrived from an existing commit; set by a Snapshot only
+	Dirty            bool        // Old was uncommitted work; set by a Snapshot only
 
 	// Omitted says that Old or New was not loaded, as for any file over 16 MiB. That side holds a short stand-in
 	// that starts with NUL and gives the size. Never write it to disk.
@@ -141,7 +141,8 @@ func (r *Repo) addUnstaged(ctx context.Context, base string, changes []Change) (
 func (r *Repo) merelyTouched(ctx context.Context, codes map[string]string) (touched []string) {
 	for _, driver := range r.ownFilters(ctx) {
 		out, _ := r.git(ctx, "ls-files", "-z", "--debug", "--", ":(attr:filter="+driver+")")
-		for _, m := range regexp.MustCompile(`(?s)([^\x00]+)\x00.*?size: (\d+)\t.*?\n`).FindAllStringSubmatch(out+"\n", -1) {
+		nameAndSize := regexp.MustCompile(`(?s)([^\x00]+)\x00.*?size: (\d+)\t.*?\n`)
+		for _, m := range nameAndSize.FindAllStringSubmatch(out+"\n", -1) {
 			name, size := m[1], m[2]
 			if strings.HasSuffix(codes[name], "M") && size == fmt.Sprint(stampOf(r.abs(name)).Size) {
 				touched = append(touched, name)

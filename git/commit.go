@@ -63,7 +63,8 @@ func (r *Repo) Commit(ctx context.Context, paths []string, message string) (outp
 	for _, name := range slices.Concat(gone, present) {
 		named = append(named, literal+name)
 	}
-	out, err := r.write(context.WithoutCancel(ctx), "", named, "reset", "-q", "--pathspec-from-file=-", "--pathspec-file-nul")
+	ctx = context.WithoutCancel(ctx)
+	out, err := r.write(ctx, "", named, "reset", "-q", "--pathspec-from-file=-", "--pathspec-file-nul")
 	if err != nil {
 		return output + out, fmt.Errorf("the commit was made, but the index is behind it (%w); run `git reset`", err)
 	}

@@ -58,13 +58,14 @@ func findRenames(ctx context.Context, changes []Change, sides map[string][]int) 
 		for _, i := range indexes {
 			c := changes[i]
 			file := filepath.Join(dir, side, strconv.Itoa(i), path.Base(c.Path))
-			err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, slices.Concat(c.Old, c.New), 0o600))
-			if err != nil {
+			data := slices.Concat(c.Old, c.New) // one of them is absent
+			if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, data, 0o600)); err != nil {
 				return nil, err
 			}
 		}
 	}
-	cmd := exec.CommandContext(ctx, "git", "diff", "--no-index", "--name-status", "-z", "-M", "--diff-filter=R", "old", "new")
+	cmd := exec.CommandContext(ctx, "git",
+		"diff", "--no-index", "--name-status", "-z", "-M", "--diff-filter=R", "old", "new")
 	cmd.Dir = dir
 	cmd.Env = append(cmd.Environ(), "GIT_DIR="+filepath.Join(dir, "none"), "GIT_CONFIG_GLOBAL="+os.DevNull)
 	out, err := cmd.Output()

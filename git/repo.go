@@ -2,8 +2,8 @@
 //
 // go-git serves what start-up needs, with no process: the root, the branch and the ignore rules. The git program
 // serves the rest, since it reads every kind of repository and is several times faster on a large one. Paths are
-// relative to the root and use "/". Only Commit and InstallHook write, and only Commit runs anything that the
-// repository's own configuration names.
+// relative to the root and use "/". Only Commit and InstallHook write. Only Commit, and a partial clone's fetch in
+// Since and Between, run anything that the repository's own configuration names, other than Git LFS and git-crypt.
 package git
 
 import (

@@ -98,19 +98,27 @@ func (r *Repo) snapshot(ctx context.Context, store Store, also, optional []strin
 	}
 	room := int64(maxKept)
 	for group, names := range [][]string{also, unsaved, optional} { // in order of their claim to the room
-		names = slices.DeleteFunc(cleaned(names), func(name string) bool { return s.Files[name].Key+s.Files[name].Blob != "" })
-		if group == 2 && len(names) > maxOptional {
-			room = -1
-		}
+		names = slices.DeleteFunc(cleaned(names), func(name string) bool {
+			return s.Files[name].Key != "" || s.Files[name].Blob != ""
+		})
 		for i, now := range r.stamps(names, s.Folders) {
-			file := saved{Stamp: now, Recent: now.Changed > settled, Hidden: s.Files[names[i]].Hidden}
-			if now.Mode != 0 && now.Size <= min(room, maxFile) {
-				room -= now.Size
-				if file.Key, err = s.keep(names[i], now); err != nil {
-					return nil, err
-				}
+			s.Files[names[i]] = saved{Stamp: now, Recent: now.Changed > settled, Hidden: s.Files[names[i]].Hidden}
+		}
+		if group == 2 && len(names) > maxOptional {
+			break
+		}
+		// The smallest go first, so that a folder of data cannot crowd out the user's notes.
+		slices.SortFunc(names, func(a, b string) int { return cmp.Compare(s.Files[a].Stamp.Size, s.Files[b].Stamp.Size) })
+		for _, name := range names {
+			file := s.Files[name]
+			if file.Stamp.Mode == 0 || file.Stamp.Size > min(room, maxFile) {
+				continue
 			}
-			s.Files[names[i]] = file
+			room -= file.Stamp.Size
+			if file.Key, err = s.keep(name, file.Stamp); err != nil {
+				return nil, err
+			}
+			s.Files[name] = file
 		}
 	}
 	r.last = s.Files
@@ -240,8 +248,9 @@ func (s *Snapshot) changes(ctx context.Context, head string, goneFolders []strin
 	inHead, err := r.lookUp(ctx, head, pathsOf(changes))
 	for i, c := range changes {
 		_, hasMoved := slices.BinarySearch(moved, c.Path)
-		matches := now.codes[c.Path] == "" && !s.Files[c.Path].Hidden && (inHead[c.Path].mode != 0 || hasMoved && c.New == nil)
-		changes[i].Committed = matches && !c.same(fs.ModeType|0o100)
+		isTracked := inHead[c.Path].mode != 0 || hasMoved && c.New == nil
+		isClean := now.codes[c.Path] == "" && !s.Files[c.Path].Hidden
+		changes[i].Committed = isTracked && isClean && !c.same(fs.ModeType|0o100)
 	}
 	return changes, cmp.Or(err, ctx.Err())
 }

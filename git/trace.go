@@ -291,9 +291,13 @@ func (s *Snapshot) addFromHistory(ctx context.Context, changes []Change, own fun
 	if err != nil {
 		return err
 	}
-	tips := slices.DeleteFunc(slices.Clone(s.Refs.Tips), func(id string) bool { return slices.Contains(s.Refs.Stashes, id) })
-	out, err := r.feed(ctx, strings.Join(tips, "\n")+"\n", withPaths([]string{"log", "--ignore-missing", "--stdin", "-z", "--raw",
-		"--root", "--no-abbrev", "--no-renames", "--no-follow", "--full-history", maxSearched, "--format=%x01%H"}, names)...)
+	isStash := func(id string) bool { return slices.Contains(s.Refs.Stashes, id) }
+	tips := slices.DeleteFunc(slices.Clone(s.Refs.Tips), isStash)
+	args := []string{
+		"log", "--ignore-missing", "--stdin", "-z", "--raw", "--root", "--no-abbrev", "--no-renames", "--no-follow",
+		"--full-history", maxSearched, "--format=%x01%H",
+	}
+	out, err := r.feed(ctx, strings.Join(tips, "\n")+"\n", withPaths(args, names)...)
 	for record := range strings.SplitSeq(out, "\x01") {
 		commit, raw, _ := strings.Cut(record, "\x00")
 		for n, id := range strings.Fields(ids) {

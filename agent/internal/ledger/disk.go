@@ -35,6 +35,23 @@ func (n name) rel() string {
 	return strings.TrimPrefix(string(n), "./")
 }
 
+func namesOf(paths []string) (names []name) {
+	for _, path := range paths {
+		names = append(names, name(path))
+	}
+	return names
+}
+
+// relative returns the paths in the repository as git spells them.
+func relative(names []name) (paths []string) {
+	for _, n := range names {
+		if !n.inHome() {
+			paths = append(paths, n.rel())
+		}
+	}
+	return paths
+}
+
 // parents returns the folders above a path in the repository, outermost first.
 func (n name) parents() (dirs []name) {
 	rel := n.rel()

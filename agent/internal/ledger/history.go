@@ -12,6 +12,7 @@ type history struct {
 	commits []commit
 	folders map[name]fs.FileMode // those that were removed
 	steps   int
+	removed bool // any step has removed a file
 	latest  name // the path of the last step
 }
 
@@ -59,6 +60,7 @@ func (h *history) add(entries ...entry) {
 		case e.Step != nil:
 			h.steps++
 			h.latest = e.Step.Path
+			h.removed = h.removed || e.Step.New.Key == ""
 			t := h.open(e.Step.Path)
 			t.attribute(*e.Step)
 			t.chain(*e.Step)

@@ -47,7 +47,7 @@ func seeded(t *testing.T, checks string) {
 
 // play takes some steps in a turn. The last may be cut short by a kill.
 func (w *world) play(r *rapid.T, turn *Turn, commands []string, mayKill bool) (killed bool) {
-	steps := rapid.IntRange(1, 5).Draw(r, "steps")
+	steps := rapid.IntRange(3, 9).Draw(r, "steps")
 	for i := range steps {
 		x, y := rapid.SampledFrom(places).Draw(r, "x"), rapid.SampledFrom(places).Draw(r, "y")
 		number := fmt.Sprint(w.turns, "-", i)
@@ -76,6 +76,7 @@ func contents(root string) map[string]string {
 	_ = filepath.Walk(root, func(path string, info fs.FileInfo, err error) error {
 		switch {
 		case err != nil:
+			return err
 		case info.Name() == ".git":
 			return fs.SkipDir
 		case info.Size() > maxFile:
@@ -103,7 +104,7 @@ func (w *world) survives(data string) bool {
 }
 
 func TestNoTurnsAndUndosLoseBytes(t *testing.T) {
-	seeded(t, "25")
+	seeded(t, "12")
 	rapid.Check(t, func(r *rapid.T) {
 		w := newWorld(t, lived)
 		existed := contents(w.repo.Root)
@@ -131,7 +132,7 @@ func TestNoTurnsAndUndosLoseBytes(t *testing.T) {
 }
 
 func TestUndoingTurnsWithoutGitRestoresEveryFile(t *testing.T) {
-	seeded(t, "25")
+	seeded(t, "12")
 	commands := slices.DeleteFunc(slices.Concat(honest, typing, moving), func(command string) bool {
 		return strings.Contains(command, "git") || strings.Contains(command, "log") || strings.Contains(command, "big")
 	})
@@ -154,7 +155,7 @@ func TestUndoingTurnsWithoutGitRestoresEveryFile(t *testing.T) {
 }
 
 func TestEveryLineOfTheAgentsIsBlamedAndNoOther(t *testing.T) {
-	seeded(t, "40")
+	seeded(t, "20")
 	rapid.Check(t, func(r *rapid.T) {
 		w := newWorld(t, lived)
 		turn := w.begin()

@@ -84,10 +84,13 @@ func (r record) keys() (keys []string) {
 
 // pruneCopies removes the oldest of the folders that undo has filled, but never newest.
 func (l *Ledger) pruneCopies(newest string) {
-	entries, _ := os.ReadDir(filepath.Dir(newest))
+	if newest == "" {
+		return
+	}
+	entries, _ := os.ReadDir(filepath.Join(l.state, undoneFolder))
 	var total int64
 	for i, entry := range slices.Backward(entries) {
-		dir := filepath.Join(filepath.Dir(newest), entry.Name())
+		dir := filepath.Join(l.state, undoneFolder, entry.Name())
 		_ = filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
 			if err == nil && !info.IsDir() {
 				total += info.Size()

@@ -171,7 +171,7 @@ func (l *Ledger) stepOf(c git.Change, save bool) (s step, err error) {
 func (t *Turn) findRenames(ctx context.Context, steps []step) error {
 	removed := slices.ContainsFunc(steps, func(s step) bool { return s.New.Key == "" })
 	made := slices.ContainsFunc(steps, func(s step) bool { return s.Old.Key == "" })
-	if !removed && !made {
+	if !t.history.removed || !removed && !made {
 		return nil
 	}
 	var gone, born []name

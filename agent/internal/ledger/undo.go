@@ -21,7 +21,7 @@ type Undo struct {
 	Title     string // the turn's prompt
 	Changes   []git.Change
 	Conflicts []string // why some files are left alone
-	Kept      string   // the folder that will hold plain copies of all that it removes or replaces
+	Kept      string   // the folder that will hold plain copies of all that it removes or replaces; "" if nothing
 
 	l       *Ledger
 	journal string
@@ -71,8 +71,9 @@ func (l *Ledger) lastTurn() (*Undo, error) {
 func (u *Undo) plan() {
 	planned, reasons := map[name]git.Change{}, map[name]string{}
 	for _, n := range u.history.names() {
-		var c *git.Change
-		if c, reasons[n] = u.planFile(n); c != nil {
+		c, why := u.planFile(n)
+		reasons[n] = why
+		if c != nil {
 			planned[n] = *c
 		}
 	}
@@ -97,6 +98,9 @@ func (u *Undo) plan() {
 		if why != "" {
 			u.Conflicts = append(u.Conflicts, string(n)+" "+why)
 		}
+	}
+	if len(u.copies) == 0 {
+		u.Kept = ""
 	}
 }
 

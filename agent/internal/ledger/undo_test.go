@@ -85,6 +85,14 @@ func TestUndoLeavesAloneAndSaysWhy(t *testing.T) {
 	}
 }
 
+func TestSmallFilesAreSavedBesideMuchData(t *testing.T) {
+	w := newWorld(t, seed+"mkdir data; for i in $(seq 17); do dd if=/dev/null of=data/$i bs=1 seek=16777216; done; echo mine >notes")
+	w.turn("rm notes")
+	w.undo()
+	w.equal(w.sh("cat notes"), "mine")
+	w.has(w.AtRisk(t.Context(), nil, []string{"data"}), "more than undo can bring back")
+}
+
 func TestNamedAndCoveredFilesAreWatchedThoughIgnored(t *testing.T) {
 	w := newWorld(t, seed+"echo 1 >x.log; echo 1 >src/y.log; echo 1 >src/z.log")
 	before, turn := w.tree(), w.begin()

@@ -10,7 +10,6 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -59,17 +58,16 @@ func (t *Turn) Watch(ctx context.Context, scope Scope) (*Watch, error) {
 	}
 	defer leave()
 	w := &Watch{t: t, file: fmt.Sprintf("%s.%d%s", t.stem, time.Now().UnixNano(), watchEnding)}
-	w.stored = storedWatch{Version: formatVersion, Git: scope.Git || scope.OnlyGit, OnlyGit: scope.OnlyGit, Steps: t.history.steps}
+	w.stored = storedWatch{Version: formatVersion, Git: scope.Git || scope.OnlyGit, OnlyGit: scope.OnlyGit}
+	w.stored.Steps = t.history.steps
 	// What the turn has changed stays in view even if git ignores it, so that its record has no gaps.
-	named := relative(t.history.names())
-	for _, file := range scope.Files {
-		named = append(named, relative([]name{name(file)})...)
-	}
+	named := slices.DeleteFunc(t.history.names(), func(n name) bool { return !t.history.of(n).worked })
+	named = append(named, namesOf(scope.Files)...)
 	covered, err := t.l.covered(ctx, scope)
 	if err != nil {
 		return nil, err
 	}
-	if w.snapshot, err = t.l.repo.Save(ctx, t.l.blobs, named, covered); err != nil {
+	if w.snapshot, err = t.l.repo.Save(ctx, t.l.blobs, relative(named), covered); err != nil {
 		return nil, err
 	}
 	if w.stored.Snapshot, err = w.snapshot.Encode(); err != nil {
@@ -85,31 +83,19 @@ func (t *Turn) Watch(ctx context.Context, scope Scope) (*Watch, error) {
 	return w, nil
 }
 
-// relative returns the paths in the repository as git spells them.
-func relative(names []name) (paths []string) {
-	for _, n := range names {
-		if !n.inHome() {
-			paths = append(paths, n.rel())
-		}
-	}
-	return paths
-}
-
 // covered lists the ignored files that the scope asks for.
 func (l *Ledger) covered(ctx context.Context, scope Scope) ([]string, error) {
 	if len(scope.Dirs) == 0 || scope.Covers == nil {
 		return nil, nil
 	}
-	var dirs []string
-	for _, dir := range scope.Dirs {
-		dirs = append(dirs, path.Clean(name(dir).rel()))
-	}
-	files, err := l.repo.IgnoredFiles(ctx, dirs)
+	files, err := l.repo.IgnoredFiles(ctx, relative(namesOf(scope.Dirs)))
 	return slices.DeleteFunc(files, func(file string) bool { return !scope.Covers(string(inRepo(file))) }), err
 }
 
 func (t *Turn) watchFiles() []string {
-	return slices.DeleteFunc(t.l.list("", watchEnding), func(file string) bool { return !strings.HasPrefix(file, t.stem+".") })
+	return slices.DeleteFunc(t.l.list("", watchEnding), func(file string) bool {
+		return !strings.HasPrefix(file, t.stem+".")
+	})
 }
 
 func (t *Turn) resume(file string) (*Watch, error) {
@@ -202,7 +188,9 @@ func (w *Watch) attribute(c *git.Change, tr *track, trace git.Trace) (foreign bo
 }
 
 func isKnown(c git.Change) bool {
-	return slices.ContainsFunc(c.Known, func(data []byte) bool { return (data == nil) == (c.New == nil) && bytes.Equal(data, c.New) })
+	return slices.ContainsFunc(c.Known, func(data []byte) bool {
+		return (data == nil) == (c.New == nil) && bytes.Equal(data, c.New)
+	})
 }
 
 // discards reports whether a step replaces, from a commit, work that the file held before the turn. The agent may

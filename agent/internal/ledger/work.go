@@ -14,10 +14,7 @@ import (
 func (t *Turn) Work(ctx context.Context, paths ...string) (changes []git.Change, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	var names []name
-	for _, path := range paths {
-		names = append(names, name(path))
-	}
+	names := namesOf(paths)
 	if len(paths) == 0 {
 		names = t.history.names()
 	}
@@ -107,10 +104,7 @@ func (t *Turn) Adopt(ctx context.Context, paths []string, since int) (standing [
 			killed.add(r.entries...)
 		}
 	}
-	names := killed.names()
-	for _, path := range paths {
-		names = append(names, name(path))
-	}
+	names := append(killed.names(), namesOf(paths)...)
 	for _, n := range names {
 		names = append(names, all.of(n).from, all.of(n).movedTo)
 	}
@@ -138,8 +132,10 @@ func (t *Turn) takeUp(n name, all *history, inHead []byte, ignored bool) bool {
 	if earlier.seen > 0 && digest(now.data) != earlier.last.Key {
 		return false
 	}
+	key := digest(inHead)
+	isHeads := func(s step) bool { return s.Path == n && s.New.Key == key }
 	ownCommit := slices.ContainsFunc(all.commits, func(c commit) bool {
-		return !c.Stash && slices.ContainsFunc(c.Files, func(s step) bool { return s.Path == n && s.New.Key == digest(inHead) })
+		return !c.Stash && slices.ContainsFunc(c.Files, isHeads)
 	})
 	if !ownCommit && !ignored && sameLines(inHead, now.data) {
 		return false
@@ -153,5 +149,6 @@ func (t *Turn) takeUp(n name, all *history, inHead []byte, ignored bool) bool {
 
 // sameLines overlooks line ends, which git may convert.
 func sameLines(a, b []byte) bool {
-	return (a == nil) == (b == nil) && bytes.Equal(bytes.ReplaceAll(a, []byte("\r"), nil), bytes.ReplaceAll(b, []byte("\r"), nil))
+	cr := []byte("\r")
+	return (a == nil) == (b == nil) && bytes.Equal(bytes.ReplaceAll(a, cr, nil), bytes.ReplaceAll(b, cr, nil))
 }
