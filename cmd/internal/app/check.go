@@ -2,12 +2,60 @@ package app
 
 import (
 	"context"
+	"os"
+	"slices"
 
-	"ruleagent/cmd/internal/audit"
+	"ruleagent/agent"
+	"ruleagent/rules/check"
 )
 
 // Check applies the rules' checks to a range of changes, whoever made them.
-func (a *App) Check(ctx context.Context, r audit.Options) (*audit.Report, error) {
+func (a *App) Check(ctx context.Context, r agent.Range) (*agent.Report, error) {
 	r.Trust = a.Flags.Trust
-	return audit.Run(ctx, a.Workspace, r)
+	return agent.NewGuard(a.Workspace).Check(ctx, r)
+}
+
+// CheckForPreCommit checks what the pre-commit program was asked to. That tells a hook of --from-ref, but not of
+// --all-files or --files, which show only in its naming a file that is not staged. Files are relative to the root.
+func (a *App) CheckForPreCommit(ctx context.Context, files []string) (*agent.Report, error) {
+	if from, to := os.Getenv("PRE_COMMIT_FROM_REF"), os.Getenv("PRE_COMMIT_TO_REF"); from != "" && to != "" {
+		return a.Check(ctx, agent.Range{Base: from, Head: to})
+	}
+	committing := os.Getenv("GIT_INDEX_FILE") != "" // git sets it for its hooks
+	if committing {
+		return a.Check(ctx, agent.Range{Staged: true})
+	}
+	changes, err := a.Workspace.Repo.Staged(ctx)
+	if err != nil {
+		return nil, err
+	}
+	staged := map[string]bool{}
+	for _, change := range changes {
+		staged[change.Path] = true
+	}
+	if slices.ContainsFunc(files, func(file string) bool { return !staged[file] }) {
+		return a.checkWhole(ctx, files)
+	}
+	return a.Check(ctx, agent.Range{Staged: true})
+}
+
+// checkWhole judges files as if they were new. That cannot see a change to a protected file, so it adds what is staged.
+func (a *App) checkWhole(ctx context.Context, files []string) (*agent.Report, error) {
+	whole, err := a.Check(ctx, agent.Range{All: true, Paths: files})
+	if err != nil {
+		return nil, err
+	}
+	staged, err := a.Check(ctx, agent.Range{Staged: true, NoRun: true})
+	if err != nil {
+		return nil, err
+	}
+	for _, v := range staged.Violations {
+		same := func(o check.Violation) bool {
+			return o.Path == v.Path && o.Line == v.Line && check.Same(o.Rule, v.Rule)
+		}
+		if !slices.ContainsFunc(whole.Violations, same) {
+			whole.Violations = append(whole.Violations, v)
+		}
+	}
+	return whole, nil
 }

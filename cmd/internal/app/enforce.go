@@ -4,15 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"regexp"
 	"slices"
 	"strings"
 
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/render"
 	"ruleagent/rules"
-	"ruleagent/rules/check"
 )
 
 const enforceInstructions = "You turn the clauses of a rule into mechanical checks, where that is possible. " +
@@ -122,32 +119,16 @@ func (a *App) try(ctx context.Context, r *rules.Rule, p proposal) (k rules.Check
 	if k.In == nil && r.Trigger == rules.FileGlob {
 		placed.In = r.Globs
 	}
-	set, files, _ := a.Workspace.LoadAll(ctx)
-	covered := slices.DeleteFunc(files, func(file string) bool { return !placed.Covers(file) })
-	trips := func(example string) bool {
-		switch k.Kind {
-		case rules.ForbidCommand:
-			return len(check.Command([]rules.Check{k}, strings.Fields(example))) > 0
-		case rules.Protect:
-			return placed.Covers(example)
-		}
-		return regexp.MustCompile("(?m)"+k.Arg).MatchString(example) == (k.Kind == rules.Forbid) // ParseCheck compiled it
-	}
-	switch {
-	case k.Kind == rules.Run:
-		return k, "It has not been run: it will need `agent trust`.", nil
-	case trips(p.Pass) || !trips(p.Fail):
-		return k, "", fmt.Errorf("it does not pass %q and fail %q", p.Pass, p.Fail)
+	trial, err := agent.NewGuard(a.Workspace).Try(ctx, placed, p.Pass, p.Fail)
+	if !trial.Ran {
+		return k, "It has not been run: it will need `agent trust`.", err
 	}
 	evidence = fmt.Sprintf("passes: %s\nfails:  %s", p.Pass, p.Fail)
-	if k.Kind == rules.ForbidCommand {
-		return k, evidence, nil
+	if trial.Files {
+		evidence += fmt.Sprintf("\nExisting files that it covers: %d. Existing lines that would trip it: %d.",
+			trial.Covered, trial.Tripped)
 	}
-	found := check.Each([]rules.Check{placed}, len(covered), func(i int) check.Change {
-		data, _ := os.ReadFile(a.Workspace.Abs(covered[i])) // what cannot be read trips nothing
-		return check.Change{Path: covered[i], New: data, RuleFile: set.IsRuleFile(covered[i])}
-	})
-	return k, fmt.Sprintf("%s\nExisting files that it covers: %d. Existing lines that would trip it: %d.", evidence, len(covered), len(found.Violations)), nil
+	return k, evidence, err
 }
 
 func (a *App) addCheck(ctx context.Context, clause rules.Clause, k rules.Check, evidence string, confirm Confirm) error {

@@ -3,6 +3,7 @@ package app_test
 import (
 	"errors"
 	"io"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -37,7 +38,12 @@ func TestAFrontEndWithNoTerminalPlansChangesAndUndoes(t *testing.T) {
 	w.has(w.say(p, "/undo"), "Nothing was done.")
 	w.has(w.get("a.txt"), "hello")
 	w.answer = true
-	w.has(w.say(p, "/undo"), "Removed a.txt")
+	report := w.say(p, "/undo")[0]
+	w.has(report, "Removed a.txt")
+	_, kept, _ := strings.Cut(strings.Split(report, "\n")[0], "removes or replaces in ")
+	copies, err := exec.Command("grep", "-rl", "hello", kept).Output()
+	w.must(err)
+	w.has(string(copies), "a.txt")
 	w.has(w.get("a.txt"), "<absent>")
 	w.say(p, "and now?")
 	w.has(w.requests[3], "The user ran undo")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"strings"
 
 	"ruleagent/agent"
@@ -27,7 +28,11 @@ func (a *App) Undo(ctx context.Context, confirm Confirm) (report string, err err
 	if err := u.Apply(); err != nil {
 		return "", err
 	}
-	lines := u.Conflicts
+	var lines []string
+	if _, err := os.Stat(u.Kept); err == nil { // no folder is made if nothing had to be kept
+		lines = append(lines, "Undo keeps copies of what it removes or replaces in "+u.Kept)
+	}
+	lines = append(lines, u.Conflicts...)
 	for _, change := range u.Changes {
 		verb := "Restored "
 		if change.New == nil {

@@ -9,33 +9,47 @@ import (
 
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/app"
-	"ruleagent/cmd/internal/audit"
+	"ruleagent/cmd/internal/report"
 )
 
 func checkCommand(e *env) *cobra.Command {
-	var changes audit.Options
+	var changes agent.Range
 	var format string
-	var install bool
+	var install, preCommit bool
 	const short = "Apply the rules' checks to changes, with no model"
-	cmd := e.command("check", short, func(ctx context.Context, _ []string) error {
+	cmd := e.command("check", short, func(ctx context.Context, files []string) error {
 		if install {
 			return installHook(e)
 		}
 		if !slices.Contains([]string{"text", "json", "sarif", "github"}, format) {
 			return fmt.Errorf("%q is not a format; use text, json, sarif or github", format)
 		}
-		r, err := e.Check(ctx, changes)
+		var r *agent.Report
+		var err error
+		if preCommit {
+			r, err = e.CheckForPreCommit(ctx, files)
+		} else {
+			r, err = e.Check(ctx, changes)
+		}
 		if err != nil {
 			return err
 		}
 		return showReport(e, r, format)
 	})
+	noFiles := cmd.Args
+	cmd.Args = func(cmd *cobra.Command, files []string) error {
+		if preCommit {
+			return nil
+		}
+		return noFiles(cmd, files)
+	}
 	cmd.Flags().BoolVar(&changes.Staged, "staged", false, "check the index, not the working tree")
 	cmd.Flags().StringVar(&changes.Base, "base", "", "check all since the merge base with `REF`")
 	cmd.Flags().BoolVar(&changes.All, "all", false, "check every file")
 	cmd.Flags().StringVar(&format, "format", "text", "text, json, sarif or github")
 	cmd.Flags().BoolVar(&install, "install-hook", false, "make git run this check before each commit")
-	cmd.MarkFlagsMutuallyExclusive("staged", "base", "all")
+	cmd.Flags().BoolVar(&preCommit, "pre-commit", false, "run as a hook of pre-commit, which adds the names of files")
+	cmd.MarkFlagsMutuallyExclusive("staged", "base", "all", "pre-commit")
 	return cmd
 }
 
@@ -48,17 +62,17 @@ func installHook(e *env) error {
 }
 
 // showReport returns the error that gives a report's exit status.
-func showReport(e *env, r *audit.Report, format string) (err error) {
+func showReport(e *env, r *agent.Report, format string) (err error) {
 	e.json = e.json || format == "json" || format == "sarif"
 	switch format {
 	case "sarif":
-		err = e.show(r.SARIF(version), "")
+		err = e.show(report.SARIF(r, version), "")
 	case "github":
-		err = e.show(r, r.GitHub())
+		err = e.show(r, report.GitHub(r))
 	default:
-		err = e.show(r, r.Text())
+		err = e.show(r, report.Text(r))
 	}
-	e.note(r.Summary())
+	e.note(report.Summary(r))
 	switch {
 	case len(r.Violations) > 0:
 		return errFound

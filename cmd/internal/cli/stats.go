@@ -29,6 +29,7 @@ func statsCommand(e *env) *cobra.Command {
 			rows = append(rows, []string{path, fmt.Sprint(cost.Requests), fmt.Sprint(cost.Chars), render.OneLine(reason, 80)})
 		}
 		never := cmp.Or(strings.Join(stats.NeverSent, "\n  "), "none")
-		return e.show(stats, fmt.Sprintf("%s\nNever sent in %d conversations:\n  %s", render.Table(rows), stats.Sessions, never))
+		text := fmt.Sprintf("%s\nNever sent in %d conversations:\n  %s", render.Table(rows), stats.Sessions, never)
+		return e.show(stats, text)
 	})
 }

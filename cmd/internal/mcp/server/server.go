@@ -9,9 +9,10 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"ruleagent/agent"
 	"ruleagent/cmd/internal/app"
-	"ruleagent/cmd/internal/audit"
 	"ruleagent/cmd/internal/render"
+	"ruleagent/cmd/internal/report"
 	"ruleagent/cmd/internal/term"
 )
 
@@ -92,9 +93,9 @@ func why(ctx context.Context, a *app.App, in arguments) (string, error) {
 }
 
 func check(ctx context.Context, a *app.App, in arguments) (string, error) {
-	r, err := a.Check(ctx, audit.Options{Base: in.Base, NoRun: true})
+	r, err := a.Check(ctx, agent.Range{Base: in.Base, NoRun: true})
 	if err != nil {
 		return "", err
 	}
-	return r.Text() + r.Summary(), nil
+	return report.Text(r) + report.Summary(r), nil
 }

@@ -1,4 +1,5 @@
-package audit
+// Package report puts what the checks found into the formats of `agent check`: text, GitHub and SARIF.
+package report
 
 import (
 	"fmt"
@@ -6,11 +7,12 @@ import (
 	"slices"
 	"strings"
 
+	"ruleagent/agent"
 	"ruleagent/rules/check"
 )
 
 // Text lists the findings for a person, each with its rule's own line.
-func (r *Report) Text() string {
+func Text(r *agent.Report) string {
 	var b strings.Builder
 	for _, v := range slices.Concat(r.Violations, r.Waivers) {
 		fmt.Fprintln(&b, v)
@@ -22,14 +24,14 @@ func (r *Report) Text() string {
 }
 
 // Summary names the rules whose checks are lifted, and counts what was looked at and found.
-func (r *Report) Summary() string {
+func Summary(r *agent.Report) string {
 	counts := fmt.Sprintf("files: %d, checks: %d, violations: %d, waived: %d, not run: %d",
 		r.Files, r.Checks, len(r.Violations), len(r.Waivers), len(r.NotRun))
 	return strings.Join(append(slices.Clip(r.Lifted), counts), "\n")
 }
 
 // GitHub lists the findings as workflow commands, which become annotations.
-func (r *Report) GitHub() string {
+func GitHub(r *agent.Report) string {
 	data := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
 	property := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
 	var b strings.Builder
@@ -55,10 +57,10 @@ func explain(v check.Violation) string {
 type object = map[string]any
 
 // SARIF returns the findings as a SARIF 2.1.0 log, ready to be written as JSON.
-func (r *Report) SARIF(version string) any {
+func SARIF(r *agent.Report, version string) any {
 	locations := func(path string, line int) []object {
-		uri := (&url.URL{Path: path}).String()
-		return []object{{"physicalLocation": object{"artifactLocation": object{"uri": uri}, "region": object{"startLine": max(line, 1)}}}}
+		file, region := object{"uri": (&url.URL{Path: path}).String()}, object{"startLine": max(line, 1)}
+		return []object{{"physicalLocation": object{"artifactLocation": file, "region": region}}}
 	}
 	descriptors, results, notifications := []object{}, []object{}, []object{}
 	described := map[string]bool{}
@@ -68,14 +70,16 @@ func (r *Report) SARIF(version string) any {
 			described[id] = true
 			descriptors = append(descriptors, object{"id": id, "shortDescription": object{"text": v.Rule.Text}})
 		}
-		result := object{"ruleId": id, "level": "error", "message": object{"text": explain(v)}, "locations": locations(v.Path, v.Line)}
+		result := object{"ruleId": id, "level": "error", "message": object{"text": explain(v)},
+			"locations": locations(v.Path, v.Line)}
 		if i >= len(r.Violations) {
 			result["suppressions"] = []object{{"kind": "inSource", "justification": v.Message}}
 		}
 		results = append(results, result)
 	}
 	for _, p := range r.NotRun {
-		notifications = append(notifications, object{"level": "error", "message": object{"text": p.Message}, "locations": locations(p.Path, p.Line)})
+		notifications = append(notifications,
+			object{"level": "error", "message": object{"text": p.Message}, "locations": locations(p.Path, p.Line)})
 	}
 	return object{"version": "2.1.0", "$schema": "https://json.schemastore.org/sarif-2.1.0.json", "runs": []object{{
 		"tool":        object{"driver": object{"name": "agent", "version": version, "rules": descriptors}},
