@@ -237,7 +237,7 @@ func TestPruningForgetsContentsButNoPath(t *testing.T) {
 
 // Each sample is one turn that changed f from old to new.
 func TestStoredRecordsOfEveryVersionAreReadAndUndone(t *testing.T) {
-	for _, version := range []string{"v1"} {
+	for _, version := range []string{"v1", "v2"} {
 		sample := must(filepath.Abs("../../../testdata/stored/" + version + "/project"))
 		w := newWorld(t, fmt.Sprintf("git init -q; echo new >f; cp -R %q ../state", sample))
 		work := must(must(w.Session("20261225-062647-w5pe")).Work(t.Context()))
