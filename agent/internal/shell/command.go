@@ -7,244 +7,147 @@ import (
 	"strings"
 )
 
-// wrapperOptions says whether a program runs its operands as a command, and lists its options that take a value.
-func wrapperOptions(program string) (valued string, isWrapper bool) {
-	switch program {
-	case "env":
-		return "-u --unset -C --chdir", true
-	case "sudo", "doas":
-		return "-u --user -g --group -h -p -C -D -R -T -U", true
-	case "timeout":
-		return "-s --signal -k --kill-after", true
-	case "xargs":
-		return "-a -d -E -I -L -n -P -s --max-args --max-procs --delimiter --arg-file", true
-	case "time", "nice", "stdbuf", "exec":
-		return "-f -o -n -i -e -a", true
-	}
-	return "", oneOf(program, "command builtin nohup setsid")
-}
-
-func isShell(program string) bool { return oneOf(program, "sh bash dash zsh ksh") }
-
 // command records a simple command, looking through whatever wraps it.
-func (r *reader) command(args []word) {
-	if len(args) == 0 {
+func (r *reader) command(words []word) {
+	if len(words) == 0 {
 		return
 	}
-	program, rest := args[0].text, args[1:]
-	if args[0].literal {
-		program = strings.TrimSuffix(path.Base(program), ".exe")
-	}
-	foreign := program != args[0].text && !oneOf(path.Dir(args[0].text), "/bin /usr/bin")
+	outer := newCall(r.dir, words)
+	foreign := outer.program != words[0].text && !oneOf(path.Dir(words[0].text), "/bin /usr/bin") // ./cat is not cat
 	if foreign {
-		r.mutates = true // ./cat is not cat
-		r.add(&r.Words, args[0])
+		r.dir.add(&r.Words, words[0])
 	}
-	if r.unwrap(program, rest) {
+	r.mutates = r.mutates || foreign || outer.in("meddles")
+	if r.unwrap(outer) {
 		return
 	}
-	at := *r // `git -C` lasts for this command only
-	if program == "git" {
-		options, sub := leading(rest, gitValued)
-		at.enter(options)
-		for i := range options { // one by one, since a value of "--" would hide those after it
-			r.mutates = r.mutates || has(options[i:i+1], "-c --config-env --exec-path")
-			if strings.HasPrefix(strings.ToLower(options[i].text), "submodule.recurse") && len(sub) > 0 {
-				r.danger = cmp.Or(r.danger, gitDestructive(sub[0].text, []word{{"--recurse-submodules", true}}))
-			}
-		}
-		rest = sub
+	c := outer.subcommand()
+	r.list(c)
+	r.danger = cmp.Or(r.danger, c.danger())
+	r.paths(c)
+	if !c.readOnly() || foreign && c.program != "git" {
+		r.changes(c)
 	}
-	r.Commands = append(r.Commands, Command{append([]string{program}, texts(rest)...)})
-	if program == "git" && len(rest) > 0 && !readOnly(program, rest) {
-		r.mutates, r.steps = true, append(r.steps, step{rest[0].text, rest[1:], at.dir})
-	} else if !readOnly(program, rest) || foreign && program != "git" {
-		r.mutates, r.steps = true, append(r.steps, step{})
-	}
-	r.danger = cmp.Or(r.danger, destructive(program, rest))
-	at.paths(program, rest)
-	if to := operands(rest, ""); program == "cd" || program == "pushd" {
-		r.dir = r.join(append(to, word{text: "~"})[0].text)
-	}
-	for i, arg := range rest {
-		if program == "find" && oneOf(arg.text, "-exec -execdir -ok -okdir") {
-			inner := slices.Clone(rest[i+1:])
-			if end := slices.IndexFunc(inner, func(w word) bool { return oneOf(w.text, "; +") }); end >= 0 {
-				inner = inner[:end]
-			}
-			for j := range inner {
-				inner[j].literal = inner[j].literal && !strings.Contains(inner[j].text, "{}")
-			}
-			at.command(inner)
-		}
+	if oneOf(c.program, "cd pushd") {
+		r.dir = r.dir.enter(append(c.files(), word{text: "~"})[0])
+	} else if c.program == "find" {
+		r.findActions(c.args)
 	}
 }
 
-// unwrap records the command that a wrapper runs, and reports whether there was one.
-func (r *reader) unwrap(program string, args []word) bool {
-	if program == "eval" {
-		r.nested(word{strings.Join(texts(args), " "), allLiteral(args)})
-		return true
-	}
-	valued, isWrapper := wrapperOptions(program)
-	if isShell(program) {
-		valued = "-o +o -O -eo -euo -euxo"
-	}
-	options, inner := leading(args, valued)
-	if isShell(program) && has(options, "-c") && len(inner) > 0 {
-		r.nested(inner[0])
-		return true
-	}
-	if program == "timeout" && len(inner) > 0 {
-		inner = inner[1:] // the duration
-	}
-	for isWrapper && len(inner) > 0 && !has(options, "-S") && strings.Contains(inner[0].text, "=") {
+func (r *reader) list(c call) {
+	args := slices.Concat([]string{c.program}, strings.Fields(c.git), texts(c.args))
+	r.Commands = append(r.Commands, Command{args})
+}
+
+// unwrap records the command that a wrapper or a shell runs, and reports whether there was one.
+func (r reader) unwrap(c call) bool {
+	wrapper, wraps := c.find("wrappers")
+	inner := skip(c.operands, wrapper.Skip)
+	for wraps && len(inner) > 0 && !c.has("-S") && strings.Contains(inner[0].text, "=") {
 		r.mutates, inner = true, inner[1:]
 	}
-	if !isWrapper || len(inner) == 0 || program == "command" && has(options, "-v -V") {
+	if c.program == "env" {
+		r.dir = r.dir.enter(c.values("-C --chdir")...)
+	}
+	switch {
+	case c.program == "eval":
+		r.nested(joined(c.args, " "))
+	case len(inner) == 0:
+		return false
+	case c.in("shells") && c.has("-c"):
+		r.nested(inner[0])
+	case c.program == "env" && c.has("-S"):
+		r.nested(joined(inner, " "))
+	case c.program == "xargs":
+		r.command(append(slices.Clone(inner), word{})) // stands for the operands that it reads
+	case oneOf(c.program, "sudo doas"):
+		r.list(c)
+		r.command(inner)
+	case wraps:
+		r.command(inner)
+	default:
 		return false
 	}
-	at := *r
-	switch program {
-	case "sudo", "doas":
-		r.Commands, r.mutates = append(r.Commands, Command{append([]string{program}, texts(args)...)}), true
-	case "env", "time":
-		r.mutates = r.mutates || len(options) > 0
-		at.enter(options)
-		if has(options, "-S") {
-			return r.unwrap("eval", inner)
-		}
-	case "nohup":
-		r.mutates = true // it may write nohup.out
-	case "xargs":
-		inner = append(slices.Clone(inner), word{}) // stands for the operands that it reads
-	}
-	at.command(inner)
 	return true
 }
 
-// enter follows the -C options of git and env.
-func (r *reader) enter(options []word) {
-	for i := 1; i < len(options); i++ {
-		if options[i-1].text == "-C" {
-			r.dir = r.join(options[i].text)
+// findActions records the commands that find runs.
+func (r reader) findActions(args []word) {
+	var inner []word
+	running := false
+	for _, arg := range args {
+		if oneOf(arg.text, "; +") {
+			r.command(inner)
+			inner, running = nil, false
+		} else if running {
+			inner = append(inner, word{arg.text, arg.literal && !strings.Contains(arg.text, "{}")})
+		} else {
+			running = oneOf(arg.text, "-exec -execdir -ok -okdir")
 		}
 	}
 }
 
 // paths records the files that a command names.
-func (r *reader) paths(program string, args []word) {
-	if program == "git" && len(args) > 0 {
-		if program, args = args[0].text, args[1:]; !oneOf(program, "rm mv") || has(args, "--cached -n") {
-			program = "git"
-		}
+func (r *reader) paths(c call) {
+	for _, given := range c.options {
+		c.dir.add(&r.Words, given.value)
 	}
-	for _, arg := range args {
-		if name, value, ok := strings.Cut(arg.text, "="); ok && (strings.HasPrefix(name, "--") || program == "dd") {
-			if r.add(&r.Words, word{value, arg.literal}); name == "of" {
-				r.add(&r.Writes, word{value, arg.literal})
-			}
-		}
+	if !oneOf(c.program, "echo printf") {
+		c.dir.add(&r.Words, c.operands...)
 	}
-	files := operands(args, "")
-	if !oneOf(program, "echo printf") {
-		r.add(&r.Words, files...)
+	if c.in("removes") {
+		c.dir.add(&r.Removes, c.operands...)
 	}
-	switch program {
-	case "rm", "unlink", "shred":
-		r.add(&r.Removes, files...)
-	case "tee":
-		r.add(&r.Writes, files...)
-	case "touch", "truncate":
-		r.add(&r.Writes, operands(args, "-d -r -t -s")...)
-	case "sed", "perl":
-		files = operands(args, "-e -f --expression --file -pe -ne")
-		files = slices.DeleteFunc(files, func(w word) bool { return w.text == "" }) // BSD's `-i ''`
-		if !has(args, "-e -f --expression --file") && len(files) > 0 {
-			files = files[1:] // the script
-		}
-		if has(args, "-i --in-place") {
-			r.add(&r.Writes, files...)
-		}
-	case "cp", "mv", "ln", "install":
-		files = operands(args, "-t -m -S")
-		if i := slices.Index(args, word{"-t", true}); i >= 0 && i+1 < len(args) {
-			files = append(files, word{args[i+1].text + "/", args[i+1].literal})
-		}
-		if len(files) < 2 {
-			return
-		}
-		sources, target := files[:len(files)-1], files[len(files)-1]
-		if len(sources) == 1 && !strings.HasSuffix(target.text, "/") && !oneOf(target.text, ". ..") {
-			r.add(&r.Writes, target)
+	c.dir.add(&r.Writes, c.written()...)
+	files, folders := c.files(), c.values("-t --target-directory")
+	if len(files)+len(folders) < 2 || !c.in("copies") {
+		return
+	}
+	files = append(files, folders...)
+	sources, target := files[:len(files)-1], files[len(files)-1]
+	into := len(files) > 2 || len(folders) > 0 || strings.HasSuffix(target.text, "/") || oneOf(target.text, ". ..")
+	for _, from := range sources {
+		if into {
+			c.dir.add(&r.Writes, word{path.Join(target.text, path.Base(from.text)), target.literal && from.literal})
 		} else {
-			for _, from := range sources {
-				r.add(&r.Writes, word{path.Join(target.text, path.Base(from.text)), target.literal && from.literal})
-			}
+			c.dir.add(&r.Writes, target)
 		}
-		if program == "mv" {
-			r.add(&r.Moves, sources...)
-		}
+	}
+	if c.program == "mv" || c.git == "mv" {
+		c.dir.add(&r.Moves, sources...)
 	}
 }
 
-// leading splits off the options that come before the first operand. Those in valued take the next word too.
-func leading(args []word, valued string) (options, rest []word) {
-	i := 0
-	for ; i < len(args) && strings.HasPrefix(args[i].text, "-"); i++ {
-		if args[i].text == "--" {
-			return args[:i], args[i+1:]
-		} else if oneOf(args[i].text, valued) && i+1 < len(args) {
-			i++
+// files leaves out the operands that name nothing, such as the empty suffix that BSD's sed takes after -i.
+func (c call) files() []word {
+	return slices.DeleteFunc(slices.Clone(c.operands), func(w word) bool { return w.text == "" || w.text == "-" })
+}
+
+func (c call) written() []word {
+	writer, writes := c.find("writes")
+	if writer.Options != "" || !writes {
+		return c.values(writer.Options)
+	}
+	return skip(c.files(), writer.Skip)
+}
+
+func (c call) readOnly() bool {
+	known := joined(c.args, "").literal // an unknown word could be any option
+	return c.in("harmless") || known && c.in("reads") && len(c.written()) == 0
+}
+
+func (c call) danger() string {
+	if c.git == "submodule" && len(c.operands) > 0 && c.operands[0].text == "foreach" {
+		foreach := newCall("", c.args[slices.Index(c.args, c.operands[0]):])
+		each := reader{Script: &Script{}}
+		each.nested(joined(foreach.operands, " "))
+		if each.ReadOnly() {
+			return ""
 		}
 	}
-	return args[:i], args[i:]
+	destroyer, _ := c.find("destroys")
+	return strings.ReplaceAll(destroyer.Why, "NAME", c.git)
 }
 
-// operands returns the words that are neither options nor the values of those in valued.
-func operands(args []word, valued string) (found []word) {
-	for i := 0; i < len(args); i++ {
-		switch text := args[i].text; {
-		case text == "--":
-			return append(found, args[i+1:]...)
-		case oneOf(text, valued):
-			i++
-		case !strings.HasPrefix(text, "-"):
-			found = append(found, args[i])
-		}
-	}
-	return found
-}
-
-// has reports whether any of the options is given: a letter alone or in a cluster, a long one perhaps abbreviated.
-func has(args []word, options string) bool {
-	for _, arg := range args {
-		name, _, _ := strings.Cut(arg.text, "=")
-		if name == "--" {
-			break
-		}
-		long := strings.HasPrefix(name, "--")
-		for option := range strings.FieldsSeq(options) {
-			if name == option || long && strings.HasPrefix(option, name) ||
-				!long && len(option) == 2 && strings.HasPrefix(name, "-") && strings.Contains(name, option[1:]) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-func oneOf(text, list string) bool { return slices.Contains(strings.Fields(list), text) }
-
-func allLiteral(args []word) bool {
-	return !slices.ContainsFunc(args, func(w word) bool { return !w.literal })
-}
-
-func texts(args []word) (out []string) {
-	for _, arg := range args {
-		if arg != (word{}) {
-			out = append(out, arg.text)
-		}
-	}
-	return out
-}
+func skip(words []word, n int) []word { return words[min(n, len(words)):] }

@@ -2,10 +2,8 @@ package shell
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 )
 
 // ReadOnly reports that the script plainly changes no file. False only means that it might.
@@ -26,7 +24,7 @@ func (s *Script) Destructive() string {
 // do more: no redirect into a file, substitution, variable or assignment.
 func (s *Script) Approved(prefixes []string) bool {
 	for _, args := range s.typed {
-		if !allLiteral(args) || !slices.ContainsFunc(prefixes, func(prefix string) bool {
+		if !joined(args, "").literal || !slices.ContainsFunc(prefixes, func(prefix string) bool {
 			want := strings.Fields(prefix)
 			return len(want) > 0 && len(want) <= len(args) && slices.Equal(want, texts(args[:len(want)]))
 		}) {
@@ -39,127 +37,66 @@ func (s *Script) Approved(prefixes []string) bool {
 // Prefix returns the words to offer for approving commands like this one from now on, such as "go test". It is ""
 // unless the script is one plain command whose first words limit what it does.
 func (s *Script) Prefix() string {
-	if len(s.typed) != 1 || s.fancy || s.Destructive() != "" {
+	if len(s.typed) != 1 || len(s.typed[0]) == 0 || s.Destructive() != "" {
 		return ""
 	}
-	args := append(texts(s.typed[0]), "", "")
-	program, sub, n := strings.TrimSuffix(path.Base(args[0]), ".exe"), args[1], 1
-	family := strings.TrimRight(program, "0123456789.")
-	_, isWrapper := wrapperOptions(program)
-	switch {
-	case family == "python" && sub == "-m" && oneOf(args[2], "pytest unittest mypy ruff"),
-		oneOf(program, "npm pnpm yarn bun") && sub == "run", program == "gh", program == "go" && oneOf(sub, "mod tool"):
-		n = 3
-	case isWrapper, isShell(program), oneOf(family, `eval source python node deno ruby perl php lua java awk gawk sed
-		find npx bunx uvx pipx ssh su watch fish pwsh powershell cmd rm dd`), family == "":
-		return ""
-	case oneOf(family, `go git npm pnpm yarn bun cargo pip uv poetry docker podman kubectl dotnet bundle mvn gradle
-		terraform brew apt apt-get`), oneOf(program, "make just") && sub != "":
-		if n = 2; oneOf(sub, "run exec x dlx config") {
-			return ""
-		}
+	words := s.typed[0]
+	c := newCall("", words)
+	c.program = strings.TrimRight(c.program, "0123456789.")
+	limit, found := c.find("prefixes")
+	syntax, _ := c.find("syntax") // an ordered program runs another
+	if !found && c.program != "" && !syntax.Ordered {
+		limit.Words = 1
 	}
-	prefix := strings.Join(args[:n], " ")
-	if last := args[n-1]; last == "" || last[0] == '-' || !s.Approved([]string{prefix}) {
+	if limit.Words == 0 || limit.Words > len(words) {
+		return ""
+	}
+	prefix, last := joined(words[:limit.Words], " ").text, words[limit.Words-1].text
+	if last == "" || last[0] == '-' || !s.Approved([]string{prefix}) {
 		return ""
 	}
 	return prefix
 }
 
-var sedPrints = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[0-9,$;pq ]+$`) })
-
-func readOnly(program string, args []word) bool {
-	if oneOf(program, `cat head tail ls pwd cd echo printf wc grep egrep fgrep cut tr nl tac rev stat du df which type
-		basename dirname realpath readlink diff cmp comm true false : test [ sleep whoami id uname printenv jq seq od
-		md5sum sha1sum sha256sum ps`) {
-		return true
+// Restores reports whether the script has git bring content from commits or the stash into files, and whether that
+// is all that it does to files. It cannot see hooks, nor who wrote what is in the index or in a patch.
+func (s *Script) Restores() (git, only bool) {
+	only = true
+	for _, c := range s.steps {
+		git = git || c.in("restores")
+		only = only && c.in("faithful")
 	}
-	if !allLiteral(args) { // an unknown word could be any option
-		return false
-	}
-	files := operands(args, "")
-	switch program {
-	case "find":
-		return !slices.ContainsFunc(args, func(w word) bool {
-			return oneOf(w.text, "-delete -exec -execdir -ok -okdir -fls -fprint -fprint0 -fprintf")
-		})
-	case "sort", "tree":
-		return !has(args, "-o -R --output --compress-program")
-	case "uniq":
-		return len(files) < 2 && !slices.Contains(texts(args), "-")
-	case "rg":
-		return !has(args, "--pre --hostname-bin")
-	case "sed":
-		return len(files) > 0 && sedPrints().MatchString(files[0].text) && !has(args, "-i -e -f --in-place --expression --file")
-	case "env":
-		return len(args) == 0
-	case "command":
-		return true // with -v; otherwise it was unwrapped
-	case "git":
-		return len(args) > 0 && gitReadOnly(args[0].text, args[1:])
-	}
-	return false
+	return git, git && only
 }
 
-func gitReadOnly(sub string, args []word) bool {
-	if has(args, "--output --ext-diff -O --open-files-in-pager") {
-		return false
-	}
-	if oneOf(sub, "branch tag remote") {
-		return !slices.ContainsFunc(args, func(w word) bool {
-			return !oneOf(w.text, "-a -r -v -vv -l --all --list --show-current")
-		})
-	}
-	return oneOf(sub, `status diff log show blame grep ls-files ls-tree rev-parse rev-list cat-file describe shortlog
-		merge-base check-ignore`) || oneOf(sub, "stash worktree") && len(args) > 0 && oneOf(args[0].text, "list show")
+// Commit is what a script visibly commits.
+type Commit struct {
+	All     bool     // -a, or an earlier add of -A, -u or the starting folder: every tracked file is staged anew
+	Paths   []string // named by an earlier git add or by the commit itself, written as a Script's paths are
+	Chained bool     // something earlier may change files: anything but git add and what is read-only
+	Message string   // from -m options, if they are literal or $(cat <<'EOF' ... EOF); else ""
 }
 
-func destructive(program string, args []word) string {
-	switch {
-	case program == "git" && len(args) > 0:
-		return gitDestructive(args[0].text, args[1:])
-	case oneOf(program, "rm unlink shred") && !allLiteral(args),
-		program == "find" && slices.Contains(texts(args), "-delete"),
-		program == "rsync" && slices.ContainsFunc(texts(args), func(a string) bool { return strings.HasPrefix(a, "--del") }):
-		return "it removes files that it does not name, which may be ones that undo does not keep"
+// Commit describes the last `git commit` in the script, if there is one.
+func (s *Script) Commit() (last Commit, found bool) {
+	var before Commit
+	for _, c := range s.steps {
+		if c.git == "commit" {
+			last, found = before, true
+			last.All = last.All || c.has("-a --all")
+			last.Paths = slices.Clone(before.Paths)
+			c.dir.add(&last.Paths, c.operands...)
+			if message := joined(c.values("-m --message"), "\n\n"); message.literal {
+				last.Message = message.text
+			}
+		}
+		if c.git != "add" {
+			before.Chained = true
+		} else if !c.has("-n --dry-run -N --intent-to-add") {
+			c.dir.add(&before.Paths, c.operands...)
+			before.All = before.All || len(c.operands) == 0 && c.has("-A -u --all --update") ||
+				slices.ContainsFunc(before.Paths, func(p string) bool { return path.Clean(p) == "." })
+		}
 	}
-	return ""
-}
-
-func gitDestructive(sub string, args []word) string {
-	words := texts(operands(args, ""))
-	action := append(words, "")[0]
-	switch {
-	case sub == "reset" && has(args, "--hard --merge"),
-		oneOf(sub, "checkout switch") && has(args, "-f --force --discard-changes"),
-		sub == "worktree" && action == "remove" && has(args, "-f --force"),
-		sub == "submodule" && action == "deinit" && has(args, "-f --force"):
-		return "git " + sub + " discards uncommitted work here"
-	case sub == "submodule" && action == "update" && has(args, "-f --force"),
-		sub == "submodule" && action == "foreach" && !foreachReadOnly(args),
-		oneOf(sub, "restore checkout switch reset read-tree") && has(args, "--recurse-submodules"):
-		return "this git " + sub + " may discard work in submodules, which undo does not cover"
-	case sub == "clean" && !has(args, "-n --dry-run"):
-		return "git clean deletes files that git has no copy of"
-	case sub == "stash" && oneOf(action, "drop clear"):
-		return "git stash " + action + " discards stashed work"
-	case sub == "branch" && has(args, "-D -M -C -f --force"), sub == "tag" && has(args, "-d -f --delete --force"),
-		sub == "checkout" && has(args, "-B"), sub == "switch" && has(args, "-C --force-create"), sub == "update-ref":
-		return "git " + sub + " deletes or overwrites a ref, which can strand its commits"
-	case sub == "push" && (has(args, "-f -d --force --force-with-lease --delete --mirror --prune") ||
-		slices.ContainsFunc(words, func(ref string) bool { return strings.IndexAny(ref, "+:") == 0 })):
-		return "this git push overwrites or deletes history on the remote"
-	case oneOf(sub, "filter-branch filter-repo prune"), sub == "gc" && has(args, "--prune"),
-		sub == "reflog" && oneOf(action, "expire delete"):
-		return "git " + sub + " erases history"
-	}
-	return ""
-}
-
-// foreachReadOnly judges the command in the arguments of `git submodule`, when they say foreach.
-func foreachReadOnly(args []word) bool {
-	_, fromAction := leading(args, "")
-	_, command := leading(fromAction[1:], "")
-	script, err := Parse(strings.Join(texts(command), " "))
-	return err == nil && allLiteral(command) && script.ReadOnly()
+	return last, found
 }

@@ -17,13 +17,13 @@ import (
 // are joined with any `cd` or `git -C` before them. A path that depends on a variable is left out.
 type Script struct {
 	Commands []Command
-	Writes   []string // targets of redirects, tee, touch, sed -i, cp and mv
-	Removes  []string // operands of rm and git rm
+	Writes   []string // targets of redirects, tee, truncate, dd, sed -i, cp, mv and the like
+	Removes  []string // operands of rm, git rm, and compressors that do not keep them
 	Moves    []string // sources of mv
 	Words    []string // every operand or redirect that could be a path
 
 	typed   [][]word // the commands as typed, wrappers and all
-	steps   []step   // what may change files, in order
+	steps   []call   // what may change files, in order; the zero call is a change of another kind, such as a redirect
 	mutates bool     // something is not known to be read-only
 	fancy   bool     // something could make a command do more than its words say
 	danger  string
@@ -34,13 +34,6 @@ type Command struct {
 	// Args[0] is the program's base name. For git, Args[1] is the subcommand. A word that is not literal keeps its
 	// source text.
 	Args []string
-}
-
-// step is a command that is not read-only. The zero step is a change of any other kind, such as a redirect.
-type step struct {
-	git  string // the subcommand, if the program is git
-	args []word // what follows it
-	dir  string
 }
 
 type word struct {
@@ -61,13 +54,14 @@ func Parse(command string) (*Script, error) {
 type reader struct {
 	*Script
 	source string
-	dir    string
+	dir    folder
 	depth  int
 }
 
 func (r reader) parse(source string) error {
 	file, err := syntax.NewParser().Parse(strings.NewReader(source), "")
-	if r.source = source; err == nil {
+	r.source = source
+	if err == nil {
 		syntax.Walk(file, r.visit)
 	}
 	return err
@@ -75,12 +69,18 @@ func (r reader) parse(source string) error {
 
 // nested reads the text given to `sh -c` or eval.
 func (r reader) nested(code word) {
-	if r.depth++; !code.literal {
+	r.depth++
+	if !code.literal {
 		r.mutates, code.text = true, strings.Trim(code.text, `"`)
 	}
 	if r.depth > 8 || r.parse(code.text) != nil {
-		r.mutates, r.steps = true, append(r.steps, step{})
+		r.changes(call{})
 	}
+}
+
+func (r *reader) changes(c call) {
+	r.mutates = true
+	r.steps = append(r.steps, c)
 }
 
 func (r reader) subshell(statements ...*syntax.Stmt) bool {
@@ -95,10 +95,6 @@ func (r *reader) visit(node syntax.Node) bool {
 	case *syntax.Stmt:
 		for _, redirect := range n.Redirs { // before the command, which may be a cd
 			r.redirect(redirect, n.Cmd)
-			if call, ok := n.Cmd.(*syntax.CallExpr); ok && redirect.Hdoc != nil && len(call.Args) == 1 &&
-				isShell(call.Args[0].Lit()) {
-				r.nested(word{text: redirect.Hdoc.Lit()})
-			}
 		}
 	case *syntax.Subshell:
 		return r.subshell(n.Stmts...)
@@ -118,14 +114,13 @@ func (r *reader) visit(node syntax.Node) bool {
 	case *syntax.ParamExp, *syntax.ArithmExp, *syntax.ForClause, *syntax.TestClause:
 		r.fancy = true
 	case *syntax.CallExpr:
-		var args []word
 		for _, assign := range n.Assigns {
 			syntax.Walk(assign, r.visit)
 		}
 		for _, arg := range n.Args {
 			syntax.Walk(arg, r.visit) // substitutions run first
-			args = append(args, r.word(arg))
 		}
+		args := r.words(n)
 		if r.depth == 0 {
 			r.typed = append(r.typed, args)
 		}
@@ -136,21 +131,38 @@ func (r *reader) visit(node syntax.Node) bool {
 }
 
 func (r *reader) redirect(n *syntax.Redirect, from syntax.Command) {
+	var c call
+	if simple, ok := from.(*syntax.CallExpr); ok && len(simple.Args) > 0 {
+		c = newCall(r.dir, r.words(simple)).subcommand()
+	}
 	target := r.word(n.Word)
 	switch {
+	case n.Hdoc != nil && c.in("shells") && len(c.operands) == 0:
+		r.nested(word{text: n.Hdoc.Lit()})
 	case n.Op == syntax.Hdoc || n.Op == syntax.DashHdoc || n.Op == syntax.WordHdoc || n.Op == syntax.DplIn:
-	case n.Op == syntax.DplOut && strings.Trim(target.text, "0123456789-") == "", isStream(target.text):
+	case n.Op == syntax.DplOut && strings.Trim(target.text, "0123456789-") == "", oneOf(target.text, streams):
 	case n.Op == syntax.RdrIn:
-		r.add(&r.Words, target)
+		r.dir.add(&r.Words, target)
 	default:
-		r.fancy, r.mutates = true, true
-		r.add(&r.Words, target)
-		r.add(&r.Writes, target)
-		r.steps = append(r.steps, r.redirectStep(from))
+		r.fancy = true
+		r.dir.add(&r.Words, target)
+		r.dir.add(&r.Writes, target)
+		if c.in("prints") {
+			r.changes(call{git: "restore"})
+		} else {
+			r.changes(call{})
+		}
 	}
 }
 
-func isStream(name string) bool { return oneOf(name, "/dev/null /dev/stdout /dev/stderr") }
+const streams = "/dev/null /dev/stdout /dev/stderr"
+
+func (r *reader) words(n *syntax.CallExpr) (words []word) {
+	for _, arg := range n.Args {
+		words = append(words, r.word(arg))
+	}
+	return words
+}
 
 // word removes the quoting from a word whose value is known without running anything.
 func (r *reader) word(w *syntax.Word) word {
@@ -199,17 +211,40 @@ func substitute(w io.Writer, n *syntax.CmdSubst) error {
 	return err
 }
 
-func (r *reader) join(name string) string {
-	if r.dir == "" || path.IsAbs(name) || strings.HasPrefix(name, "~") {
-		return name
-	}
-	return path.Join(r.dir, name)
+// joined makes one word of several, which is literal if they all are.
+func joined(words []word, separator string) word {
+	unknown := slices.ContainsFunc(words, func(w word) bool { return !w.literal })
+	return word{strings.Join(texts(words), separator), !unknown}
 }
 
-func (r *reader) add(list *[]string, words ...word) {
+func texts(words []word) (out []string) {
 	for _, w := range words {
-		name := r.join(w.text)
-		if w.literal && w.text != "" && !isStream(name) && !strings.Contains(name, "\n") && !slices.Contains(*list, name) {
+		if w != (word{}) {
+			out = append(out, w.text)
+		}
+	}
+	return out
+}
+
+// folder is where a command runs, as far as `cd` and -C tell. "" is the starting folder.
+type folder string
+
+func (f folder) enter(names ...word) folder {
+	for _, name := range names {
+		if f != "" && !path.IsAbs(name.text) && !strings.HasPrefix(name.text, "~") {
+			name.text = path.Join(string(f), name.text)
+		}
+		f = folder(name.text)
+	}
+	return f
+}
+
+// add lists the words that are known to name a file, seen from this folder.
+func (f folder) add(list *[]string, words ...word) {
+	for _, w := range words {
+		name := string(f.enter(w))
+		isFile := w.literal && w.text != "" && w.text != "-" && !oneOf(name, streams) && !strings.Contains(name, "\n")
+		if isFile && !slices.Contains(*list, name) {
 			*list = append(*list, name)
 		}
 	}

@@ -29,6 +29,14 @@ type Result struct {
 	TimedOut bool
 }
 
+// Ending says how the command ended, to follow "the command".
+func (r Result) Ending() string {
+	if r.TimedOut {
+		return "timed out and was stopped"
+	}
+	return fmt.Sprintf("ended with exit status %d", r.Exit)
+}
+
 // Run runs a command with no terminal and no input, and ends whatever it leaves running, which could otherwise
 // change files after they were checked. If ctx ends, it returns the output so far with ctx's error.
 func Run(ctx context.Context, o Options) (Result, error) {
