@@ -90,12 +90,14 @@ func guard(p Policy) error {
 	}
 	bind := func(path string) error { return unix.Mount(path, path, "", unix.MS_BIND|unix.MS_REC, "") }
 	dir, err := unix.Getwd()
-	if err = cmp.Or(err, unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, "")); err != nil {
+	err = cmp.Or(err, unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""))
+	if err != nil {
 		return fmt.Errorf("make mounts private: %w", err)
 	}
 	pinned := map[string]bool{}
 	for i, path := range slices.Concat(p.ReadOnly, p.Hidden) {
-		if path = resolve(path); writable(path) {
+		path = resolve(path)
+		if writable(path) {
 			_ = os.MkdirAll(path, 0o700) // or the command could create it and fill it
 		}
 		if _, statErr := os.Stat(path); statErr != nil {

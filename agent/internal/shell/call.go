@@ -63,6 +63,7 @@ func (c call) subcommand() call {
 	return sub.sorted()
 }
 
+// sorted tells options from operands, as getopt would.
 func (c call) sorted() call {
 	syntax, _ := c.find("syntax")
 	for i := 0; i < len(c.args); i++ {

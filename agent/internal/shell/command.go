@@ -45,7 +45,8 @@ func (r reader) unwrap(c call) bool {
 	wrapper, wraps := c.find("wrappers")
 	inner := skip(c.operands, wrapper.Skip)
 	for wraps && len(inner) > 0 && !c.has("-S") && strings.Contains(inner[0].text, "=") {
-		r.mutates, inner = true, inner[1:]
+		r.mutates = true // an assignment
+		inner = inner[1:]
 	}
 	if c.program == "env" {
 		r.dir = r.dir.enter(c.values("-C --chdir")...)
@@ -100,19 +101,19 @@ func (r *reader) paths(c call) {
 		c.dir.add(&r.Removes, c.operands...)
 	}
 	c.dir.add(&r.Writes, c.written()...)
-	files, folders := c.files(), c.values("-t --target-directory")
-	if len(files)+len(folders) < 2 || !c.in("copies") {
+	folders := c.values("-t --target-directory")
+	files := append(c.files(), folders...)
+	if len(files) < 2 || !c.in("copies") {
 		return
 	}
-	files = append(files, folders...)
 	sources, target := files[:len(files)-1], files[len(files)-1]
 	into := len(files) > 2 || len(folders) > 0 || strings.HasSuffix(target.text, "/") || oneOf(target.text, ". ..")
 	for _, from := range sources {
+		to := target
 		if into {
-			c.dir.add(&r.Writes, word{path.Join(target.text, path.Base(from.text)), target.literal && from.literal})
-		} else {
-			c.dir.add(&r.Writes, target)
+			to = word{path.Join(target.text, path.Base(from.text)), target.literal && from.literal}
 		}
+		c.dir.add(&r.Writes, to)
 	}
 	if c.program == "mv" || c.git == "mv" {
 		c.dir.add(&r.Moves, sources...)

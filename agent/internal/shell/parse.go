@@ -3,6 +3,7 @@
 package shell
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"path"
@@ -114,12 +115,7 @@ func (r *reader) visit(node syntax.Node) bool {
 	case *syntax.ParamExp, *syntax.ArithmExp, *syntax.ForClause, *syntax.TestClause:
 		r.fancy = true
 	case *syntax.CallExpr:
-		for _, assign := range n.Assigns {
-			syntax.Walk(assign, r.visit)
-		}
-		for _, arg := range n.Args {
-			syntax.Walk(arg, r.visit) // substitutions run first
-		}
+		syntax.Walk(n, func(part syntax.Node) bool { return part == node || r.visit(part) }) // substitutions run first
 		args := r.words(n)
 		if r.depth == 0 {
 			r.typed = append(r.typed, args)
@@ -170,44 +166,39 @@ func (r *reader) word(w *syntax.Word) word {
 	braces := *w
 	syntax.SplitBraces(&braces)
 	if !slices.ContainsFunc(braces.Parts, expands) {
-		if fields, err := expand.Fields(&expand.Config{CmdSubst: substitute}, w); err == nil && len(fields) == 1 {
+		if fields, err := expand.Fields(&expand.Config{CmdSubst: document}, w); err == nil && len(fields) == 1 {
 			return word{fields[0], true}
 		}
 	}
 	return source
 }
 
-// expands reports whether part of a word is more than text and quotes.
+// expands reports whether part of a word is more than text, quotes and command substitutions.
 func expands(part syntax.WordPart) bool {
 	switch p := part.(type) {
-	case *syntax.Lit, *syntax.SglQuoted:
+	case *syntax.Lit, *syntax.SglQuoted, *syntax.CmdSubst:
 		return false
 	case *syntax.DblQuoted:
 		return slices.ContainsFunc(p.Parts, expands)
-	case *syntax.CmdSubst:
-		return document(p) == ""
 	}
 	return true
 }
 
-// document returns the text in $(cat <<'EOF' ... EOF), and "" for any other substitution.
-func document(n *syntax.CmdSubst) string {
+// document gives the text in $(cat <<'EOF' ... EOF), and refuses any other substitution.
+func document(w io.Writer, n *syntax.CmdSubst) error {
 	if len(n.Stmts) != 1 || len(n.Stmts[0].Redirs) != 1 {
-		return ""
+		return errors.ErrUnsupported
 	}
-	call, _ := n.Stmts[0].Cmd.(*syntax.CallExpr)
+	cat, _ := n.Stmts[0].Cmd.(*syntax.CallExpr)
 	here := n.Stmts[0].Redirs[0]
-	if call == nil || len(call.Args) != 1 || call.Args[0].Lit() != "cat" || here.Op != syntax.Hdoc || here.Hdoc == nil {
-		return ""
+	if cat == nil || len(cat.Args) != 1 || cat.Args[0].Lit() != "cat" || here.Op != syntax.Hdoc || here.Hdoc == nil {
+		return errors.ErrUnsupported
 	}
-	if here.Word.Lit() != "" && strings.Contains(here.Hdoc.Lit(), `\`) { // unquoted, so it is an escape
-		return ""
+	text := here.Hdoc.Lit()
+	if text == "" || here.Word.Lit() != "" && strings.Contains(text, `\`) { // unquoted, so it is an escape
+		return errors.ErrUnsupported
 	}
-	return here.Hdoc.Lit()
-}
-
-func substitute(w io.Writer, n *syntax.CmdSubst) error {
-	_, err := io.WriteString(w, document(n))
+	_, err := io.WriteString(w, text)
 	return err
 }
 

@@ -58,10 +58,3 @@ func runTethered(cmd *exec.Cmd) error {
 	fmt.Fprintln(lifeline, cmd.Process.Pid)
 	return cmd.Wait()
 }
-
-func exitStatus(state *os.ProcessState) int {
-	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		return 128 + int(status.Signal())
-	}
-	return state.ExitCode()
-}

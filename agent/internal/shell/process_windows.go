@@ -25,5 +25,3 @@ func stop(leader *os.Process) bool {
 
 // runTethered only runs the command: here it outlives an agent that is killed.
 func runTethered(cmd *exec.Cmd) error { return cmd.Run() }
-
-func exitStatus(state *os.ProcessState) int { return state.ExitCode() }

@@ -62,3 +62,9 @@ func BenchmarkDecodingTheTable(b *testing.B) {
 		}
 	}
 }
+
+func TestOnlyAHereDocumentIsAKnownSubstitution(t *testing.T) {
+	each(t, map[string]string{
+		"rm $(ls) \"a$(pwd)\" `ls` $(<f) $()": "[]", "rm \"$(cat <<'E'\nf\nE\n)\"": "[f]",
+	}, func(s *Script) any { return s.Removes })
+}

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"runtime"
 	"strings"
+	"syscall"
 	"time"
 
 	"ruleagent/agent/internal/sandbox"
@@ -70,7 +71,10 @@ func Run(ctx context.Context, o Options) (Result, error) {
 	if cmd.ProcessState == nil {
 		return Result{}, fmt.Errorf("start the command: %w", err)
 	}
-	result := Result{Output: out.String(), Exit: exitStatus(cmd.ProcessState)}
+	result := Result{Output: out.String(), Exit: cmd.ProcessState.ExitCode()}
+	if status, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		result.Exit = 128 + int(status.Signal())
+	}
 	result.TimedOut = err != nil && limited.Err() != nil && ctx.Err() == nil
 	if stop(cmd.Process) && errors.Is(err, exec.ErrWaitDelay) {
 		result.Output += "\n[background processes were stopped; start a server and use it in one command]\n"
@@ -88,9 +92,7 @@ func (o *output) Write(p []byte) (int, error) {
 	o.total += len(p)
 	n := min(len(p), keep-len(o.head))
 	o.head, o.tail = append(o.head, p[:n]...), append(o.tail, p[n:]...)
-	if extra := len(o.tail) - keep; extra > 0 {
-		o.tail = append(o.tail[:0], o.tail[extra:]...)
-	}
+	o.tail = o.tail[max(0, len(o.tail)-keep):]
 	return len(p), nil
 }
 
