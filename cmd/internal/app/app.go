@@ -1,5 +1,5 @@
 // Package app is what every front end shares: flags and settings turned into a workspace, a model and an agent, and
-// one file for the work of each command. It returns values, and writes to no stream.
+// the work of each command. It returns values, and writes to no stream.
 package app
 
 import (
@@ -104,4 +104,36 @@ func (a *App) path(name string) string {
 		return name
 	}
 	return filepath.Join(a.Flags.Dir, name)
+}
+
+// consult asks the model one question, outside any conversation, for an answer of the type T.
+func consult[T any](ctx context.Context, a *App, instructions, text string) (answer T, err error) {
+	model, _, note, err := a.Models(ctx)
+	if err != nil {
+		return answer, err
+	}
+	a.warn(note)
+	system := llm.Message{Role: "system", Content: strings.TrimSpace(instructions)}
+	messages := []llm.Message{system, {Role: "user", Content: a.Redact(text)}}
+	answer, _, err = llm.Ask[T](ctx, model, messages, nil)
+	if errors.Is(err, llm.ErrNotJSON) {
+		err = fmt.Errorf("%w; try again, or use a stronger model", err)
+	}
+	return answer, modelFault(err)
+}
+
+// modelFault marks an error as the model's, which has an exit status of its own.
+func modelFault(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %w", agent.ErrModel, err)
+}
+
+// unless returns an error if ok is false.
+func unless(ok bool, format string, args ...any) error {
+	if ok {
+		return nil
+	}
+	return fmt.Errorf(format, args...)
 }

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"ruleagent/agent"
@@ -52,7 +54,16 @@ func (a *App) Start(ctx context.Context, o Options, listen func(agent.Event), as
 		settings.Sandbox = &agent.Sandbox{Writable: a.Config.Sandbox.Writable,
 			Hidden: []string{filepath.Dir(config.Path())}, ReadOnly: []string{config.StateDir()}}
 	}
-	c.offerServers(&settings)
+	servers, leftOut := a.servers()
+	if servers != nil || leftOut != nil {
+		c.servers = servers
+		settings.External = func(ctx context.Context, warn func(string)) []agent.External { // called at the first turn
+			if leftOut != nil {
+				warn(leftOut.Error())
+			}
+			return mcp.Tools(ctx, servers, a.Flags.Version, warn)
+		}
+	}
 	c.Agent = agent.New(a.Workspace, settings)
 	if o.Terse {
 		a.warn(note)
@@ -103,4 +114,26 @@ func (c *Conversation) turn(ctx context.Context, text string) error {
 		return c.savePlan(ctx, []byte(c.options.Clean(answer)+"\n"))
 	}
 	return nil
+}
+
+// servers returns the MCP servers that may be started, and why any other may not. The user's start in the home
+// folder: in a stranger's clone, npx or python -m would run its code.
+func (a *App) servers() (servers []*mcp.Server, leftOut error) {
+	w, own := a.Workspace, a.Config.MCP
+	env := append([]string{"AGENT_ROOT=" + w.Repo.Root}, w.Repo.Env...)
+	for _, name := range slices.Sorted(maps.Keys(own)) {
+		servers = append(servers, &mcp.Server{MCPServer: own[name], Name: name, Dir: w.Loader.Home, Environ: env})
+	}
+	project, err := mcp.Project(w.Repo.Root, env)
+	for _, s := range project {
+		switch {
+		case slices.ContainsFunc(servers[:len(own)], s.Shadows):
+			err = errors.Join(err, fmt.Errorf(".mcp.json: %.80q is left out, as a server of yours has that name", s.Name))
+		case !a.Flags.Trust && !w.Trusts(s.TrustText()):
+			err = errors.Join(err, fmt.Errorf(".mcp.json: %.80q is not trusted; review it with `agent trust`", s.Name))
+		default:
+			servers = append(servers, s)
+		}
+	}
+	return servers, err
 }

@@ -49,13 +49,6 @@ func (d *doctor) found(name, good, bad string, err error) {
 	}
 }
 
-func unless(ok bool, format string, args ...any) error {
-	if ok {
-		return nil
-	}
-	return fmt.Errorf(format, args...)
-}
-
 func (d *doctor) checkMachine() {
 	w := d.Workspace
 	_, err := exec.LookPath("git")

@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,14 +13,8 @@ import (
 	"ruleagent/rules"
 )
 
-const enforceInstructions = "You turn the clauses of a rule into mechanical checks, where that is possible. " +
-	"The forms are:\n" +
-	"forbid `GO_REGEXP` in `GLOB` (no added line may match)\nrequire `GO_REGEXP` in `GLOB` (a new file must match)\n" +
-	"protect `GLOB` (existing files may not change)\nforbid-command `program subcommand --option|-o`\n" +
-	"run `COMMAND`, or run `COMMAND` before commit\n" +
-	"For each check give an example that passes and one that fails: a line of code, a file's text, a path or a command, " +
-	"as fits its form; a run check needs none. Leave out clauses that need judgement. Reply with JSON only: " +
-	`{"checks":[{"line":12,"check":"...","pass":"...","fail":"..."}]}`
+//go:embed prompts/enforce.txt
+var enforceInstructions string
 
 // proposal is a check that the model suggests, with its examples.
 type proposal struct {

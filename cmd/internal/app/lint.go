@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"context"
+	_ "embed"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,11 +13,8 @@ import (
 	"ruleagent/rules/lint"
 )
 
-const deepLintInstructions = `You review the rules of a coding agent. Find clauses that contradict each other, ` +
-	`and clauses too vague to follow. Report only what matters. Reply with JSON only: ` +
-	`{"findings":[{"at":"PATH:LINE","quote":"words copied from that line",` +
-	`"against":"PATH:LINE of the clause that it contradicts, or empty","problem":"...",` +
-	`"rewrite":"the clause, made concrete"}]}`
+//go:embed prompts/lint.txt
+var deepLintInstructions string
 
 type review struct {
 	Findings []struct {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/render"
@@ -36,13 +37,16 @@ type Suggestion struct{ Text, Hint string }
 // during Submit.
 type Prompt struct {
 	*Conversation
-	ui UI
+	ui  UI
+	now atomic.Pointer[snapshot]
+}
 
-	mu      sync.Mutex
+// snapshot is what can be read of a conversation while a turn runs.
+type snapshot struct {
 	status  Status
 	entries []rules.Entry
 	skills  []*rules.Rule
-	files   []string // listed when first needed
+	files   func() ([]string, error) // listed when first needed
 }
 
 // Interact starts a conversation behind a prompt.
@@ -50,7 +54,7 @@ func (a *App) Interact(ctx context.Context, o Options, ui UI) (*Prompt, error) {
 	p := &Prompt{ui: ui}
 	listen := func(e agent.Event) {
 		if e.Type == agent.EventRules || e.Type == agent.EventTool {
-			p.updateStatus(e.Rules)
+			p.publish(*p.now.Load(), e.Rules)
 		}
 		ui.Emit(e)
 	}
@@ -89,34 +93,30 @@ func (p *Prompt) NextMode() {
 }
 
 // Status is quick, and does not use the UI.
-func (p *Prompt) Status() Status {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.status
-}
+func (p *Prompt) Status() Status { return p.now.Load().status }
 
 // reread brings the status and the completions up to date between turns.
 func (p *Prompt) reread() {
+	w := p.app.Workspace
 	res, set := p.Agent.Rules()
-	p.updateStatus(res.Entries)
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.skills, p.files = set.Skills(), nil
+	list := func() ([]string, error) {
+		return w.Repo.Files(context.Background(), strings.TrimSuffix(w.Base.Dir, "/"))
+	}
+	p.publish(snapshot{skills: set.Skills(), files: sync.OnceValues(list)}, res.Entries)
 }
 
-func (p *Prompt) updateStatus(entries []rules.Entry) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
+func (p *Prompt) publish(s snapshot, entries []rules.Entry) {
 	if entries != nil {
-		p.entries = entries
+		s.entries = entries
 	}
-	p.status = Status{Mode: p.Agent.Mode.Name, Model: p.Agent.Model.Name()}
-	p.status.Tokens, p.status.Window = p.Agent.Context()
-	for _, e := range p.entries {
+	s.status = Status{Mode: p.Agent.Mode.Name, Model: p.Agent.Model.Name()}
+	s.status.Tokens, s.status.Window = p.Agent.Context()
+	for _, e := range s.entries {
 		if e.InForce() {
-			p.status.Rules++
+			s.status.Rules++
 		}
 	}
+	p.now.Store(&s)
 }
 
 // Complete offers commands and skills for a word that starts with /, and rules and files for one that starts with @.
@@ -127,19 +127,17 @@ func (p *Prompt) Complete(word string) (found []Suggestion) {
 			found = append(found, Suggestion{text, render.OneLine(hint, 80)})
 		}
 	}
-	p.mu.Lock()
-	entries, skills, files := p.entries, p.skills, p.files
-	p.mu.Unlock()
+	now := p.now.Load()
 	if strings.HasPrefix(word, "/") {
 		for _, command := range p.commands() {
 			offer("/"+command.name, command.help)
 		}
-		for _, skill := range skills {
+		for _, skill := range now.skills {
 			offer("/"+skill.Name, skill.Description)
 		}
 		return found
 	}
-	for _, e := range entries {
+	for _, e := range now.entries {
 		name := e.Name
 		if strings.Contains(name, " ") {
 			name = e.Path
@@ -148,15 +146,9 @@ func (p *Prompt) Complete(word string) (found []Suggestion) {
 			offer("@"+name, "rule: "+cmp.Or(e.Description, e.Path))
 		}
 	}
-	w := p.app.Workspace
-	if files == nil {
-		files, _ = w.Repo.Files(context.Background(), strings.TrimSuffix(w.Base.Dir, "/")) // then only rules are offered
-		p.mu.Lock()
-		p.files = files
-		p.mu.Unlock()
-	}
+	files, _ := now.files() // after an error only rules are offered
 	for _, file := range files {
-		name := strings.TrimPrefix(file, w.Base.Dir)
+		name := strings.TrimPrefix(file, p.app.Workspace.Base.Dir)
 		if len(found) < 50 && strings.Contains(strings.ToLower(name), strings.TrimPrefix(word, "@")) {
 			found = append(found, Suggestion{Text: "@" + name})
 		}

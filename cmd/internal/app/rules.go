@@ -13,7 +13,6 @@ import (
 // View is every rule of the repository, resolved for what the flags say.
 type View struct {
 	*rules.Resolution
-	Mode     string
 	Problems []rules.Problem
 	files    []string
 }
@@ -47,7 +46,7 @@ func (a *App) Rules(ctx context.Context, mode string) (*View, error) {
 		situation.Uses = append(situation.Uses, rules.Use{Kind: rules.Named, Target: r.Path})
 	}
 	set := w.Loader.Load(paths...)
-	return &View{rules.Resolve(set, situation), mode, set.Problems, files}, err
+	return &View{rules.Resolve(set, situation), set.Problems, files}, err
 }
 
 // Rule returns one rule, by its name or path, as it stands in a mode.
@@ -70,4 +69,17 @@ func entryAt(res *rules.Resolution, path string) (rules.Entry, error) {
 		}
 	}
 	return rules.Entry{}, fmt.Errorf("%s has just been removed", path)
+}
+
+// Skills returns every skill of the repository, and by path those that /name starts from where the user stands.
+func (a *App) Skills(ctx context.Context) (skills []rules.Entry, startable map[string]bool, err error) {
+	view, err := a.Rules(ctx, "agent")
+	if err != nil {
+		return nil, nil, err
+	}
+	startable = map[string]bool{}
+	for _, r := range a.Workspace.Loader.Load(a.Workspace.Base.Dir).Skills() {
+		startable[r.Path] = true
+	}
+	return slices.DeleteFunc(view.Entries, func(e rules.Entry) bool { return !e.Skill() }), startable, nil
 }

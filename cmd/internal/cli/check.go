@@ -12,14 +12,15 @@ import (
 	"ruleagent/cmd/internal/report"
 )
 
-func checkCommand(e *env) *cobra.Command {
+func addCheck(e *env, parent *cobra.Command) {
 	var changes agent.Range
 	var format string
 	var install, preCommit bool
 	const short = "Apply the rules' checks to changes, with no model"
-	cmd := e.command("check", short, func(ctx context.Context, files []string) error {
+	cmd := e.add(parent, "check", short, func(ctx context.Context, _ string) error {
 		if install {
-			return installHook(e)
+			path, err := e.Workspace.Repo.InstallHook("pre-commit", "agent check --staged")
+			return e.conclude(path+" now runs `agent check --staged`, and anything that it ran before.", err)
 		}
 		if !slices.Contains([]string{"text", "json", "sarif", "github"}, format) {
 			return fmt.Errorf("%q is not a format; use text, json, sarif or github", format)
@@ -27,7 +28,7 @@ func checkCommand(e *env) *cobra.Command {
 		var r *agent.Report
 		var err error
 		if preCommit {
-			r, err = e.CheckForPreCommit(ctx, files)
+			r, err = e.CheckForPreCommit(ctx, e.args)
 		} else {
 			r, err = e.Check(ctx, changes)
 		}
@@ -50,15 +51,6 @@ func checkCommand(e *env) *cobra.Command {
 	cmd.Flags().BoolVar(&install, "install-hook", false, "make git run this check before each commit")
 	cmd.Flags().BoolVar(&preCommit, "pre-commit", false, "run as a hook of pre-commit, which adds the names of files")
 	cmd.MarkFlagsMutuallyExclusive("staged", "base", "all", "pre-commit")
-	return cmd
-}
-
-func installHook(e *env) error {
-	path, err := e.Workspace.Repo.InstallHook("pre-commit", "agent check --staged")
-	if err == nil {
-		e.print(path + " now runs `agent check --staged`, and anything that it ran before.")
-	}
-	return err
 }
 
 // showReport returns the error that gives a report's exit status.

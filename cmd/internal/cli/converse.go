@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -13,20 +14,19 @@ import (
 
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/app"
+	"ruleagent/cmd/internal/config"
 	"ruleagent/cmd/internal/templates"
 	"ruleagent/cmd/internal/term"
 )
 
+const keysHelp = `Enter sends; Ctrl+J or Alt+Enter adds a line; Ctrl+G opens $EDITOR.
+Tab completes; Shift+Tab switches mode; Esc stops the turn; Ctrl+D quits.`
+
 const maxInput = 8 << 20
 
-// converseOptions are the flags of run, plan and chat.
-type converseOptions struct {
-	app.Options
-	carryOut, style string
-}
-
-func converseCommand(e *env, use, mode, short string) *cobra.Command {
-	o := converseOptions{Options: app.Options{Mode: mode, Clean: term.Clean}}
+// conversation makes a command that talks to the model, starting in a mode.
+func (e *env) conversation(use, mode, short string) *cobra.Command {
+	o := app.Options{Mode: mode, Clean: term.Clean, Keys: keysHelp}
 	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.ArbitraryArgs}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		err := converse(cmd.Context(), e, o, strings.TrimSpace(strings.Join(args, " ")))
@@ -39,37 +39,37 @@ func converseCommand(e *env, use, mode, short string) *cobra.Command {
 	cmd.Flags().StringVar(&o.Resume, "resume", "", "go on with the conversation `ID`")
 	switch mode {
 	case "agent":
-		cmd.Flags().StringVar(&o.carryOut, "plan", "", "carry out the plan in `FILE`")
+		cmd.Flags().StringVar(&e.carryOut, "plan", "", "carry out the plan in `FILE`")
 	case "plan":
 		cmd.Flags().StringVarP(&o.PlanFile, "output", "o", "", "save the plan to `FILE`")
-		cmd.Flags().StringVar(&o.style, "style", "", "use a plan style: "+templates.Names("plan"))
+		cmd.Flags().StringVar(&e.style, "style", "", "use a plan style: "+templates.Names("plan"))
 	}
 	return cmd
 }
 
-func converse(ctx context.Context, e *env, o converseOptions, text string) error {
+func converse(ctx context.Context, e *env, o app.Options, text string) error {
 	if err := e.open(ctx); err != nil {
 		return err
 	}
 	if o.PlanFile == "-" { // the answer goes there anyway
 		o.PlanFile = ""
 	}
-	if o.style != "" {
-		if err := e.UseStyle(o.style); err != nil {
+	if e.style != "" {
+		if err := e.UseStyle(e.style); err != nil {
 			return err
 		}
 	}
-	if o.carryOut != "" {
-		message, err := e.CarryOut(o.carryOut)
+	if e.carryOut != "" {
+		message, err := e.CarryOut(e.carryOut)
 		if err != nil {
 			return err
 		}
 		text = strings.TrimSpace(message + "\n\n" + text)
 	}
 	if text == "" && term.IsTerminal(e.in) && !e.json {
-		return interact(e, o.Options)
+		return interact(e, o)
 	}
-	return once(ctx, e, o.Options, text)
+	return once(ctx, e, o, text)
 }
 
 // once runs a single turn.
@@ -133,4 +133,47 @@ func writeEvent(out io.Writer, event agent.Event) {
 		encoder.SetEscapeHTML(false)
 		_ = encoder.Encode(event) // out is watched
 	}
+}
+
+// interact holds a conversation at the terminal until the user quits.
+func interact(e *env, o app.Options) error {
+	ctx := e.writable // Ctrl-C stops a turn, not the program
+	options := e.terminal()
+	options.History = filepath.Join(config.StateDir(), "history-v1")
+	var prompt *app.Prompt
+	err := term.Interact(ctx, options, func(ui term.UI) (_ term.Session, err error) {
+		prompt, err = e.Interact(ctx, o, ui)
+		if err == nil {
+			greet(ui, e.Workspace, prompt.Agent.Conversation())
+		}
+		return session{prompt}, err
+	})
+	if prompt != nil {
+		prompt.Close()
+	}
+	return err
+}
+
+func greet(ui term.UI, w *agent.Workspace, c *agent.Conversation) {
+	greeting := "agent in " + w.Repo.Root
+	if branch := w.Repo.Branch(); branch != "" {
+		greeting += " on " + branch
+	}
+	ui.Print(greeting + ". /help lists commands and keys.")
+	if c.Turns > 0 {
+		ui.Print(fmt.Sprintf("Resumed %q at turn %d.", c.Title, c.Turns+1))
+		ui.Emit(agent.Event{Type: agent.EventText, Text: c.LastAnswer()})
+	}
+}
+
+// session is a prompt in the terminal's types.
+type session struct{ *app.Prompt }
+
+func (s session) Status() term.Status { return term.Status(s.Prompt.Status()) }
+
+func (s session) Complete(word string) (found []term.Suggestion) {
+	for _, suggestion := range s.Prompt.Complete(word) {
+		found = append(found, term.Suggestion(suggestion))
+	}
+	return found
 }

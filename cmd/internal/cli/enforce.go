@@ -2,16 +2,13 @@ package cli
 
 import (
 	"context"
-	"strings"
 
 	"github.com/spf13/cobra"
 )
 
-func enforceCommand(e *env) *cobra.Command {
+func addEnforce(e *env, parent *cobra.Command) {
 	const short = "Have the model propose checks for prose rules"
-	cmd := e.command("enforce [NAME]", short, func(ctx context.Context, args []string) error {
-		return e.Enforce(ctx, strings.Join(args, ""), e.confirm, e.print)
+	e.add(parent, "enforce [NAME]", short, func(ctx context.Context, name string) error {
+		return e.Enforce(ctx, name, e.confirm, e.print)
 	})
-	cmd.ValidArgsFunction = completeRule(e)
-	return cmd
 }

@@ -5,25 +5,25 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
-
-	"github.com/spf13/cobra"
 
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/app"
 	"ruleagent/cmd/internal/term"
 )
 
-// env is what every command is given: the streams, the common flags, and the repository once it is open.
+// env is what every command is given: the streams, the command line, and the repository once it is open.
 type env struct {
 	in       io.Reader
-	out, err io.Writer       // out is watched, so a command need not check its writes
+	out      io.WriteCloser // watched, so a command need not check its writes
+	err      io.Writer
 	stdout   io.Writer       // out as it was given, for what needs the file itself
 	writable context.Context // ends when a write to out fails
 
 	flags app.Flags
 	json  bool
+	args  []string
+	options
 	*app.App
 }
 
@@ -41,30 +41,12 @@ func (w watched) Write(p []byte) (int, error) {
 	return n, err
 }
 
+// Close leaves the stream open: it is the caller's.
+func (watched) Close() error { return nil }
+
 func (e *env) open(ctx context.Context) (err error) {
 	e.App, err = app.Open(ctx, e.flags, e.note)
 	return err
-}
-
-// command makes a command that runs in the repository. Its Use gives its arguments: NAME, [NAME], NAME... or none.
-func (e *env) command(use, short string, run func(ctx context.Context, args []string) error) *cobra.Command {
-	most := len(strings.Fields(use)) - 1
-	least := most - strings.Count(use, "[")
-	cmd := &cobra.Command{Use: use, Short: short}
-	cmd.Args = func(cmd *cobra.Command, args []string) error {
-		fixed := !strings.Contains(use, "...")
-		if len(args) < least || fixed && (len(args) > most || slices.Contains(args, "")) {
-			return fmt.Errorf("usage: %s; see `%s --help`", cmd.UseLine(), cmd.CommandPath())
-		}
-		return nil
-	}
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := e.open(cmd.Context()); err != nil {
-			return err
-		}
-		return run(cmd.Context(), args)
-	}
-	return cmd
 }
 
 // print writes a result, and note anything else. Both may hold a stranger's text, so both are cleaned.
@@ -76,6 +58,17 @@ func (e *env) write(w io.Writer, text string) {
 		fmt.Fprintln(w, term.Clean(e.Redact(strings.TrimSuffix(text, "\n"))))
 	}
 }
+
+// conclude prints what was done, unless it failed.
+func (e *env) conclude(done string, err error) error {
+	if err == nil {
+		e.print(done)
+	}
+	return err
+}
+
+// object gives a result's JSON its keys.
+type object = map[string]any
 
 // show writes value with --json, and otherwise text.
 func (e *env) show(value any, text string) error {

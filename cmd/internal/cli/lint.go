@@ -11,18 +11,17 @@ import (
 	"ruleagent/rules"
 )
 
-func lintCommand(e *env, mode *string) *cobra.Command {
+func addLint(e *env, parent *cobra.Command) {
 	var deep bool
-	cmd := e.command("lint", "Find faults in the rules", func(ctx context.Context, _ []string) error {
-		view, err := e.Lint(ctx, *mode, deep)
+	cmd := e.add(parent, "lint", "Find faults in the rules", func(ctx context.Context, _ string) error {
+		view, err := e.Lint(ctx, e.mode, deep)
 		if view == nil {
 			return err
 		}
 		if err == nil && slices.ContainsFunc(view.Problems, func(p rules.Problem) bool { return p.Severity == rules.Error }) {
 			err = errFound
 		}
-		return cmp.Or(showView(e, view, cmp.Or(render.Problems(view.Problems), "No problems were found.")), err)
+		return cmp.Or(e.showView(view, cmp.Or(render.Problems(view.Problems), "No problems were found.")), err)
 	})
 	cmd.Flags().BoolVar(&deep, "deep", false, "also ask the model for subtler conflicts and rewrites")
-	return cmd
 }

@@ -58,7 +58,7 @@ func Main(args []string, in io.Reader, out, errOut io.Writer) int {
 func Root() *cobra.Command { return rootCommand(&env{}) }
 
 func rootCommand(e *env) *cobra.Command {
-	root := converseCommand(e, "agent [PROMPT]", "agent", "A coding agent whose rules you can prove")
+	root := e.conversation("agent [PROMPT]", "agent", "A coding agent whose rules you can prove")
 	root.Long = root.Short + ".\n\nWith a PROMPT it runs one turn in Agent mode; without one it is interactive."
 	root.Example = `  agent "add a health endpoint"
   agent plan "add endpoint"
@@ -86,15 +86,10 @@ func rootCommand(e *env) *cobra.Command {
 	f.StringArrayVar(&e.flags.Without, "without", nil, "leave out the rule `NAME`, and its checks")
 	f.BoolVar(&e.flags.NoRules, "no-rules", false, "leave out every rule that is not named")
 	for _, flag := range []string{"rule", "without"} {
-		_ = root.RegisterFlagCompletionFunc(flag, completeRule(e)) // fails only for an unknown flag
+		_ = root.RegisterFlagCompletionFunc(flag, e.completeRule) // fails only for an unknown flag
 	}
 
-	root.AddCommand(
-		converseCommand(e, "run [PROMPT]", "agent", "Agent mode: read, edit and run commands"),
-		converseCommand(e, "plan [PROMPT]", "plan", "Plan mode: read only, under the plan rules"),
-		converseCommand(e, "chat [PROMPT]", "chat", "Chat mode: change nothing but rules"),
-		rulesCommand(e), whyCommand(e), checkCommand(e), skillsCommand(e), initCommand(e), trustCommand(e),
-		undoCommand(e), sessionsCommand(e), configCommand(e), doctorCommand(e), mcpCommand(e))
+	addCommands(e, root)
 	root.InitDefaultCompletionCmd()
 	completion, _, _ := root.Find([]string{"completion"})
 	completion.Args = nil

@@ -3,29 +3,25 @@ package cli
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 )
 
-func whyCommand(e *env) *cobra.Command {
-	var mode string
+func addWhy(e *env, parent *cobra.Command) {
 	var last bool
 	const short = "Show the rule that governs a topic, with no model"
-	cmd := e.command("why TOPIC...", short, func(ctx context.Context, args []string) error {
-		topic := strings.Join(args, " ")
+	cmd := e.add(parent, "why TOPIC...", short, func(ctx context.Context, topic string) error {
 		if last {
 			return whyLast(e, topic)
 		}
-		explanation, err := e.Why(ctx, mode, topic)
+		explanation, err := e.Why(ctx, e.mode, topic)
 		if err != nil {
 			return err
 		}
 		return e.show(explanation, explanation.String())
 	})
-	cmd.Flags().StringVar(&mode, "mode", "agent", "agent, plan or chat")
+	cmd.Flags().StringVar(&e.mode, "mode", "agent", "agent, plan or chat")
 	cmd.Flags().BoolVar(&last, "last", false, "answer from the record of the last turn, not from the files as they are now")
-	return cmd
 }
 
 func whyLast(e *env, topic string) error {

@@ -6,27 +6,30 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/spf13/cobra"
-
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/render"
 )
 
-func sessionsCommand(e *env) *cobra.Command {
-	const short = "List this repository's conversations, or show one"
-	return e.command("sessions [ID]...", short, func(_ context.Context, args []string) error {
-		if len(args) > 0 {
-			return showSession(e, args[len(args)-1]) // `sessions show ID` works too
-		}
-		list := e.Sessions()
-		var rows [][]string
-		for _, c := range list {
-			updated, turns := c.Updated.Format("2006-01-02 15:04"), fmt.Sprintf("turns: %d", c.Turns)
-			rows = append(rows, []string{c.ID, updated, c.Mode, turns, render.OneLine(c.Title, 60)})
-		}
-		text := cmp.Or(render.Table(rows), "This repository has no conversations yet.")
-		return e.show(map[string]any{"sessions": list}, text)
-	})
+func (e *env) undo(ctx context.Context, _ string) error {
+	report, err := e.Undo(ctx, e.confirm)
+	if err != nil {
+		return err
+	}
+	return e.show(object{"text": report}, report)
+}
+
+func (e *env) sessions(context.Context, string) error {
+	if len(e.args) > 0 {
+		return showSession(e, e.args[len(e.args)-1]) // `sessions show ID` works too
+	}
+	list := e.Sessions()
+	var rows [][]string
+	for _, c := range list {
+		updated, turns := c.Updated.Format("2006-01-02 15:04"), fmt.Sprintf("turns: %d", c.Turns)
+		rows = append(rows, []string{c.ID, updated, c.Mode, turns, render.OneLine(c.Title, 60)})
+	}
+	text := cmp.Or(render.Table(rows), "This repository has no conversations yet.")
+	return e.show(object{"sessions": list}, text)
 }
 
 func showSession(e *env, id string) error {
