@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"ruleagent/agent/internal/guard"
 	"ruleagent/agent/internal/sandbox"
 	"ruleagent/agent/internal/shell"
 )
@@ -51,7 +50,7 @@ func (g *gate) runCommand(ctx context.Context, p *passage) error {
 		p.result.Text = res.Output
 	}
 	if err == nil && (res.Exit != 0 || res.TimedOut) {
-		return errors.New("the command " + guard.Ending(res))
+		return errors.New("the command " + res.Ending())
 	}
 	return err
 }
@@ -61,11 +60,11 @@ func (g *gate) runCommand(ctx context.Context, p *passage) error {
 func (g *gate) approveRerun(ctx context.Context, p *passage, res shell.Result) error {
 	if !g.options.prompts() {
 		return fmt.Errorf("the command %s, perhaps because the sandbox allows no network and no writing outside the "+
-			"repository; if it needs those, call again with outside: true", guard.Ending(res))
+			"repository; if it needs those, call again with outside: true", res.Ending())
 	}
 	const title = "The sandbox seems to have blocked this. Run it again outside?"
 	if err := g.approve(ctx, Question{Title: title, Command: p.Command.Line, Always: p.command.Script.Prefix()}); err != nil {
-		return fmt.Errorf("the command %s in the sandbox, and about running it outside %s", guard.Ending(res), err.Error())
+		return fmt.Errorf("the command %s in the sandbox, and about running it outside %s", res.Ending(), err.Error())
 	}
 	return nil
 }

@@ -34,7 +34,7 @@ func ReadCommand(w *workspace.Workspace, line string) (*Command, error) {
 		Moved:   filesBelow(w, expand(w, script.Moves)),
 		Removed: filesBelow(w, expand(w, script.Removes)),
 	}
-	for _, abs := range expand(w, script.Writes) {
+	for _, abs := range written(w, script) {
 		cmd.Uses = append(cmd.Uses, w.Uses(rules.Written, abs)...)
 		info, statErr := os.Stat(abs)
 		if rel, err := w.Rel(abs); err == nil && (statErr != nil || !info.IsDir()) {
@@ -57,6 +57,22 @@ func ReadCommand(w *workspace.Workspace, line string) (*Command, error) {
 		}
 	}
 	return cmd, nil
+}
+
+// written returns what a script writes. Only the disk can tell that the target of a copy is a folder to write into.
+func written(w *workspace.Workspace, script *shell.Script) []string {
+	paths := expand(w, script.Writes)
+	for _, target := range paths {
+		if info, err := os.Stat(target); err != nil || !info.IsDir() {
+			continue
+		}
+		for _, c := range script.Commands {
+			if n := len(c.Args); n > 2 && filepath.Base(c.Args[n-1]) == filepath.Base(target) {
+				paths = append(paths, expand(w, []string{filepath.Join(target, filepath.Base(c.Args[n-2]))})...)
+			}
+		}
+	}
+	return paths
 }
 
 // expand makes absolute paths of a command's words, as the shell would.

@@ -101,7 +101,7 @@ func TestVerdictsBeforeAnAction(t *testing.T) {
 	a.decides("a secret", a.beforeWrite(".env", "A=2"), guard.Ask)
 	a.decides("git's files", a.beforeWrite(".git/hooks/x", "x"), guard.Deny)
 	for line, want := range map[string]guard.Decision{
-		"ls": guard.Allow, "git push -f": guard.Deny, "rm -r gen": guard.Deny, "git reset --hard": guard.Ask,
+		"ls": guard.Allow, "git push -f": guard.Deny, "rm -r gen": guard.Deny, "cp web/a gen": guard.Deny, "git reset --hard": guard.Ask,
 		"cat .env": guard.Ask, "echo x > web/a": guard.Hold,
 	} {
 		a.decides(line, a.beforeCommand(line), want)

@@ -52,14 +52,6 @@ func Run(ctx context.Context, w *workspace.Workspace, c rules.Check, policy *san
 	if len(output) > maxRunOutput {
 		output = "…" + text.Tail(output, maxRunOutput)
 	}
-	message := strings.TrimSuffix(fmt.Sprintf("`%s` %s:\n%s", c.Arg, Ending(res), output), ":\n")
+	message := strings.TrimSuffix(fmt.Sprintf("`%s` %s:\n%s", c.Arg, res.Ending(), output), ":\n")
 	return &check.Violation{Path: c.Path, Line: c.Line, Message: message, Rule: c}, nil
-}
-
-// Ending says how a command failed.
-func Ending(res shell.Result) string {
-	if res.TimedOut {
-		return "timed out and was stopped"
-	}
-	return fmt.Sprintf("ended with exit status %d", res.Exit)
 }
