@@ -6,25 +6,27 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/tidwall/gjson"
 )
 
 // An assembler builds a message from the events of one stream, and passes on what is fit to show.
 type assembler struct {
 	on       func(Delta)
-	progress func(piece string) // see exchange.progress
+	progress func(piece string) // tells the exchange that the server is at work, unless piece is empty
 	tools    []Tool
 	streamed bool
 
-	content   strings.Builder
-	phase     int // how far content has been understood
-	start     int // where in content the answer begins
-	shown     int // how much of content has been passed on
-	reasoning strings.Builder
-	calls     []*partialCall
-	replay    replay
-
-	finish, fingerprint string
-	usage               Usage
+	content    strings.Builder
+	phase      int // how far content has been understood
+	start      int // where in content the answer begins
+	shown      int // how much of content has been passed on
+	reasoning  strings.Builder
+	calls      []*partialCall
+	replay     replay
+	lastDetail string // the type and index of the last of replay.Details
+	finish     string
+	usage      Usage
 }
 
 const (
@@ -41,10 +43,25 @@ func (a *assembler) emit(d Delta) {
 	}
 }
 
-// void takes back what was streamed. With nothing streamed, it speaks only if always is set.
-func (a *assembler) void(why string, wait time.Duration, always bool) {
-	if a.streamed || always {
+// void takes back what was streamed. With nothing streamed, it speaks only to announce a wait.
+func (a *assembler) void(why string, wait time.Duration) {
+	if a.streamed || wait > 0 {
 		a.on(Delta{Retry: why, Wait: wait})
+	}
+}
+
+// addUsage keeps the last count, since some servers send running totals.
+func (a *assembler) addUsage(usage gjson.Result) {
+	count := func(paths ...string) (most int) {
+		for _, path := range paths {
+			most = max(most, int(usage.Get(path).Int()))
+		}
+		return most
+	}
+	if input := count("prompt_tokens", "input_tokens"); input > 0 {
+		a.usage = Usage{Input: input, Output: count("completion_tokens", "output_tokens"),
+			Cached: count("prompt_tokens_details.cached_tokens", "input_tokens_details.cached_tokens",
+				"prompt_cache_hit_tokens", "cached_tokens")}
 	}
 }
 
@@ -107,16 +124,21 @@ func (a *assembler) truncated() bool {
 	return slices.Contains([]string{"length", "model_length", "max_tokens", "max_output_tokens"}, a.finish)
 }
 
+// endings are the finish reasons with which a reply is no answer.
+var endings = map[string]*failure{
+	"content_filter":               {Cause: "the provider's content filter stopped the reply", Next: "reword the request"},
+	"abort":                        {Cause: "the server gave up on the reply", Tries: 3, Next: "try again"},
+	"insufficient_system_resource": {Cause: "the server had no room for the reply", Tries: 3, Next: "try again"},
+}
+
 // message returns the finished message, or why there is none.
 func (a *assembler) message(author string) (Message, error) {
-	switch {
-	case a.finish == "content_filter":
-		return Message{}, &failure{cause: "the provider's content filter stopped the reply", next: "reword the request"}
-	case a.finish == "abort" || a.finish == "insufficient_system_resource":
-		return Message{}, &failure{cause: "the server gave up on the reply (" + a.finish + ")", tries: 3, next: "try again"}
-	case a.truncated() && len(a.calls) == 0:
-		return Message{}, &failure{cause: "the reply reached the output limit before it was finished",
-			next: "ask for less at once, or raise max_tokens in the config"}
+	if f := endings[a.finish]; f != nil {
+		return Message{}, f
+	}
+	if a.truncated() && len(a.calls) == 0 {
+		return Message{}, &failure{Cause: "the reply reached the output limit before it was finished",
+			Next: "ask for less at once, or raise max_tokens in the config"}
 	}
 	content := a.content.String()
 	if a.phase == thinking || a.phase == thought {
@@ -131,7 +153,7 @@ func (a *assembler) message(author string) (Message, error) {
 		m.Content, held = "", ""
 	}
 	if m.Content == "" && len(m.Calls) == 0 {
-		return Message{}, &failure{cause: ErrEmpty.Error(), kind: ErrEmpty, tries: 3, next: "try again, or use another model"}
+		return Message{}, &failure{Cause: ErrEmpty.Error(), kind: ErrEmpty, Tries: 3, Next: "try again, or use another model"}
 	}
 	a.emit(Delta{Text: held})
 

@@ -6,55 +6,39 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
 )
 
-type callDelta struct {
-	Index    *int   `json:"index"`
-	ID       string `json:"id"`
-	Function struct {
-		Name string          `json:"name"`
-		Args json.RawMessage `json:"arguments"` // a piece of a string, or a whole object
-	} `json:"function"`
-	Extra json.RawMessage `json:"extra_content"`
-}
-
+// A partialCall is a tool call, or a piece of one, as a server sent it. Any part may be missing.
 type partialCall struct {
-	index    *int
-	id, name string
-	args     []byte
-	extra    json.RawMessage
+	index, id, name, extra string
+	args                   []byte
 }
 
 // addCall decides which call a piece belongs to. The index alone cannot: servers omit it, or always send 0.
-func (a *assembler) addCall(d callDelta) {
-	var piece string
-	if json.Unmarshal(d.Function.Args, &piece) != nil {
-		piece = string(d.Function.Args)
-	}
-	a.progress(piece)
+func (a *assembler) addCall(piece partialCall) {
+	a.progress(string(piece.args))
+	agree := func(a, b string) bool { return a == "" || b == "" || a == b }
 	var call *partialCall
 	for _, c := range a.calls {
-		sameIndex := d.Index == nil || c.index == nil || *d.Index == *c.index
-		if sameIndex && (d.ID == "" || c.id == "" || d.ID == c.id) {
+		if agree(piece.index, c.index) && agree(piece.id, c.id) {
 			call = c
 		}
 	}
 	// A name opens a call, unless the server repeats it with every piece of one call.
-	if name := d.Function.Name; call != nil && name != "" && call.name != "" {
-		repeat := d.ID != "" && d.ID == call.id && piece == ""
-		if name != call.name || !repeat && json.Valid(call.args) {
+	if call != nil && piece.name != "" && call.name != "" {
+		repeat := piece.id != "" && piece.id == call.id && len(piece.args) == 0
+		if piece.name != call.name || !repeat && json.Valid(call.args) {
 			call = nil
 		}
 	}
 	if call == nil {
-		call = &partialCall{index: d.Index}
-		a.calls = append(a.calls, call)
+		a.calls = append(a.calls, &piece)
+		return
 	}
-	call.id, call.name = cmp.Or(call.id, d.ID), cmp.Or(call.name, d.Function.Name)
-	call.args = append(call.args, piece...)
-	if len(d.Extra) > 0 && string(d.Extra) != "null" {
-		call.extra = d.Extra
-	}
+	call.id, call.name = cmp.Or(call.id, piece.id), cmp.Or(call.name, piece.name)
+	call.args, call.extra = append(call.args, piece.args...), cmp.Or(piece.extra, call.extra)
 }
 
 func (a *assembler) finishCalls() []Call {
@@ -79,8 +63,8 @@ func (a *assembler) finishCalls() []Call {
 		if call.Broken || call.ID != p.id {
 			a.replay.Items = nil // they hold the call as it was
 		}
-		if p.extra != nil {
-			a.replay.Extra[len(calls)] = p.extra
+		if p.extra != "" {
+			a.replay.Extra[len(calls)] = json.RawMessage(p.extra)
 		}
 		calls = append(calls, call)
 	}
@@ -115,35 +99,28 @@ func (a *assembler) recoverCalls(shown, held string) string {
 
 // addTextCall takes a call written as JSON, or else as a name and <parameter> tags.
 func (a *assembler) addTextCall(asJSON, name, tags string) bool {
-	type written struct {
-		Name      string
-		Arguments json.RawMessage
-	}
-	calls := []written{{Name: name}}
-	if asJSON != "" && json.Unmarshal([]byte("["+strings.Trim(asJSON, "[]")+"]"), &calls) != nil {
-		return false
-	}
+	calls := gjson.Parse(cmp.Or(asJSON, "{}")).Array()
 	for _, call := range calls {
-		i := slices.IndexFunc(a.tools, func(t Tool) bool { return t.Name == call.Name })
+		i := slices.IndexFunc(a.tools, func(t Tool) bool { return t.Name == cmp.Or(name, call.Get("name").Str) })
 		if i < 0 {
 			return false
 		}
+		args := []byte(call.Get("arguments").Raw)
 		if asJSON == "" {
-			call.Arguments = taggedArguments(a.tools[i], tags)
+			args = taggedArguments(a.tools[i], tags)
 		}
-		a.calls = append(a.calls, &partialCall{name: call.Name, args: call.Arguments})
+		a.calls = append(a.calls, &partialCall{name: a.tools[i].Name, args: args})
 	}
-	return len(calls) > 0
+	return len(calls) > 0 && (asJSON == "" || json.Valid([]byte(asJSON)))
 }
 
 // taggedArguments needs the schema, because tags do not tell 5 from "5".
-func taggedArguments(tool Tool, tags string) json.RawMessage {
-	var schema struct{ Properties map[string]struct{ Type any } }
-	_ = json.Unmarshal(tool.Schema, &schema) // with no schema, every value is a string
-	args := map[string]any{}
+func taggedArguments(tool Tool, tags string) []byte {
+	args := object{}
 	for _, p := range textParameter().FindAllStringSubmatch(tags, -1) {
 		args[p[1]] = p[2]
-		if kind := schema.Properties[p[1]].Type; kind != nil && kind != "string" && json.Valid([]byte(p[2])) {
+		kind := gjson.GetBytes(tool.Schema, "properties."+gjson.Escape(p[1])+".type")
+		if kind.Exists() && kind.Str != "string" && json.Valid([]byte(p[2])) {
 			args[p[1]] = json.RawMessage(p[2])
 		}
 	}

@@ -5,10 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
-	"net"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -42,16 +43,12 @@ type client struct {
 	preset  Provider
 	base    *url.URL
 	http    *http.Client
-	local   bool
 	silence time.Duration
 	backoff time.Duration
 
-	mu         sync.Mutex // guards what is learned about the server:
-	quirks     quirk
-	kind       string // a preset's name, configured or recognised
-	window     int
-	askedAt    time.Time
-	configured int // cfg.ContextWindow, lowered if an overflow proves it wrong
+	mu     sync.Mutex // guards what is learned about the server:
+	quirks quirks
+	sizes  sizes
 }
 
 // New checks cfg and returns its model. It does not touch the network.
@@ -80,10 +77,9 @@ func newClient(cfg Config) (*client, error) {
 	base.Path = strings.TrimSuffix(strings.TrimRight(base.Path, "/"), "/chat/completions")
 	cfg.APIKey = strings.TrimSpace(cfg.APIKey)
 	c := &client{
-		cfg: cfg, preset: preset, base: base, kind: preset.Name,
-		quirks: quirksFor(preset, cfg), configured: cfg.ContextWindow,
-		local:   preset.Local || base.Hostname() == "localhost" || net.ParseIP(base.Hostname()).IsLoopback(),
+		cfg: cfg, preset: preset, base: base,
 		silence: cmp.Or(cfg.Timeout, 5*time.Minute), backoff: 500 * time.Millisecond,
+		quirks: quirksFor(cfg), sizes: sizes{kind: preset.Name, configured: cfg.ContextWindow},
 	}
 	c.http, err = newHTTPClient(cfg, base)
 	return c, err
@@ -96,49 +92,42 @@ func (c *client) Name() string {
 	return c.cfg.Provider + "/" + c.cfg.Model
 }
 
-// author marks a Replay. Signatures are valid only for the model and the host that issued them.
-func (c *client) author() string { return c.cfg.Model + "@" + c.base.Hostname() }
-
 func (c *client) Complete(ctx context.Context, req Request, on func(Delta)) (Reply, error) {
 	if on == nil {
 		on = func(Delta) {}
 	}
 	req.MaxTokens = cmp.Or(req.MaxTokens, c.cfg.MaxTokens)
-	c.mu.Lock()
-	known := c.quirks
-	c.mu.Unlock()
-	q, lowered := known, false
+	repairs, lowered := quirks{}, false
 	for tries := 1; ; {
-		a := &assembler{on: on, tools: req.Tools}
-		reply, err := c.attempt(ctx, req, q, a)
+		x := &exchange{client: c, req: c.shape(req, repairs), assembler: assembler{on: on, tools: req.Tools}}
+		reply, err := x.run(ctx)
 		if err == nil {
-			c.remember(known, q, on)
+			c.remember(repairs, on)
 			return reply, nil
 		}
 		if ctx.Err() != nil {
 			return Reply{}, ctx.Err()
 		}
-		f := c.classify(err)
+		f := c.asFailure(err)
 		var wait time.Duration
-		switch repaired := c.repair(f, req, known, q); {
-		case f.overflow:
-			// Some servers count the output cap as part of the prompt.
-			room := (f.window - req.tokens()) / 2
-			if lowered || f.status == 0 || room < 128 || req.MaxTokens <= room {
-				a.void("the prompt did not fit", 0, false)
+		switch repair := x.repairFor(f, repairs); {
+		case f.Overflow:
+			room := (f.window - req.tokens()) / 2 // some servers count the output cap as part of the prompt
+			if lowered || f.said == "" || room < 128 || req.MaxTokens <= room {
+				x.void("the prompt did not fit", 0)
 				return Reply{}, c.overflow(f)
 			}
 			req.MaxTokens, lowered = room, true
-		case repaired != q:
-			q = repaired
-		case tries >= f.tries:
+		case repair != "":
+			repairs[repair] = !x.req.quirks[repair]
+		case tries >= f.Tries:
 			return Reply{}, c.explain(f, tries)
 		default:
 			wait = c.backoff << (tries - 1)
 			wait = cmp.Or(f.wait, wait+rand.N(wait/4+1))
 			tries++
 		}
-		a.void(c.redact(f.cause), wait, wait > 0)
+		x.void(c.redact(f.Cause), wait)
 		select {
 		case <-ctx.Done():
 			return Reply{}, ctx.Err()
@@ -147,44 +136,31 @@ func (c *client) Complete(ctx context.Context, req Request, on func(Delta)) (Rep
 	}
 }
 
-// attempt makes one request.
-func (c *client) attempt(ctx context.Context, req Request, q quirk, a *assembler) (Reply, error) {
-	wasOllama := c.isOllama()
-	whole, err := c.checkPrompt(ctx, req)
-	if err != nil {
-		return Reply{}, err
+// repairFor names a quirk whose change may cure a refusal, if one is left. Each changes once, so that repairs end.
+func (x *exchange) repairFor(f *failure, made quirks) quirk {
+	futile := quirks{noTemperature: x.req.temperature == nil, noEffort: x.req.effort == "", noSchema: x.req.Schema == nil}
+	for name := range protocols {
+		futile[name] = x.cfg.API != ""
 	}
-	x := c.newExchange(ctx)
-	defer x.cancel(nil)
-	a.progress = x.progress
-	stream := c.streamChat
-	if q.has(responses) {
-		stream = c.streamResponses
-	}
-	err = stream(x, req, q, a)
-	if lostOnlyUsage := a.finish != "" && x.interrupted(err); err != nil && !lostOnlyUsage {
-		return Reply{}, cmp.Or(context.Cause(x.ctx), err) // why it was cancelled, if it was
-	}
-	c.recognise(a.fingerprint)
-	if !wasOllama { // this reply may be the first sign of it
-		whole, err = c.checkPrompt(ctx, req)
-		if err != nil {
-			return Reply{}, err
+	for _, r := range failures().Repairs {
+		_, tried := made[r.Quirk]
+		open := f.Refusal && !tried && !futile[r.Quirk] && x.req.quirks[r.Quirk] == r.Off
+		if open && regexp.MustCompile(r.Match).MatchString(f.said) {
+			return r.Quirk
 		}
 	}
-	if err := c.checkFit(ctx, req, a, whole); err != nil {
-		return Reply{}, err
+	return ""
+}
+
+// remember keeps the repairs that led to a reply. Those of a request that failed anyway prove nothing.
+func (c *client) remember(repairs quirks, on func(Delta)) {
+	c.mu.Lock()
+	maps.Copy(c.quirks, repairs)
+	c.mu.Unlock()
+	if repairs[noTemperature] && c.cfg.Temperature != nil {
+		on(Delta{Notice: c.Name() + " refuses the temperature setting, so it is left out"})
 	}
-	if a.finish == "" && !x.done && !c.cfg.TrustEOF {
-		return Reply{}, &failure{cause: "the reply was cut short", tries: 3,
-			next: "try again, or set trust_eof = true if this server never marks the end of a reply"}
+	if repairs[noEffort] {
+		on(Delta{Notice: c.Name() + " refuses the reasoning_effort setting, so it is left out"})
 	}
-	msg, err := a.message(c.author())
-	if err != nil {
-		return Reply{}, err
-	}
-	if a.usage.Input == 0 {
-		a.usage = Usage{Input: req.tokens(), Output: msg.tokens() + Tokens(a.reasoning.String()), Estimated: true}
-	}
-	return Reply{Message: msg, Usage: a.usage}, nil
 }

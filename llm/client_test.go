@@ -2,7 +2,6 @@ package llm
 
 import (
 	"context"
-	"encoding/json"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -12,11 +11,15 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/BurntSushi/toml"
+	"github.com/tidwall/gjson"
 )
 
 var hello = Request{Messages: []Message{user("hi")}}
@@ -103,7 +106,21 @@ func TestAStreamThatBringsNothingIsTimedOut(t *testing.T) {
 			c := serve(t, nil, drip(tt.line)).open(t, Config{API: tt.api, Timeout: 20 * time.Millisecond})
 			_, err := c.Complete(t.Context(), hello, nil)
 			wantError(t, err, "raise timeout")
+			if keepAlive := tt.name == "comments" || tt.name == "pings"; !keepAlive {
+				wantError(t, err, "no answer for 20ms")
+			}
 		})
+	}
+}
+
+func TestOnlyAKeepAliveBuysTime(t *testing.T) {
+	for line, want := range map[string]bool{": hello": true, "event: ping": true, "data: " + delta(""): false} {
+		x := &exchange{client: &client{silence: time.Hour}, quiet: time.NewTimer(time.Hour)}
+		x.quiet.Stop()
+		x.progress = func(string) {}
+		if err := x.readLine(line, x.addChunk); err != nil || x.quiet.Stop() != want {
+			t.Errorf("%q: error %v, or the timer's restart is not %v", line, err, want)
+		}
 	}
 }
 
@@ -115,16 +132,39 @@ func TestEveryPieceOfAReplyCountsAsProgress(t *testing.T) {
 		"a call":           call(`"index":0,`, "", "a"),
 		"a Responses call": `{"type":"response.function_call_arguments.delta","delta":"a"}`,
 	} {
-		x := &exchange{began: time.Now().Add(-time.Second)}
-		a := &assembler{on: func(Delta) {}, progress: x.progress}
-		var c chunk
-		var e responsesEvent
-		err := errors.Join(json.Unmarshal([]byte(event), &c), a.addChunk(&c, nil),
-			json.Unmarshal([]byte(event), &e), a.addEvent(&e, nil))
-		if err != nil || x.lastPiece.Load() == 0 {
-			t.Errorf("%s made no progress (error %v)", name, err)
+		var pieces string
+		x := &exchange{assembler: assembler{on: func(Delta) {}, progress: func(piece string) { pieces += piece }}}
+		x.addChunk(gjson.Parse(event))
+		x.addEvent(gjson.Parse(event))
+		if pieces == "" {
+			t.Errorf("%s made no progress", name)
 		}
 	}
+}
+
+func TestEveryRowOfFailuresCanBeUsed(t *testing.T) {
+	var table failureTable
+	meta, err := toml.Decode(failuresFile, &table)
+	if err != nil || len(meta.Undecoded()) > 0 || table.Errors[len(table.Errors)-1].Match != "" {
+		t.Fatalf("error %v, unknown keys %v, or no last row for anything else", err, meta.Undecoded())
+	}
+	for _, row := range table.Errors {
+		if _, err := regexp.Compile(row.Match); err != nil || row.Next == "" && !row.Overflow {
+			t.Errorf("%q: error %v, next step %q", row.Match, err, row.Next)
+		}
+	}
+	known := []quirk{responses, needReasoning, noReasoning, signCalls, plainIDs, alternate, emptyContent,
+		completionTokens, noStreamOptions, noTemperature, noEffort, noSchema}
+	for _, row := range table.Repairs {
+		if _, err := regexp.Compile(row.Match); err != nil || !slices.Contains(known, row.Quirk) {
+			t.Errorf("%q: error %v, quirk %q", row.Match, err, row.Quirk)
+		}
+	}
+}
+
+func TestAPlainServerAddressedWithTLSIsNamed(t *testing.T) {
+	address := strings.Replace(serve(t, nil, ok).URL, "http:", "https:", 1)
+	wantError(t, complete(t, Config{BaseURL: address}), "begin the base URL with http://")
 }
 
 func TestASlowLocalServerThatStillAnswersIsWaitedFor(t *testing.T) {

@@ -11,33 +11,99 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"sync/atomic"
+	"strings"
 	"time"
 
 	openai "github.com/sashabaranov/go-openai"
+	"github.com/tidwall/gjson"
 )
 
-// An exchange is one streamed request. It stands between go-openai and the network: going out it adds what the
-// library cannot express, and coming back it reduces the body to the plain events that the library can read.
+// An exchange is one streamed request. A protocol sends req with Do, and passes each event that read finds to the
+// assembler; silence, errors and the end of the stream are handled here for all of them.
 type exchange struct {
 	*client
+	assembler
+	req    prompt
 	ctx    context.Context
 	cancel context.CancelCauseFunc
-	fields []byte // JSON members that replace "messages":null
+	quiet  *time.Timer // reset by a keep-alive, or a piece of the reply
 
-	body                io.ReadCloser
-	lines               *bufio.Reader
-	pending             []byte
-	started, done       bool         // done: the server marked the end
-	lastByte, lastPiece atomic.Int64 // when a byte, and a piece of the reply, last arrived, as time since began
-	began               time.Time
+	fields []byte // JSON members that replace "messages":null
+	body   *bufio.Reader
+	done   bool // the server marked the end
 }
 
-func (c *client) newExchange(ctx context.Context) *exchange {
-	x := &exchange{client: c, began: time.Now()}
+// patience is how many times the limit on silence a server may take while it shows that it is alive.
+const patience = 12
+
+func (x *exchange) run(ctx context.Context) (Reply, error) {
+	wasOllama := x.known().kind == ollama
+	whole, err := x.checkPrompt(ctx)
+	if err == nil {
+		err = x.stream(ctx)
+	}
+	if err == nil && !wasOllama { // this reply may be the first sign of it
+		whole, err = x.checkPrompt(ctx)
+	}
+	if err == nil {
+		err = x.checkFit(ctx, whole)
+	}
+	if err != nil {
+		return Reply{}, err
+	}
+	if x.finish == "" && !x.done && !x.cfg.TrustEOF {
+		return Reply{}, &failure{Cause: "the reply was cut short", Tries: 3,
+			Next: "try again, or set trust_eof = true if this server never marks the end of a reply"}
+	}
+	msg, err := x.message(x.author())
+	if x.usage.Input == 0 {
+		x.usage = Usage{Input: x.req.estimate, Output: msg.tokens() + Tokens(x.reasoning.String()), Estimated: true}
+	}
+	return Reply{Message: msg, Usage: x.usage}, err
+}
+
+func (x *exchange) stream(ctx context.Context) error {
 	x.ctx, x.cancel = context.WithCancelCause(ctx)
-	go x.watch()
-	return x
+	defer x.cancel(nil)
+	x.quiet = time.NewTimer(x.silence)
+	idle := time.NewTimer(patience * x.silence)
+	x.progress = func(piece string) {
+		if piece != "" {
+			x.quiet.Reset(x.silence)
+			idle.Reset(patience * x.silence)
+		}
+	}
+	go x.watch(idle)
+	speak := (*exchange).streamChat
+	for name, protocol := range protocols {
+		if x.req.quirks[name] {
+			speak = protocol
+		}
+	}
+	if err := speak(x); err != nil {
+		return cmp.Or(context.Cause(x.ctx), err) // why it was cancelled, if it was
+	}
+	return ctx.Err()
+}
+
+// watch ends an exchange with a server that hangs. A local one that answers a second request is reading a long prompt.
+func (x *exchange) watch(idle *time.Timer) {
+	local := x.preset.Local || x.base.Hostname() == "localhost" || net.ParseIP(x.base.Hostname()).IsLoopback()
+	for x.ctx.Err() == nil {
+		waited := x.silence
+		select {
+		case <-x.ctx.Done():
+		case <-idle.C:
+			waited *= patience
+		case <-x.quiet.C:
+			if local && x.cfg.Timeout == 0 && x.alive(x.ctx) {
+				x.quiet.Reset(x.silence)
+				continue
+			}
+		}
+		x.cancel(&failure{Cause: fmt.Sprint("no answer for ", waited), Tries: 2,
+			Next: "check the server, or raise timeout in the config"})
+	}
 }
 
 func (x *exchange) library() *openai.Client {
@@ -46,139 +112,72 @@ func (x *exchange) library() *openai.Client {
 	return openai.NewClientWithConfig(cfg)
 }
 
-// progress notes that a piece of the reply arrived. An event that holds none is only a keep-alive.
-func (x *exchange) progress(piece string) {
-	if piece != "" {
-		x.lastPiece.Store(int64(time.Since(x.began)))
-	}
-}
-
-// watch ends an exchange with a server that hangs. Keep-alives, or a local server that answers a second request
-// while it reads a long prompt, buy more time, up to twelve times the limit.
-func (x *exchange) watch() {
-	for wait := x.silence; ; {
-		select {
-		case <-x.ctx.Done():
-			return
-		case <-time.After(wait):
-		}
-		now := time.Since(x.began)
-		quiet, idle := now-time.Duration(x.lastByte.Load()), now-time.Duration(x.lastPiece.Load())
-		wait = x.silence - quiet
-		patient := x.local && x.cfg.Timeout == 0
-		if wait <= 0 && patient && x.ask(x.ctx, x.endpoint()+"/models", nil, new(any)) == nil {
-			wait = x.silence
-		}
-		if wait <= 0 || idle >= 12*x.silence {
-			x.cancel(&failure{cause: fmt.Sprintf("no answer for %s", idle.Round(time.Second)), tries: 2,
-				next: "check the server, or raise timeout in the config"})
-			return
-		}
-	}
-}
-
-// interrupted reports whether err is the connection's doing, and not something that the server said.
-func (x *exchange) interrupted(err error) bool {
-	_, network := errors.AsType[net.Error](err)
-	_, silent := errors.AsType[*failure](context.Cause(x.ctx))
-	return network || silent || errors.Is(err, io.ErrUnexpectedEOF)
-}
-
-// Do implements openai.HTTPDoer.
+// Do implements openai.HTTPDoer. It adds what the library cannot express, and keeps the body for read, because the
+// library's reader loses errors and cannot tell a cut stream from a finished one.
 func (x *exchange) Do(req *http.Request) (*http.Response, error) {
-	if x.fields != nil {
-		envelope, err := io.ReadAll(req.Body)
-		if err != nil {
-			return nil, err
-		}
-		body := bytes.Replace(envelope, []byte(`"messages":null`), x.fields, 1)
-		req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
-		req.Body, req.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
-	}
-	resp, err := x.send(req)
+	body, err := io.ReadAll(req.Body)
 	if err != nil {
 		return nil, err
 	}
-	x.body, x.lines, resp.Body = resp.Body, bufio.NewReader(io.LimitReader(resp.Body, maxReply)), x
-	return resp, nil
+	if x.fields != nil {
+		body = bytes.Replace(body, []byte(`"messages":null`), x.fields, 1)
+	}
+	resp, err := x.send(x.ctx, req.URL.String(), req.Header, body)
+	if err == nil {
+		x.body = bufio.NewReader(io.LimitReader(resp.Body, maxReply))
+	}
+	return resp, err
 }
 
-// Close reads on for a moment first, because only a connection that was read to its end is used again.
-func (x *exchange) Close() error {
-	if x.done {
-		defer time.AfterFunc(20*time.Millisecond, func() { x.cancel(nil) }).Stop()
-		_, _ = io.Copy(io.Discard, x.lines)
-	}
-	return x.body.Close()
-}
-
-func (x *exchange) Read(p []byte) (int, error) {
-	for len(x.pending) == 0 {
-		event, err := x.next()
-		if err != nil {
-			return 0, err
-		}
-		if rest, ok := bytes.CutPrefix(event, []byte("{")); ok {
-			// The space keeps go-openai from taking an event that starts with "error" and discarding its details.
-			x.pending = fmt.Appendf(nil, "data: { %s\n", rest)
-		}
-	}
-	n := copy(p, x.pending)
-	x.pending = x.pending[n:]
-	return n, nil
-}
-
-// next returns the JSON on the next line, or nothing for a line that holds none.
-func (x *exchange) next() ([]byte, error) {
-	if x.done {
-		return nil, io.EOF
-	}
-	line, err := x.lines.ReadBytes('\n')
-	line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
-	if len(line) == 0 && err != nil {
-		return nil, err
-	}
-	x.lastByte.Store(int64(time.Since(x.began)))
-	first := !x.started && len(line) > 0
-	x.started = x.started || first
-	switch name, value, _ := bytes.Cut(line, []byte(":")); {
-	case first && line[0] == '<':
-		return nil, &failure{cause: "the answer is a web page", next: "check the base URL, which usually ends in /v1"}
-	case first && (line[0] == '{' || line[0] == '['): // the server did not stream
-		rest, err := io.ReadAll(x.lines)
-		var whole bytes.Buffer
-		if err != nil || json.Compact(&whole, append(line, rest...)) != nil {
-			return nil, cmp.Or(err, io.ErrUnexpectedEOF)
-		}
-		x.done = true
-		return bytes.Trim(whole.Bytes(), "[]"), nil
-	case string(name) == "error": // older llama.cpp
-		return fmt.Appendf(nil, `{"error":%s}`, value), nil
-	case string(name) == "data":
-		value = bytes.TrimSpace(value)
-		x.done = string(value) == "[DONE]"
-		return value, nil
-	}
-	return nil, nil
-}
-
-// each decodes a stream's events into T, until the stream or handle ends it.
-func each[T any](recv func() ([]byte, error), handle func(event *T, raw []byte) error) error {
-	for {
-		raw, err := recv()
-		if errors.Is(err, io.EOF) {
+// read passes each event to add, until the stream ends or reports an error.
+func (x *exchange) read(add func(event gjson.Result)) error {
+	for started := false; !x.done; {
+		line, err := x.body.ReadString('\n')
+		line = strings.TrimSpace(strings.TrimPrefix(line, "\ufeff"))
+		switch {
+		case line == "" && (errors.Is(err, io.EOF) || err != nil && x.finish != ""): // at most the usage is lost
 			return nil
-		}
-		if err != nil {
+		case line == "" && err != nil:
 			return err
+		case line == "":
+			continue
+		case !started && line[0] == '<':
+			return &failure{Cause: "the answer is a web page", Next: "check the base URL, which usually ends in /v1"}
+		case !started && (line[0] == '{' || line[0] == '['): // the server did not stream
+			rest, _ := io.ReadAll(x.body) // if it is cut, it is not valid
+			line, x.done = "data:"+strings.Trim(line+string(rest), "[] \r\n"), true
 		}
-		var event T
-		if err := json.Unmarshal(raw, &event); err != nil {
-			// Skipping the event could lose a piece of a file that is being written.
-			return &failure{cause: "a part of the reply is unreadable (" + err.Error() + ")", tries: 3, next: "try again"}
-		}
-		if err := handle(&event, raw); err != nil {
+		started = true
+		if err := x.readLine(strings.ToValidUTF8(line, "\ufffd"), add); err != nil {
 			return err
 		}
 	}
+	// Only a connection that was read to its end is used again.
+	defer time.AfterFunc(20*time.Millisecond, func() { x.cancel(nil) }).Stop()
+	_, _ = io.Copy(io.Discard, x.body)
+	return nil
+}
+
+func (x *exchange) readLine(line string, add func(event gjson.Result)) error {
+	name, value, _ := strings.Cut(line, ":")
+	value = strings.TrimSpace(value)
+	event := gjson.Parse(value)
+	switch {
+	case name == "" || name == "event" && (value == "ping" || value == "keepalive"):
+		x.quiet.Reset(x.silence)
+	case name == "data" && value == "[DONE]":
+		x.done = true
+	case name == "error": // older llama.cpp
+		return x.serverError(http.StatusOK, nil, value)
+	case name != "data" || !event.IsObject():
+	case !json.Valid([]byte(value)): // skipping it could lose a piece of a file that is being written
+		return &failure{Cause: "a part of the reply is unreadable", Tries: 3, Next: "try again"}
+	case event.Get("type").Str == "response.failed":
+		return x.serverError(http.StatusOK, nil, event.Get("response.error").Raw)
+	case first(event, "error").Exists() || first(event, "choices.0.finish_reason", "type", "object").Str == "error":
+		return x.serverError(http.StatusOK, nil, value)
+	default:
+		add(event)
+	}
+	return nil
 }

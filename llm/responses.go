@@ -5,45 +5,42 @@ import (
 	"encoding/json"
 
 	openai "github.com/sashabaranov/go-openai"
+	"github.com/tidwall/gjson"
 )
 
 // streamResponses speaks the Responses API without state: nothing is stored by the provider, so reasoning comes
 // back encrypted and is sent again with each request.
-func (c *client) streamResponses(x *exchange, req Request, q quirk, a *assembler) error {
+func (x *exchange) streamResponses() error {
 	r := openai.CreateResponseRequest{
-		Model: c.cfg.Model, Input: c.responsesInput(req.Messages, q), Store: new(bool),
+		Model: x.cfg.Model, Input: x.responsesInput(), Store: new(bool),
 		Include:         []openai.ResponseInclude{"reasoning.encrypted_content"},
-		MaxOutputTokens: req.MaxTokens, Temperature: c.temperature(req, q),
+		MaxOutputTokens: x.req.MaxTokens, Temperature: x.req.temperature,
 	}
-	for _, t := range req.Tools {
+	for _, t := range x.req.Tools {
 		tool := openai.NewResponseFunctionTool(
-			openai.FunctionDefinition{Name: t.Name, Description: t.Description, Parameters: t.parameters()})
+			openai.FunctionDefinition{Name: t.Name, Description: t.Description, Parameters: t.Schema})
 		tool.Parameters["strict"] = false // this API's default would make every optional argument required
 		r.Tools = append(r.Tools, tool)
 	}
-	if c.cfg.ReasoningEffort != "" && !q.has(noEffort) {
-		r.Reasoning = &openai.ResponseReasoning{Effort: c.cfg.ReasoningEffort}
+	if x.req.effort != "" {
+		r.Reasoning = &openai.ResponseReasoning{Effort: x.req.effort}
 	}
-	if req.Schema != nil && !q.has(noSchema) {
+	if x.req.Schema != nil {
 		r.Text = &openai.ResponseTextConfig{
-			Format: &openai.ResponseTextFormat{Type: "json_schema", Name: "answer", Schema: req.Schema}}
+			Format: &openai.ResponseTextFormat{Type: "json_schema", Name: "answer", Schema: x.req.Schema}}
 	}
 	stream, err := x.library().CreateResponseStream(x.ctx, r)
 	if err != nil {
 		return err
 	}
 	defer stream.Close()
-	return each(stream.RecvRaw, func(e *responsesEvent, raw []byte) error {
-		err := a.addEvent(e, raw)
-		x.done = a.finish != "" // this API ends with an event, not with [DONE]
-		return err
-	})
+	return x.read(x.addEvent)
 }
 
-func (c *client) responsesInput(history []Message, q quirk) []any {
+func (x *exchange) responsesInput() []any {
 	var input []any
-	for _, m := range tidy(history, q) {
-		if items := c.replayOf(m).Items; items != nil && !q.has(plainIDs) {
+	for _, m := range x.req.Messages {
+		if items := x.replayOf(m).Items; items != nil && !x.req.quirks[plainIDs] {
 			for _, item := range items {
 				input = append(input, item)
 			}
@@ -56,7 +53,7 @@ func (c *client) responsesInput(history []Message, q quirk) []any {
 			input = append(input, openai.ResponseInputMessage{Role: m.Role, Content: m.Content})
 		}
 		for _, call := range m.Calls {
-			input = append(input, functionCall{"function_call", call.ID, call.Name, cmp.Or(call.Args, "{}")})
+			input = append(input, functionCall{"function_call", call.ID, call.Name, call.Args})
 		}
 	}
 	return input
@@ -69,46 +66,24 @@ type functionCall struct {
 	Args string `json:"arguments"`
 }
 
-type responsesEvent struct {
-	Type     string          `json:"type"`
-	Error    any             `json:"error"`
-	Delta    any             `json:"delta"`
-	Item     json.RawMessage `json:"item"`
-	Response struct {
-		Error      json.RawMessage                  `json:"error"`
-		Incomplete openai.ResponseIncompleteDetails `json:"incomplete_details"`
-		Usage      openai.ResponseUsage             `json:"usage"`
-	} `json:"response"`
-}
-
-func (a *assembler) addEvent(e *responsesEvent, raw []byte) error {
-	if e.Error != nil || e.Type == "error" {
-		return &statusError{status: 200, body: raw}
-	}
-	a.progress(cmp.Or(textOf(e.Delta), string(e.Item))) // a call's arguments count, though only the whole is kept
-	switch e.Type {
-	case "response.failed":
-		return &statusError{status: 200, body: e.Response.Error}
+func (x *exchange) addEvent(event gjson.Result) {
+	delta, item := event.Get("delta").Str, event.Get("item")
+	x.progress(cmp.Or(delta, item.Raw)) // a call's arguments count, though only the whole is kept
+	x.addUsage(event.Get("response.usage"))
+	switch event.Get("type").Str {
 	case "response.output_text.delta", "response.refusal.delta":
-		a.addText(textOf(e.Delta))
+		x.addText(delta)
 	case "response.reasoning_summary_text.delta", "response.reasoning_text.delta":
-		a.addReasoning(textOf(e.Delta))
+		x.addReasoning(delta)
 	case "response.output_item.done":
-		a.replay.Items = append(a.replay.Items, e.Item)
-		var call functionCall
-		if json.Unmarshal(e.Item, &call) == nil && call.Type == "function_call" {
-			a.calls = append(a.calls, &partialCall{id: call.ID, name: call.Name, args: []byte(call.Args)})
+		x.replay.Items = append(x.replay.Items, json.RawMessage(cmp.Or(item.Raw, "null")))
+		if item.Get("type").Str == "function_call" {
+			x.calls = append(x.calls, &partialCall{
+				id: item.Get("call_id").Str, name: item.Get("name").Str, args: []byte(item.Get("arguments").String())})
 		}
-	case "response.completed", "response.incomplete":
-		a.finish = "stop"
-		if e.Type == "response.incomplete" {
-			a.finish = cmp.Or(e.Response.Incomplete.Reason, "length")
-		}
-		u := e.Response.Usage
-		a.usage = Usage{Input: u.InputTokens, Output: u.OutputTokens}
-		if u.InputTokensDetails != nil {
-			a.usage.Cached = u.InputTokensDetails.CachedTokens
-		}
+	case "response.completed":
+		x.finish, x.done = "stop", true
+	case "response.incomplete":
+		x.finish, x.done = cmp.Or(event.Get("response.incomplete_details.reason").Str, "length"), true
 	}
-	return nil
 }

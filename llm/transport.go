@@ -14,6 +14,8 @@ import (
 	"net/url"
 	"os"
 	"time"
+
+	"github.com/tidwall/gjson"
 )
 
 // maxReply bounds what one reply may hold in memory. Streams spend about 250 bytes on each token.
@@ -58,9 +60,17 @@ func newHTTPClient(cfg Config, base *url.URL) (*http.Client, error) {
 	return &http.Client{Transport: t, CheckRedirect: sameOrigin}, nil
 }
 
-// send adds the configured credentials. Any status but success is a *statusError.
-func (c *client) send(req *http.Request) (*http.Response, error) {
-	req.URL.User, req.URL.RawQuery = c.base.User, c.base.RawQuery
+// send makes a GET, or with a body a POST, with the configured credentials. Any status but success is a *failure.
+func (c *client) send(ctx context.Context, address string, header http.Header, body []byte) (*http.Response, error) {
+	method := http.MethodGet
+	if body != nil {
+		method = http.MethodPost
+	}
+	req, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	req.Header, req.URL.User, req.URL.RawQuery = header, c.base.User, c.base.RawQuery
 	if c.cfg.APIKey != "" {
 		req.Header.Set("Authorization", "Bearer "+c.cfg.APIKey)
 	}
@@ -71,13 +81,13 @@ func (c *client) send(req *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	if req.Method == http.MethodPost && resp.Header.Get("Server") == llamaCpp {
+	if body != nil && resp.Header.Get("Server") == llamaCpp {
 		c.recognise(llamaCpp)
 	}
 	if resp.StatusCode >= 300 {
 		defer resp.Body.Close()
-		body, _ := io.ReadAll(io.LimitReader(resp.Body, 1<<20)) // a part of the explanation is better than none
-		return nil, &statusError{resp.StatusCode, resp.Header, body}
+		said, _ := io.ReadAll(io.LimitReader(resp.Body, 1<<20)) // a part of the explanation is better than none
+		return nil, c.serverError(resp.StatusCode, resp.Header, string(said))
 	}
 	return resp, nil
 }
@@ -92,35 +102,37 @@ func Models(ctx context.Context, cfg Config) ([]string, error) {
 		return nil, err
 	}
 	defer c.http.CloseIdleConnections()
-	var list struct{ Data []struct{ ID string } }
-	if err := c.ask(ctx, c.endpoint()+"/models", nil, &list); err != nil {
-		return nil, c.explain(c.classify(err), 1)
+	list, err := c.ask(ctx, c.endpoint()+"/models", nil)
+	if err != nil {
+		return nil, c.explain(c.asFailure(err), 1)
 	}
 	var names []string
-	for _, m := range list.Data {
-		names = append(names, m.ID)
+	for _, id := range list.Get("data.#.id").Array() {
+		names = append(names, id.Str)
 	}
 	return names, nil
 }
 
+func (c *client) alive(ctx context.Context) bool {
+	_, err := c.ask(ctx, c.endpoint()+"/models", nil)
+	return err == nil
+}
+
 // ask makes a small request beside the conversation: a quick GET, or with a body a POST, which may load a model.
-func (c *client) ask(ctx context.Context, address string, body, answer any) error {
-	method, limit, encoded := http.MethodGet, 10*time.Second, []byte(nil)
+func (c *client) ask(ctx context.Context, address string, body object) (gjson.Result, error) {
+	limit, encoded := 10*time.Second, []byte(nil)
 	if body != nil {
-		method, limit = http.MethodPost, c.silence
+		limit = c.silence
 		encoded, _ = json.Marshal(body) // callers pass plain data
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(encoded))
+	resp, err := c.send(ctx, address, http.Header{"Content-Type": {"application/json"}}, encoded)
 	if err != nil {
-		return err
-	}
-	req.Header.Set("Content-Type", "application/json")
-	resp, err := c.send(req)
-	if err != nil {
-		return err
+		return gjson.Result{}, err
 	}
 	defer resp.Body.Close()
-	return json.NewDecoder(io.LimitReader(resp.Body, maxReply)).Decode(answer)
+	var answer json.RawMessage
+	err = json.NewDecoder(io.LimitReader(resp.Body, maxReply)).Decode(&answer)
+	return gjson.ParseBytes(answer), err
 }

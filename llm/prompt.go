@@ -4,9 +4,49 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
+
+type object = map[string]any
+
+// A prompt is a request as one server takes it. A protocol has only to spell it.
+type prompt struct {
+	Request
+	quirks      quirks
+	temperature *float32
+	effort      string
+	estimate    int // of its tokens
+}
+
+// shape applies the settings to req, and then the server's quirks as changed by repairs.
+func (c *client) shape(req Request, repairs quirks) prompt {
+	c.mu.Lock()
+	q := maps.Clone(c.quirks)
+	c.mu.Unlock()
+	maps.Copy(q, repairs)
+	p := prompt{req, q, c.cfg.Temperature, c.cfg.ReasoningEffort, req.tokens()}
+	p.Messages, p.Tools = tidy(req.Messages, q), slices.Clone(req.Tools)
+	for i, t := range p.Tools {
+		if len(t.Schema) == 0 {
+			p.Tools[i].Schema = json.RawMessage(`{"type":"object","properties":{}}`)
+		}
+	}
+	if req.Schema != nil && !q[responses] { // the models that need the Responses API have a fixed temperature
+		p.temperature = new(float32)
+	}
+	if q[noTemperature] {
+		p.temperature = nil
+	}
+	if q[noEffort] {
+		p.effort = ""
+	}
+	if q[noSchema] {
+		p.Schema = nil
+	}
+	return p
+}
 
 // replay is the content of Message.Replay.
 type replay struct {
@@ -14,10 +54,13 @@ type replay struct {
 	Field     string                  `json:"field,omitempty"` // the name under which Reasoning arrived
 	Reasoning string                  `json:"reasoning,omitempty"`
 	Think     string                  `json:"think,omitempty"` // a leading <think> block, as written
-	Details   []map[string]any        `json:"details,omitempty"`
+	Details   []object                `json:"details,omitempty"`
 	Extra     map[int]json.RawMessage `json:"extra,omitempty"` // by the position of the call
 	Items     []json.RawMessage       `json:"items,omitempty"` // the output of the Responses API
 }
+
+// author marks a Replay. Signatures are valid only for the model and the host that issued them.
+func (c *client) author() string { return c.cfg.Model + "@" + c.base.Hostname() }
 
 // replayOf returns what this model wants back with m: nothing, if another wrote it.
 func (c *client) replayOf(m Message) replay {
@@ -30,7 +73,7 @@ func (c *client) replayOf(m Message) replay {
 
 // tidy returns a copy of history in the shape that strict servers demand: one system message, first; no empty
 // message; and each call followed by exactly one result. Interrupts and compaction break all three.
-func tidy(history []Message, q quirk) []Message {
+func tidy(history []Message, q quirks) []Message {
 	out := make([]Message, 0, len(history)+1)
 	ids := 0
 	for i, m := range history {
@@ -40,21 +83,19 @@ func tidy(history []Message, q quirk) []Message {
 		}
 		if m.Role != "assistant" && (m.Role != "system" || i > 0) {
 			m.Role = "user"
-			if n := len(out); q.has(alternate) && n > 0 && (out[n-1].Role == "tool" || out[n-1].Role == "user") {
+			if n := len(out); q[alternate] && n > 0 && (out[n-1].Role == "tool" || out[n-1].Role == "user") {
 				out = append(out, Message{Role: "assistant", Content: "(interrupted)"})
 			}
 		}
-		if q.has(plainIDs) {
-			m.Calls = slices.Clone(m.Calls)
-		}
+		m.Calls = slices.Clone(m.Calls)
 		out = append(out, m)
 		for j, call := range m.Calls {
-			result := resultOf(call.ID, history[i+1:])
-			if q.has(plainIDs) {
+			m.Calls[j].Args = cmp.Or(call.Args, "{}")
+			if q[plainIDs] {
 				ids++
 				m.Calls[j].ID = fmt.Sprintf("c%08d", ids)
 			}
-			out = append(out, Message{Role: "tool", CallID: m.Calls[j].ID, Content: result})
+			out = append(out, Message{Role: "tool", CallID: m.Calls[j].ID, Content: resultOf(call.ID, history[i+1:])})
 		}
 	}
 	return out
@@ -71,11 +112,4 @@ func resultOf(id string, later []Message) string {
 		}
 	}
 	return "(no result: the call was interrupted)"
-}
-
-func (t Tool) parameters() json.RawMessage {
-	if len(t.Schema) == 0 {
-		return json.RawMessage(`{"type":"object","properties":{}}`)
-	}
-	return t.Schema
 }
