@@ -262,7 +262,7 @@ func TestAProjectFileThatIsALinkIsNotRead(t *testing.T) {
 
 func TestSecretsAreKnownAndNeverShown(t *testing.T) {
 	c := setup{env: "GROQ_API_KEY=secret-1 AGENT_API_KEY=secret-2 WORK=secret-3 LLAMA_API_KEY=none", flags: Flags{MaxSteps: 3},
-		user: "api_key = 'secret-4'\nproxy = 'http://u:secret-7@p.test'\n[profiles.w]\napi_key_env = 'WORK'\n" +
+		user: "api_key = 'secret-4'\nproxy = 'http://u:secret-7@p.test'\n[profiles.env]\napi_key_env = 'WORK'\n" +
 			"headers.Authorization = 'Bearer secret-5'\n[mcp.x]\nenv = {GH_TOKEN = 'secret-6', MODE = 'production'}"}.load(t)
 	if got := strings.Join(c.Secrets(), " "); got != "secret-1 secret-2 secret-3 secret-4 secret-5 secret-6" {
 		t.Errorf("secrets: %s", got)
@@ -278,9 +278,40 @@ func TestSecretsAreKnownAndNeverShown(t *testing.T) {
 	}
 }
 
+func TestAnAddressIsShownWithoutItsUserOrQuery(t *testing.T) {
+	for address, want := range map[string]string{
+		"https://a.test/v1":          "https://a.test/v1",
+		"https://u:p@s?s@a.test?k=v": "(hidden)@a.test?(hidden)",
+		"https://a.test/v1?k=v?w":    "https://a.test/v1?(hidden)",
+	} {
+		if got := (setup{flags: Flags{BaseURL: address}}).load(t).settings["base_url"].Value; got != want {
+			t.Errorf("%s is shown as %s, want %s", address, got, want)
+		}
+	}
+}
+
+func TestATableKeepsTheDefaultsThatItLeavesOut(t *testing.T) {
+	c := setup{user: "[rules]\nformats_off = ['roo']\n[sandbox]\nwritable = ['~/w']"}.load(t)
+	want := filepath.Join(os.Getenv("HOME"), "w")
+	if c.Rules.Budget != 100_000 || !c.Sandbox.Enabled || !c.ShowReasoning || c.Sandbox.Writable[0] != want {
+		t.Errorf("got %v", c.Settings())
+	}
+}
+
 func TestARelativeXDGPathIsIgnored(t *testing.T) {
 	setup{env: "XDG_STATE_HOME=state"}.prepare(t)
 	if want := filepath.Join(os.Getenv("HOME"), ".local", "state", "ruleagent"); StateDir() != want {
 		t.Errorf("got %s, want %s", StateDir(), want)
+	}
+}
+
+func BenchmarkLoad(b *testing.B) {
+	b.Setenv("XDG_CONFIG_HOME", b.TempDir())
+	b.Setenv("AGENT_API_KEY", "secret-1")
+	root := b.TempDir()
+	for b.Loop() {
+		if _, err := Load(Flags{}, root); err != nil {
+			b.Fatal(err)
+		}
 	}
 }

@@ -5,73 +5,107 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"ruleagent/llm"
 )
 
-// origin is the scheme, host and port of an HTTP address, or empty.
-func origin(address string) string {
-	u, err := url.Parse(address)
-	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return ""
-	}
-	return u.Scheme + "://" + strings.ToLower(u.Host)
+var errNoModel = errors.New(`no model is set up. The two shortest ways to get one:
+  hosted: export one provider's key, such as OPENAI_API_KEY, GEMINI_API_KEY or OPENROUTER_API_KEY
+  local:  install Ollama, start it, and run ` + "`ollama pull qwen3`" + `
+For any other server, set AGENT_BASE_URL and AGENT_MODEL, and AGENT_API_KEY if it needs a key`)
+
+// A place is where a model's name leads.
+type place struct {
+	Profile
+	preset llm.Provider // zero if it is none of them
+	why    string       // the reason for a choice made on the user's behalf
 }
 
-func (c *Config) provider(name string) llm.Provider {
-	if i := slices.IndexFunc(c.providers, func(p llm.Provider) bool { return p.Name == name }); i >= 0 {
+// Open returns the model called name, or the configured one if name is empty. Where it had to choose, note says
+// what it chose.
+func (c *Config) Open(ctx context.Context, name string) (model llm.Model, note string, err error) {
+	p := c.locate(cmp.Or(name, c.model), c.baseURL)
+	if p.BaseURL == "" && p.preset.Name == "" {
+		p, err = c.detect(ctx, p.Model)
+	}
+	switch {
+	case err != nil:
+		return nil, "", err
+	case p.BaseURL == "" || p.Model == "" && p.why != "":
+		return nil, "", errors.New("azure needs AZURE_OPENAI_ENDPOINT set to https://RESOURCE.openai.azure.com, " +
+			"and --model azure/DEPLOYMENT")
+	case p.Model == "":
+		names, err := llm.Models(ctx, c.connect(p))
+		if err != nil {
+			return nil, "", fmt.Errorf("no model is named (pass --model or set AGENT_MODEL), and none could be listed: %w", err)
+		}
+		p.Model, p.why = pick(names, ""), "the first that the server lists"
+	}
+	cfg := c.connect(p)
+	if p.hostedBy(p.preset) && cfg.APIKey == "" && cfg.Headers == nil {
+		missing := fmt.Errorf("%s needs a key: set %s", p.preset.Name, cmp.Or(p.APIKeyEnv, p.preset.KeyVar))
+		return nil, "", cmp.Or(refuseGatewayKey(p.preset), missing)
+	}
+	model, err = llm.New(cfg)
+	if err == nil && p.why != "" {
+		note = fmt.Sprintf("using %s (%s); choose another with --model", model.Name(), p.why)
+	}
+	return model, note, err
+}
+
+// locate works out where a name leads, without the network. BaseURL stays empty when nothing says.
+func (c *Config) locate(name, baseURL string) place {
+	prefix, rest, _ := strings.Cut(name, "/")
+	profile, isProfile := c.Profiles[prefix]
+	p := place{Profile: profile, preset: c.preset(func(p llm.Provider) bool { return p.Name == prefix })}
+	p.Model = cmp.Or(rest, p.Model, p.preset.Model)
+	p.BaseURL = cmp.Or(p.BaseURL, p.preset.BaseURL)
+	// A base URL makes the name the server's own, except that the file's yields to the file's profiles.
+	prefixLeads := baseURL == "" && (isProfile || p.preset.Name != "") || isProfile && baseURL == c.Profile.BaseURL
+	if !prefixLeads {
+		p = place{Profile: Profile{Model: name, BaseURL: baseURL}}
+	}
+	p.preset = cmp.Or(p.preset, c.preset(p.hostedBy))
+	return p
+}
+
+func (c *Config) preset(matches func(llm.Provider) bool) llm.Provider {
+	if i := slices.IndexFunc(c.providers, matches); i >= 0 {
 		return c.providers[i]
 	}
 	return llm.Provider{}
 }
 
-// locate works out where a name leads, without the network. BaseURL stays empty when nothing says.
-func (c *Config) locate(name, baseURL string) Profile {
-	prefix, rest, _ := strings.Cut(name, "/")
-	preset := c.provider(prefix)
-	p, isProfile := c.user.Profiles[prefix]
-	// A base URL makes the name the server's own, except that the file's yields to the file's profiles.
-	if baseURL == "" && preset.Name != "" || isProfile && (baseURL == "" || baseURL == c.user.BaseURL) {
-		p.provider, p.Model, p.BaseURL = preset.Name, cmp.Or(rest, p.Model, preset.Model), cmp.Or(p.BaseURL, preset.BaseURL)
-	} else {
-		p = Profile{Model: name, BaseURL: baseURL}
-	}
-	if i := slices.IndexFunc(c.providers, p.hostedBy); i >= 0 && p.provider == "" {
-		p.provider = c.providers[i].Name
-	}
-	return p
-}
-
 // hostedBy reports whether p leads to a provider's own service.
-func (p Profile) hostedBy(preset llm.Provider) bool {
+func (p place) hostedBy(preset llm.Provider) bool {
 	return !preset.Local && preset.BaseURL != "" && origin(preset.BaseURL) == origin(p.BaseURL)
 }
 
-func (p Profile) key() string { return cmp.Or(env(p.APIKeyEnv), p.APIKey) }
-
 // connect completes p. Each credential belongs to the address that was set beside it, or else to the main model's,
 // and goes nowhere else.
-func (c *Config) connect(p Profile) llm.Config {
-	top, preset, here := c.user.Profile, c.provider(p.provider), origin(p.BaseURL)
-	main := c.locate(c.model, c.baseURL).BaseURL
+func (c *Config) connect(p place) llm.Config {
+	top, here, main := c.Profile, origin(p.BaseURL), c.locate(c.model, c.baseURL).BaseURL
 	if here != origin(cmp.Or(c.locate(top.Model, top.BaseURL).BaseURL, main)) {
 		top.APIKey, top.APIKeyEnv, top.Headers = "", "", nil
 	}
 	if main != "" && here != origin(main) {
 		top.API, top.ContextWindow = "", 0 // they describe the main model's server
 	}
-	var agentKey, presetKey string
+	key := cmp.Or(env(p.APIKeyEnv), p.APIKey, env(top.APIKeyEnv), top.APIKey)
 	owner := c.locate(cmp.Or(env("AGENT_MODEL"), c.model), cmp.Or(env("AGENT_BASE_URL"), c.baseURL)).BaseURL
 	if hostname(cmp.Or(owner, main)) == hostname(p.BaseURL) {
-		agentKey = env("AGENT_API_KEY")
+		key = cmp.Or(env("AGENT_API_KEY"), key)
 	}
-	if here == origin(preset.BaseURL) || preset.Name == "azure" && strings.HasSuffix(here, ".azure.com") {
-		presetKey, _ = presetKeyOf(preset) // Open explains a missing key
+	atPreset := here == origin(p.preset.BaseURL) || p.preset.Name == "azure" && strings.HasSuffix(here, ".azure.com")
+	if atPreset && refuseGatewayKey(p.preset) == nil {
+		key = cmp.Or(key, env(p.preset.KeyVar))
 	}
 	if p.Headers == nil {
 		p.Headers = top.Headers
@@ -81,8 +115,7 @@ func (c *Config) connect(p Profile) llm.Config {
 		ca = filepath.Join(filepath.Dir(Path()), ca)
 	}
 	return llm.Config{
-		Provider: p.provider, Model: p.Model, BaseURL: p.BaseURL, Headers: p.Headers, CAFile: ca,
-		APIKey:          cmp.Or(agentKey, p.key(), top.key(), presetKey),
+		Provider: p.preset.Name, Model: p.Model, BaseURL: p.BaseURL, APIKey: key, Headers: p.Headers, CAFile: ca,
 		API:             cmp.Or(p.API, top.API),
 		Proxy:           cmp.Or(p.Proxy, top.Proxy),
 		ContextWindow:   cmp.Or(p.ContextWindow, top.ContextWindow),
@@ -94,48 +127,128 @@ func (c *Config) connect(p Profile) llm.Config {
 	}
 }
 
+// refuseGatewayKey objects to a key that other tools send elsewhere, as OPENAI_BASE_URL makes them.
+func refuseGatewayKey(p llm.Provider) error {
+	variable := strings.TrimSuffix(p.KeyVar, "API_KEY") + "BASE_URL"
+	if env(p.KeyVar) == "" || env(variable) == "" || origin(env(variable)) == origin(p.BaseURL) {
+		return nil
+	}
+	return fmt.Errorf("%s is not sent to %s while %s names another server: to use that server, set "+
+		"AGENT_BASE_URL, AGENT_API_KEY and AGENT_MODEL", p.KeyVar, p.Name, variable)
+}
+
+// origin is the scheme, host and port of an HTTP address, or empty.
+func origin(address string) string {
+	u, err := url.Parse(address)
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return ""
+	}
+	return u.Scheme + "://" + strings.ToLower(u.Host)
+}
+
 func hostname(address string) string {
 	u, _ := url.Parse(origin(address)) // an origin always parses
 	return u.Hostname()
 }
 
-// presetKeyOf leaves out a key that other tools send elsewhere, as OPENAI_BASE_URL makes them: it is a gateway's.
-func presetKeyOf(p llm.Provider) (string, error) {
-	variable := strings.TrimSuffix(p.KeyVar, "API_KEY") + "BASE_URL"
-	if env(p.KeyVar) != "" && env(variable) != "" && origin(env(variable)) != origin(p.BaseURL) {
-		return "", fmt.Errorf("%s is not sent to %s while %s names another server: to use that server, set "+
-			"AGENT_BASE_URL, AGENT_API_KEY and AGENT_MODEL", p.KeyVar, p.Name, variable)
+// findProviders completes the presets from the variables that their own tools read.
+func (c *Config) findProviders() {
+	c.otherLocal = []llm.Provider{{Name: "llama.cpp", BaseURL: "http://localhost:9931/v1", Local: true}}
+	for _, p := range llm.Providers() {
+		if host := env("OLLAMA_HOST"); p.Name == "ollama" && host != "" {
+			p.BaseURL = ollamaURL(host)
+			c.record("profiles.ollama.base_url", p.BaseURL, "OLLAMA_HOST")
+		}
+		if endpoint := origin(env("AZURE_OPENAI_ENDPOINT")); p.Name == "azure" && endpoint != "" {
+			p.BaseURL = endpoint + "/openai/v1"
+			c.record("profiles.azure.base_url", p.BaseURL, "AZURE_OPENAI_ENDPOINT")
+		}
+		if p.KeyVar != "" {
+			c.secretVars = append(c.secretVars, p.KeyVar)
+		}
+		if key := env(p.KeyVar); key != "" {
+			c.record("profiles."+p.Name+".api_key", key, p.KeyVar)
+		}
+		c.providers = append(c.providers, p)
 	}
-	return env(p.KeyVar), nil
 }
 
-// Open returns the model called name, or the configured one if name is empty. Where it had to choose, note says
-// what it chose.
-func (c *Config) Open(ctx context.Context, name string) (model llm.Model, note string, err error) {
-	p := c.locate(cmp.Or(name, c.model), c.baseURL)
-	var why string
-	switch {
-	case p.BaseURL == "" && p.provider != "":
-		return nil, "", errors.New("azure needs an address: set AZURE_OPENAI_ENDPOINT to https://RESOURCE.openai.azure.com")
-	case p.BaseURL == "":
-		if p, why, err = c.detect(ctx, p.Model); err != nil {
-			return nil, "", err
-		}
-	case p.Model == "":
-		names, err := llm.Models(ctx, c.connect(p))
+// ollamaURL reads OLLAMA_HOST as Ollama does: the scheme, the host and the port are each optional.
+func ollamaURL(host string) string {
+	host = strings.TrimRight(host, "/")
+	if !strings.Contains(host, "://") {
+		name, port, err := net.SplitHostPort(host)
 		if err != nil {
-			return nil, "", fmt.Errorf("no model is named (pass --model or set AGENT_MODEL), and none could be listed: %w", err)
+			name, port = strings.Trim(host, "[]"), "11434"
 		}
-		p.Model, why = pick(names, ""), "the first that the server lists"
+		if name == "" || net.ParseIP(name).IsUnspecified() {
+			name = "localhost"
+		}
+		host = "http://" + net.JoinHostPort(name, port)
 	}
-	cfg := c.connect(p)
-	preset := c.provider(p.provider)
-	if p.hostedBy(preset) && cfg.APIKey == "" && cfg.Headers == nil {
-		_, err := presetKeyOf(preset)
-		return nil, "", cmp.Or(err, fmt.Errorf("%s needs a key: set %s", preset.Name, cmp.Or(p.APIKeyEnv, preset.KeyVar)))
+	return strings.TrimSuffix(host, "/v1") + "/v1"
+}
+
+// detect finds a home for the model called name, or for any model.
+func (c *Config) detect(ctx context.Context, name string) (place, error) {
+	var known, keyed []string
+	prefix, _, prefixed := strings.Cut(name, "/")
+	for _, preset := range c.providers {
+		// A slip in a local server's name must not send the code to a hosted one.
+		if prefixed && preset.Local && typos(prefix, preset.Name) <= 2 {
+			return place{}, fmt.Errorf("%s is not a provider; did you mean %s?", prefix, preset.Name)
+		}
+		known = append(known, preset.Name)
+		if !preset.Local && env(preset.KeyVar) != "" {
+			keyed = append(keyed, preset.Name)
+		}
 	}
-	if model, err = llm.New(cfg); err == nil && why != "" {
-		note = fmt.Sprintf("using %s (%s); choose another with --model", model.Name(), why)
+	if len(keyed) == 1 {
+		p := c.locate(keyed[0]+"/"+name, "")
+		p.why = p.preset.KeyVar + " is set"
+		return p, nil
+	} else if len(keyed) > 1 {
+		return place{}, fmt.Errorf("keys are set for %s: choose one, as in --model %s",
+			strings.Join(keyed, " and "), strings.TrimSuffix(keyed[0]+"/"+name, "/"))
 	}
-	return model, note, err
+	if p, ok := c.findLocal(ctx, name); ok {
+		return p, nil
+	} else if name != "" {
+		return p, fmt.Errorf("nothing says where %s runs: pass --base-url, or write PROVIDER/NAME; %s",
+			name, suggest(prefix, known))
+	}
+	return place{}, cmp.Or(ctx.Err(), errNoModel)
+}
+
+// findLocal asks the local servers at once, and takes the first in the order of the presets. It sends no key: what
+// listens on a port such as 8080 may be anything.
+func (c *Config) findLocal(ctx context.Context, name string) (place, bool) {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	servers := slices.DeleteFunc(slices.Concat(c.providers, c.otherLocal), func(s llm.Provider) bool { return !s.Local })
+	listed := make([][]string, len(servers))
+	var wg sync.WaitGroup
+	for i, s := range servers {
+		wg.Go(func() { listed[i], _ = llm.Models(ctx, llm.Config{BaseURL: s.BaseURL}) }) // most are not running
+	}
+	wg.Wait()
+	for i, s := range servers {
+		if model := pick(listed[i], name); model != "" {
+			p := c.locate(s.Name+"/"+model, "")
+			p.BaseURL = cmp.Or(c.Profiles[s.Name].BaseURL, s.BaseURL)
+			p.why = "found running at " + origin(p.BaseURL)
+			return p, true
+		}
+	}
+	return place{}, false
+}
+
+// pick returns want if it is listed or, when nothing is wanted, the first model that can chat.
+func pick(names []string, want string) string {
+	for _, name := range names {
+		if want == "" && !strings.Contains(strings.ToLower(name), "embed") || name == want || name == want+":latest" {
+			return name
+		}
+	}
+	return ""
 }
