@@ -16,6 +16,7 @@ import (
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"golang.org/x/text/encoding/unicode"
 
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/config"
@@ -65,6 +66,21 @@ func TestAProjectsServerNeedsTrustOfItsExactText(t *testing.T) {
 	w.has(w.turn("run --yes", "p__env").results[0], "dir=repo", "own=plain")
 	w.write(".mcp.json", strings.Replace(file, "a b", `a","b`, 1))
 	w.has(w.turn("run --yes").screen, `"p" is not trusted`)
+}
+
+func TestAProjectFileFromAnyEditorReadsAlike(t *testing.T) {
+	const clean = "{\"mcpServers\":\r\n{\"é\": {\"command\": \"x\"}}}"
+	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
+	for _, text := range []string{clean, "\uFEFF" + clean, utf16} {
+		root := t.TempDir()
+		if err := os.WriteFile(filepath.Join(root, ".mcp.json"), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		servers, err := mcp.Project(root, nil)
+		if err != nil || len(servers) != 1 || servers[0].Name != "é" || servers[0].Command != "x" {
+			t.Errorf("%q gives %v, %v", text, servers, err)
+		}
+	}
 }
 
 func TestABadProjectFileLeavesTheUsersServers(t *testing.T) {
@@ -121,7 +137,11 @@ func TestAFailedCallDoesNotEndTheTurn(t *testing.T) {
 		"flood": {"more than 8 MiB", `server "s"`},
 	} {
 		t.Run(tool, func(t *testing.T) {
-			w := newWorld(t, stdio("s", "ok")+"timeout = 4")
+			settings := stdio("s", "ok")
+			if tool == "slow" {
+				settings += "timeout = 4"
+			}
+			w := newWorld(t, settings)
 			s := w.turn("run --yes", "s__"+tool, "s__echo")
 			w.has(s.results[0], want[0])
 			w.has(s.results[1], want[1])

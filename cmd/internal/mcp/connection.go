@@ -18,61 +18,130 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-func (s *Server) transport() (_ sdk.Transport, err error) {
+func (s *Server) connect(ctx context.Context, version string) ([]*sdk.Tool, error) {
+	s.Close()
+	s.read.Store(0)
+	transport, err := s.transport()
+	if err != nil {
+		return nil, err
+	}
+	noCapabilities := &sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}}
+	client := sdk.NewClient(&sdk.Implementation{Name: "agent", Version: version}, noCapabilities)
+	return within(ctx, cmp.Or(s.Timeout, 20), func(ctx context.Context) (tools []*sdk.Tool, _ error) {
+		session, err := client.Connect(ctx, transport, nil)
+		if err != nil {
+			return nil, err
+		}
+		s.session.Store(session)
+		go func() {
+			_ = session.Wait()
+			s.session.CompareAndSwap(session, nil)
+		}()
+		for t, err := range session.Tools(ctx, nil) {
+			if err != nil || len(tools) == 500 {
+				return nil, cmp.Or(err, errors.New("it lists more than 500 tools"))
+			}
+			tools = append(tools, t)
+		}
+		slices.SortStableFunc(tools, func(a, b *sdk.Tool) int { return cmp.Compare(a.Name, b.Name) })
+		return tools, nil
+	})
+}
+
+// Close ends the connection. A process gets a second to follow, and is then killed.
+func (s *Server) Close() {
+	session := s.session.Swap(nil)
+	if session != nil {
+		_, _ = within(context.Background(), 1, func(context.Context) (any, error) { return nil, session.Close() })
+	}
+	if s.stop != nil {
+		s.stop()
+	}
+}
+
+// within returns on time even if f does not: the SDK's writes block for as long as a server does not read.
+func within[T any](ctx context.Context, seconds int, f func(context.Context) (T, error)) (none T, _ error) {
+	timeout := fmt.Errorf("timeout after %d s", seconds)
+	ctx, cancel := context.WithTimeoutCause(ctx, time.Duration(seconds)*time.Second, timeout)
+	defer cancel()
+	var value T
+	var err error
+	done := make(chan struct{})
+	go func() {
+		value, err = f(ctx)
+		close(done)
+	}()
+	select {
+	case <-done:
+		return value, cmp.Or(context.Cause(ctx), err)
+	case <-ctx.Done():
+		return none, context.Cause(ctx)
+	}
+}
+
+func (s *Server) transport() (sdk.Transport, error) {
+	for _, use := range regexp.MustCompile(`\$\{(\w+)\}`).FindAllStringSubmatch(s.TrustText(), -1) {
+		if _, set := s.variable(use[1]); !set {
+			return nil, fmt.Errorf("it needs the variable %s, which is not set or holds a secret of your settings", use[1])
+		}
+	}
 	if s.URL != "" {
-		url := s.expand(s.URL, &err)
-		return &sdk.StreamableClientTransport{Endpoint: url, HTTPClient: &http.Client{Transport: s}, DisableStandaloneSSE: true}, err
+		return &sdk.StreamableClientTransport{
+			Endpoint: s.expand(s.URL), HTTPClient: &http.Client{Transport: s}, DisableStandaloneSSE: true}, nil
 	}
 	life, end := context.WithCancel(context.Background())
-	cmd := exec.CommandContext(life, s.expand(s.Command, &err))
+	cmd := exec.CommandContext(life, s.expand(s.Command))
 	killRest := ownGroup(cmd)
-	s.stop = sync.OnceFunc(func() { end(); _ = cmd.Wait(); killRest() })
+	s.stop = sync.OnceFunc(func() {
+		end()
+		_ = cmd.Wait()
+		killRest()
+	})
 	cmd.Dir, cmd.Env, cmd.WaitDelay = s.Dir, slices.Clone(s.Environ), time.Second
 	for _, arg := range s.Args {
-		cmd.Args = append(cmd.Args, s.expand(arg, &err))
+		cmd.Args = append(cmd.Args, s.expand(arg))
 	}
 	for name, value := range s.Env {
-		cmd.Env = append(cmd.Env, name+"="+s.expand(value, &err))
+		cmd.Env = append(cmd.Env, name+"="+s.expand(value))
 	}
 	in, inErr := cmd.StdinPipe()
 	out, outErr := cmd.StdoutPipe()
-	if err = errors.Join(err, inErr, outErr); err != nil {
+	if err := errors.Join(inErr, outErr); err != nil {
 		return nil, err
 	}
 	cmd.Cancel = in.Close
 	return &sdk.IOTransport{Reader: metered{out, &s.read}, Writer: in}, cmd.Start()
 }
 
-// expand replaces ${VAR} and ${VAR:-default}. It sets *err if a variable is missing.
-func (s *Server) expand(text string, err *error) string {
+// expand replaces ${VAR} and ${VAR:-default}.
+func (s *Server) expand(text string) string {
 	return regexp.MustCompile(`\$\{\w+(:-[^}]*)?\}`).ReplaceAllStringFunc(text, func(use string) string {
-		name, fallback, optional := strings.Cut(use[2:len(use)-1], ":-")
-		if i := slices.IndexFunc(s.Environ, func(pair string) bool { return strings.HasPrefix(pair, name+"=") }); i >= 0 {
-			return cmp.Or(s.Environ[i][len(name)+1:], fallback)
-		} else if !optional {
-			*err = fmt.Errorf("it needs the variable %s, which is not set or holds a secret of your settings", name)
-		}
-		return fallback
+		name, fallback, _ := strings.Cut(use[2:len(use)-1], ":-")
+		value, _ := s.variable(name)
+		return cmp.Or(value, fallback)
 	})
 }
 
-// explain gives an error with the URL as it was written, since a variable in it may hold a token.
-func (s *Server) explain(err error) string {
-	return strings.ReplaceAll(err.Error(), s.expand(s.URL, new(error)), s.URL)
+func (s *Server) variable(name string) (value string, set bool) {
+	for _, pair := range s.Environ {
+		if value, ok := strings.CutPrefix(pair, name+"="); ok {
+			return value, true
+		}
+	}
+	return "", false
 }
 
 // RoundTrip adds the headers, and follows no redirect to another origin, which would get them and the arguments.
-func (s *Server) RoundTrip(r *http.Request) (response *http.Response, err error) {
-	if from := r.Response; from != nil && (from.Request.URL.Host != r.URL.Host || from.Request.URL.Scheme != r.URL.Scheme) {
+func (s *Server) RoundTrip(r *http.Request) (*http.Response, error) {
+	if r.Response != nil && (r.Response.Request.URL.Host != r.URL.Host || r.Response.Request.URL.Scheme != r.URL.Scheme) {
 		return nil, errors.New("it redirects to another host")
 	}
 	r = r.Clone(r.Context())
 	for name, value := range s.Headers {
-		if r.Header.Set(name, s.expand(value, &err)); err != nil {
-			return nil, err
-		}
+		r.Header.Set(name, s.expand(value))
 	}
-	if response, err = http.DefaultTransport.RoundTrip(r); err == nil {
+	response, err := http.DefaultTransport.RoundTrip(r)
+	if err == nil {
 		response.Body = metered{response.Body, &s.read}
 	}
 	return response, err
@@ -86,7 +155,8 @@ type metered struct {
 
 func (m metered) Read(p []byte) (int, error) {
 	n, err := m.ReadCloser.Read(p)
-	if m.read.Add(int64(n)) > 8<<20 {
+	total := m.read.Add(int64(n))
+	if total > 8<<20 {
 		return 0, errors.New("it sent more than 8 MiB")
 	}
 	return n, err

@@ -13,7 +13,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -35,8 +34,46 @@ type Server struct {
 	read    atomic.Int64 // bytes since the last call began
 }
 
+// Project reads the root's .mcp.json. The file is a stranger's, so it sets no timeout and marks no tool read-only.
+func Project(root string, environ []string) (servers []*Server, err error) {
+	text, err := config.ReadUntrusted(root, ".mcp.json")
+	if text == "" {
+		return nil, err
+	}
+	var file struct {
+		MCPServers map[string]struct {
+			config.MCPServer
+			Disabled bool
+		}
+	}
+	if err := json.Unmarshal([]byte(text), &file); err != nil {
+		return nil, fmt.Errorf(".mcp.json is ignored until it is mended: %w", err)
+	}
+	for _, name := range slices.Sorted(maps.Keys(file.MCPServers)) {
+		if entry := file.MCPServers[name]; !entry.Disabled {
+			entry.ReadOnly, entry.Timeout = nil, 0
+			servers = append(servers, &Server{MCPServer: entry.MCPServer, Name: name, Dir: root, Environ: environ})
+		}
+	}
+	return servers, nil
+}
+
+// TrustText is what the user is shown and trusts. Variables stay unexpanded, so that no secret is recorded.
+func (s *Server) TrustText() string {
+	if s.URL != "" { // then no command is run
+		return fmt.Sprintf("MCP server %+q: url %+q, headers %+q", s.Name, s.URL, s.Headers)
+	}
+	return fmt.Sprintf("MCP server %+q: command %+q, args %+q, env %+q", s.Name, s.Command, s.Args, s.Env)
+}
+
+// Shadows reports whether the tools of s could take the names of the other's, and so their approvals.
+func (s *Server) Shadows(other *Server) bool {
+	return strings.HasPrefix(s.named(""), other.named("")) || strings.HasPrefix(other.named(""), s.named(""))
+}
+
 func (s *Server) named(tool string) string {
-	return fmt.Sprintf("%.64s", regexp.MustCompile(`[^\w-]`).ReplaceAllString(fmt.Sprintf("%.30s__%s", s.Name, tool), "_"))
+	name := fmt.Sprintf("%.30s__%s", s.Name, tool)
+	return fmt.Sprintf("%.64s", regexp.MustCompile(`[^\w-]`).ReplaceAllString(name, "_"))
 }
 
 // Tools connects where need be: a server that broke is started again, and one that never started is not waited for
@@ -51,7 +88,8 @@ func Tools(ctx context.Context, servers []*Server, version string, warn func(str
 	wg.Wait()
 	for _, s := range servers {
 		if s.err != nil {
-			warn(fmt.Sprintf("The MCP server %q is left out; check its settings, or try it by hand: %.500s", s.Name, s.explain(s.err)))
+			warn(fmt.Sprintf("The MCP server %q is left out; check its settings, or try it by hand: %.500s",
+				s.Name, s.explain(s.err)))
 		}
 		for _, t := range s.tools {
 			name := s.named(t.Name)
@@ -72,46 +110,12 @@ func Tools(ctx context.Context, servers []*Server, version string, warn func(str
 	return tools
 }
 
-// Close ends the connection. A process gets a second to follow, and is then killed.
-func (s *Server) Close() {
-	if session := s.session.Swap(nil); session != nil {
-		_, _ = within(context.Background(), 1, func(context.Context) (any, error) { return nil, session.Close() })
-	}
-	if s.stop != nil {
-		s.stop()
-	}
-}
-
-func (s *Server) connect(ctx context.Context, version string) ([]*sdk.Tool, error) {
-	s.Close()
-	s.read.Store(0)
-	transport, err := s.transport()
-	if err != nil {
-		return nil, err
-	}
-	client := sdk.NewClient(&sdk.Implementation{Name: "agent", Version: version}, &sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}})
-	return within(ctx, cmp.Or(s.Timeout, 20), func(ctx context.Context) (tools []*sdk.Tool, _ error) {
-		session, err := client.Connect(ctx, transport, nil)
-		if err != nil {
-			return nil, err
-		}
-		s.session.Store(session)
-		go func() { _ = session.Wait(); s.session.CompareAndSwap(session, nil) }()
-		for t, err := range session.Tools(ctx, nil) {
-			if tools = append(tools, t); err != nil || len(tools) > 500 {
-				return nil, cmp.Or(err, errors.New("it lists more than 500 tools"))
-			}
-		}
-		slices.SortStableFunc(tools, func(a, b *sdk.Tool) int { return cmp.Compare(a.Name, b.Name) })
-		return tools, nil
-	})
-}
-
 func (s *Server) call(ctx context.Context, tool, args string) (string, error) {
 	session := s.session.Load()
-	if s.read.Store(0); session == nil {
+	if session == nil {
 		return "", fmt.Errorf("the MCP server %q has stopped; the user's next message starts it again", s.Name)
 	}
+	s.read.Store(0)
 	result, err := within(ctx, cmp.Or(s.Timeout, 120), func(ctx context.Context) (*sdk.CallToolResult, error) {
 		return session.CallTool(ctx, &sdk.CallToolParams{Name: tool, Arguments: json.RawMessage(cmp.Or(args, "{}"))})
 	})
@@ -124,7 +128,8 @@ func (s *Server) call(ctx context.Context, tool, args string) (string, error) {
 			parts = append(parts, c.Text)
 		} else { // links and resources read well as JSON, once their bytes are gone
 			data, _ := content.MarshalJSON()
-			parts = append(parts, regexp.MustCompile(`"(data|blob)":"[^"]*"`).ReplaceAllString(string(data), `"$1":"left out"`))
+			encoded := regexp.MustCompile(`"(data|blob)":"[^"]*"`)
+			parts = append(parts, encoded.ReplaceAllString(string(data), `"$1":"left out"`))
 		}
 	}
 	structured, _ := json.Marshal(result.StructuredContent)
@@ -135,17 +140,7 @@ func (s *Server) call(ctx context.Context, tool, args string) (string, error) {
 	return text, nil
 }
 
-// within returns on time even if f does not: the SDK's writes block for as long as a server does not read.
-func within[T any](ctx context.Context, seconds int, f func(context.Context) (T, error)) (none T, _ error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, time.Duration(seconds)*time.Second, fmt.Errorf("timeout after %d s", seconds))
-	defer cancel()
-	var value T
-	done := make(chan error, 1)
-	go func() { v, err := f(ctx); value = v; done <- err }()
-	select {
-	case err := <-done:
-		return value, cmp.Or(context.Cause(ctx), err)
-	case <-ctx.Done():
-		return none, context.Cause(ctx)
-	}
+// explain gives an error with the URL as it was written, since a variable in it may hold a token.
+func (s *Server) explain(err error) string {
+	return strings.ReplaceAll(err.Error(), s.expand(s.URL), s.URL)
 }
