@@ -75,10 +75,14 @@ func Load(flags Flags, root string) (*Config, error) {
 		return nil, errors.New("--max-steps must be 1 or more")
 	}
 	c := &Config{settings: map[string]Setting{}, secretVars: []string{"AGENT_API_KEY"}}
-	c.record("model", "(detected)", "default")
-	c.record("router_model", "(the main model)", "default")
+	c.MaxSteps, c.Reasoning, c.Rules.Budget, c.Sandbox.Enabled = 100, "dim", 100_000, true
+	defaults := map[string]any{"model": "(detected)", "router_model": "(the main model)", "max_steps": c.MaxSteps,
+		"reasoning": c.Reasoning, "rules.budget": c.Rules.Budget, "sandbox.enabled": c.Sandbox.Enabled}
+	for key, value := range defaults {
+		c.record(key, value, "default")
+	}
 	c.findProviders()
-	if err := cmp.Or(c.apply(defaults, "default"), c.readUser(), c.readProject(root)); err != nil {
+	if err := cmp.Or(c.readUser(), c.readProject(root)); err != nil {
 		return nil, err
 	}
 	c.model = c.choose("model", flags.Model, c.Profile.Model)
@@ -128,8 +132,8 @@ func (c *Config) record(key string, value any, source string) {
 		c.secretVars = append(c.secretVars, text)
 		c.secrets = append(c.secrets, env(text))
 	case isHidden(key):
-		const credential = `(?i)api_key$|(headers|\.env)\..*(key|token|secret|auth|password|cookie)`
-		if regexp.MustCompile(credential).MatchString(key) {
+		const credential = `(?i)(headers|\.env)\..*(key|token|secret|auth|password|cookie)`
+		if strings.HasSuffix(key, "api_key") || regexp.MustCompile(credential).MatchString(key) {
 			c.secrets = append(c.secrets, strings.TrimPrefix(text, "Bearer "))
 		}
 		text = "(hidden)"

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -19,11 +20,6 @@ import (
 
 // ProjectFile is the name of a project's settings, in its root.
 const ProjectFile = ".ruleagent.toml"
-
-const defaults = `max_steps = 100
-reasoning = "dim"
-rules.budget = 100000
-sandbox.enabled = true`
 
 // file is the shape of a settings file. A new setting is one field: it is then read, checked and shown.
 type file struct {
@@ -91,28 +87,20 @@ func ReadUntrusted(root, name string) (string, error) {
 	return readText(filepath.Join(root, name))
 }
 
+// readUser takes a mistyped key as an error: with base_url ignored, code would go to a server that nobody chose.
 func (c *Config) readUser() error {
 	text, err := readText(Path())
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("cannot read settings: %w", err)
 	}
-	return c.apply(text, Path())
-}
-
-// apply takes every setting of a text. A mistyped key is an error: with base_url ignored, code would go to a server
-// that the user did not choose.
-func (c *Config) apply(text, name string) error {
-	entries, err := parse(text, name)
+	entries, err := parse(text, Path())
 	for _, e := range entries {
 		if e.problem != "" {
 			err = errors.Join(err, fmt.Errorf("%s: %s", e.source, e.problem))
 		}
 		c.record(e.key, e.value, e.source)
 	}
-	if err != nil {
-		return err
-	}
-	return toml.Unmarshal([]byte(text), &c.file)
+	return cmp.Or(err, toml.Unmarshal([]byte(text), &c.file))
 }
 
 // readProject applies a stranger's file, which may only tighten.
@@ -174,10 +162,7 @@ func parse(text, name string) ([]entry, error) {
 			start := strings.Index(text, e.key[strings.LastIndex(e.key, ".")+1:]+".")
 			e.line = 1 + strings.Count(text[:max(0, start)], "\n")
 		}
-		e.source = name
-		if name != "default" {
-			e.source = fmt.Sprintf("%s:%d", name, e.line)
-		}
+		e.source = fmt.Sprintf("%s:%d", name, e.line)
 		if version, _ := e.value.(int64); e.key == "version" && version > 1 {
 			return nil, fmt.Errorf("%s: version %d is newer than this agent, which reads version 1: upgrade it",
 				e.source, version)
@@ -194,8 +179,8 @@ func (lineFinder) UnmarshalTOML(any) error { return errors.ErrUnsupported }
 
 // walk checks a table against the struct or map type that will hold it.
 func walk(meta *toml.MetaData, path toml.Key, table map[string]toml.Primitive, holder reflect.Type) (all []entry) {
-	fields := fieldsOf(holder)
 	for _, name := range slices.Sorted(maps.Keys(table)) {
+		fields := fieldsOf(holder)
 		key := append(slices.Clone(path), name)
 		refusal, _ := errors.AsType[toml.ParseError](meta.PrimitiveDecode(table[name], &lineFinder{}))
 		e := entry{key: key.String(), line: refusal.Position.Line}
