@@ -44,7 +44,8 @@ func (c *Config) Open(ctx context.Context, name string) (model llm.Model, note s
 	case p.Model == "":
 		names, err := llm.Models(ctx, c.connect(p))
 		if err != nil {
-			return nil, "", fmt.Errorf("no model is named (pass --model or set AGENT_MODEL), and none could be listed: %w", err)
+			return nil, "", fmt.Errorf("no model is named (pass --model or set AGENT_MODEL), "+
+				"and none could be listed: %w", err)
 		}
 		p.Model, p.why = pick(names, ""), "the first that the server lists"
 	}

@@ -82,7 +82,7 @@ func within[T any](ctx context.Context, seconds int, f func(context.Context) (T,
 func (s *Server) transport() (sdk.Transport, error) {
 	for _, use := range regexp.MustCompile(`\$\{(\w+)\}`).FindAllStringSubmatch(s.TrustText(), -1) {
 		if _, set := s.variable(use[1]); !set {
-			return nil, fmt.Errorf("it needs the variable %s, which is not set or holds a secret of your settings", use[1])
+			return nil, fmt.Errorf("it needs the variable %s, which is unset or holds a secret of your settings", use[1])
 		}
 	}
 	if s.URL != "" {
