@@ -1,10 +1,16 @@
 package term
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
 	"ruleagent/agent"
+)
+
+const (
+	diffLines   = 40 // of a tool call's diff, or of the user's message
+	outputLines = 5  // of a tool call's output
 )
 
 // describe renders the events that stand alone. Each has its own mark, so they differ without colour too.
@@ -14,10 +20,7 @@ func describe(e agent.Event, width int) []row {
 	case e.Type == agent.EventTool:
 		return toolRows(e, width)
 	case e.Type == agent.EventHeld:
-		if text == "" {
-			text = oneLine(e.Path) + " waits until the model has seen its rules"
-		}
-		return []row{marked(magenta.on("‖"), magenta.on("Held: ")+text)}
+		return []row{marked(magenta.on("‖"), magenta.on("Held: ")+cmp.Or(text, oneLine(e.Path)))}
 	case text == "" || e.Progress():
 		return nil
 	case e.Type == agent.EventRules:
@@ -45,23 +48,38 @@ func toolRows(e agent.Event, width int) []row {
 		if n := len(lines) - outputLines; n > 1 {
 			lines = append([]string{"… " + count(n, "earlier line")}, lines[n:]...)
 		}
+		if e.Tool != "shell" || e.Status == "refused" {
+			width = unlimited // a reason is worth wrapping
+		}
 		for _, line := range lines {
-			if e.Tool == "shell" && e.Status != "refused" {
-				line = cut(line, width-4)
-			} else {
-				line = cut(line, unlimited) // a reason is worth wrapping
-			}
-			rows = append(rows, row{first: faint.on("  │ "), rest: faint.on("  │ "), text: faint.on(line)})
+			rows = append(rows, row{first: faint.on("  │ "), rest: faint.on("  │ "), text: faint.on(cut(line, width-4))})
 		}
 	}
 	diff := diffRows(Clean(e.Diff))
 	if strings.HasPrefix(e.Diff, "--- ") && strings.Count(e.Diff, "\n+++ ") == 1 {
 		diff = last(diff, len(diff)-2) // the call has named the file
 	}
-	if n := len(diff) - diffLines; n > 1 {
-		diff = append(diff[:diffLines], marked(" ", faint.on("… "+count(n, "more line"))))
+	return append(rows, abridge(diff)...)
+}
+
+func abridge(rows []row) []row {
+	if n := len(rows) - diffLines; n > 1 {
+		return append(rows[:diffLines], marked(" ", faint.on("… "+count(n, "more line"))))
 	}
-	return append(rows, diff...)
+	return rows
+}
+
+func thoughtRows(text string) []row {
+	return textRows("  ", (faint + italic).on(strings.TrimSpace(Clean(text))))
+}
+
+// messageRows echoes what the user has sent.
+func messageRows(text string) (rows []row) {
+	for _, line := range split(Clean(text)) {
+		rows = append(rows, marked(" ", bold.on(line)))
+	}
+	rows[0].first = (bold + cyan).on("› ")
+	return abridge(rows)
 }
 
 // textRows keeps each line's indentation when it wraps.
@@ -92,23 +110,23 @@ func summary(e agent.Event) (rows []row) {
 			rows = append(rows, marked(red.on("?"), red.on(place+" is not verified: ")+oneLine(c.Reason)))
 		}
 	}
-	if u := e.Usage; u != nil {
-		var parts []string
-		add := func(n int, name string, estimated bool) {
-			if n > 0 && estimated {
-				parts = append(parts, "~"+tokens(n)+" "+name)
-			} else if n > 0 {
-				parts = append(parts, tokens(n)+" "+name)
-			}
+	u, about := cmp.Or(e.Usage, &agent.Usage{}), ""
+	if u.Estimated {
+		about = "~"
+	}
+	var parts []string
+	add := func(about string, n int, name string) {
+		if n > 0 {
+			parts = append(parts, about+tokens(n)+" "+name)
 		}
-		add(u.Input, "in", u.Estimated)
-		add(u.Cached, "cached", false)
-		add(u.Output, "out", u.Estimated)
-		add(u.Router, "router", u.Estimated)
-		add(u.Rules, "rules", true)
-		if len(parts) > 0 {
-			rows = append(rows, marked(" ", faint.on("tokens: "+strings.Join(parts, " · "))))
-		}
+	}
+	add(about, u.Input, "in")
+	add("", u.Cached, "cached")
+	add(about, u.Output, "out")
+	add(about, u.Router, "router")
+	add("~", u.Rules, "rules")
+	if len(parts) > 0 {
+		rows = append(rows, marked(" ", faint.on("tokens: "+strings.Join(parts, " · "))))
 	}
 	return rows
 }
@@ -130,6 +148,18 @@ func choiceRows(q agent.Question) []row {
 		rows = append(rows, choice("a", "always for `"+reveal(q.Always)+"` in this project"))
 	}
 	return append(rows, choice("n", "no, with a reason if you like"))
+}
+
+// answerRow says how an answer was understood.
+func answerRow(q agent.Question, typed string) row {
+	a := decide(q, typed)
+	said := strings.TrimSuffix("no: "+Clean(a.Reason), ": ")
+	if a.Always {
+		said = "always for `" + reveal(q.Always) + "`"
+	} else if a.Yes {
+		said = "yes"
+	}
+	return marked(" ", faint.on("→ "+said))
 }
 
 // decide reads a whole answer. Whatever is more than a plain yes is a refusal, and its words are the reason.

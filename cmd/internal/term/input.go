@@ -42,7 +42,7 @@ func (in *input) press(msg tea.Msg) { in.Model, _ = in.Update(msg) }
 
 // insert folds a long text into a label: the text area is slow with one, and cuts a very long one.
 func (in *input) insert(text string) {
-	text = Clean(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text))
+	text = Clean(newlines(text))
 	if lines := len(split(text)); lines > 50 || len(text) > 4000 || strings.ContainsAny(text, tab+"\ufffd") {
 		label := fmt.Sprintf("[text %d: %s]", len(in.folded)/2+1, count(lines, "line"))
 		in.folded, text = append(in.folded, label, text), label

@@ -3,6 +3,7 @@ package term
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/signal"
@@ -17,12 +18,7 @@ type keyboard struct {
 	pending chan string // a read that is under way, which outlives a cancelled wait
 }
 
-// line returns the next line: a terminal hands over one at each read, and nothing for Ctrl-D.
-func (k *keyboard) line(ctx context.Context) (string, error) {
-	text, err := k.read(ctx)
-	return strings.TrimRight(text, "\r\n"), err
-}
-
+// read returns what the terminal hands over: a line, unless it is in raw mode, and nothing for Ctrl-D.
 func (k *keyboard) read(ctx context.Context) (string, error) {
 	if k.pending == nil {
 		k.pending = make(chan string, 1)
@@ -38,7 +34,7 @@ func (k *keyboard) read(ctx context.Context) (string, error) {
 		if text == "" {
 			return "", io.EOF
 		}
-		return text, nil
+		return newlines(text), nil
 	case <-ctx.Done():
 		return "", ctx.Err()
 	}
@@ -61,7 +57,7 @@ func (k *keyboard) drain(ctx context.Context) (typed string, err error) {
 		text, err = k.read(ctx)
 		typed += text
 	}
-	return strings.ReplaceAll(typed, "\r", "\n"), errors.Join(xterm.Restore(fd, state), ctx.Err())
+	return typed, errors.Join(xterm.Restore(fd, state), ctx.Err())
 }
 
 // interactPlainly is the prompt where the cursor cannot be moved: a line is a message, unless it ends in a backslash.
@@ -72,24 +68,24 @@ func interactPlainly(ctx context.Context, o Options, start func(UI) (Session, er
 	if err != nil {
 		return err
 	}
-	for message := ""; ; {
-		_, _ = io.WriteString(o.Err, oneLine(session.Status().Mode)+"> ")
-		line, err := p.keys.line(ctx)
-		if err != nil {
+	var message string
+	for !errors.Is(err, io.EOF) {
+		fmt.Fprint(o.Err, oneLine(session.Status().Mode)+"> ")
+		line, readErr := p.keys.read(ctx)
+		if readErr != nil {
 			return ctx.Err()
 		}
-		if head, more := strings.CutSuffix(line, `\`); more {
+		if head, more := strings.CutSuffix(line, "\\\n"); more {
 			message += head + "\n"
 			continue
 		}
-		if message += line; strings.TrimSpace(message) != "" {
+		if strings.TrimSpace(message+line) != "" {
 			turn, stop := signal.NotifyContext(ctx, os.Interrupt)
-			err = session.Submit(turn, message)
+			err = session.Submit(turn, message+strings.TrimSuffix(line, "\n"))
 			stop()
 			p.Close()
 		}
-		if message = ""; errors.Is(err, io.EOF) {
-			return nil
-		}
+		message = ""
 	}
+	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 
+	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/ansi"
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
@@ -31,7 +32,9 @@ type page struct {
 
 func render(source string, width int) *page {
 	p := &page{source: []byte(Clean(source)), width: width, first: "• ", rest: "  "}
-	p.blocks(markdown().Parser().Parse(text.NewReader(p.source)))
+	if source != "" { // the parser is not built until there is a reply
+		p.blocks(markdown().Parser().Parse(text.NewReader(p.source)))
+	}
 	return p
 }
 
@@ -43,7 +46,8 @@ func (p *page) add(text string, exact bool) {
 func (p *page) nest(n ast.Node, first, rest string) {
 	outer, before := p.rest, len(p.rows)
 	p.first, p.rest = p.first+first, p.rest+rest
-	if p.blocks(n); len(p.rows) == before {
+	p.blocks(n)
+	if len(p.rows) == before {
 		p.add("", false)
 	}
 	p.first, p.rest = outer, outer
@@ -132,37 +136,25 @@ func link(label string, target []byte) string {
 
 // table draws columns when they fit, and otherwise a record for each row.
 func (p *page) table(t *east.Table) string {
-	var rows [][]string
-	widths := make([]int, len(t.Alignments))
+	columns := make([][]string, len(t.Alignments))
+	var records []string
 	for r, s := t.FirstChild(), bold; r != nil; r, s = r.NextSibling(), plain {
-		var cells []string
-		for c, i := r.FirstChild(), 0; c != nil && i < len(widths); c, i = c.NextSibling(), i+1 {
-			cells = append(cells, p.inline(c, s))
-			widths[i] = max(widths[i], ansi.StringWidth(cells[i]))
+		record := ""
+		for c, x := r.FirstChild(), 0; c != nil && x < len(columns); c, x = c.NextSibling(), x+1 {
+			columns[x] = append(columns[x], p.inline(c, s))
+			record += columns[x][0] + ": " + p.inline(c, s) + "\n"
 		}
-		rows = append(rows, cells)
+		records = append(records, record)
 	}
-	var grid, records []string
-	for y, cells := range rows {
-		var line, record []string
-		for x, cell := range cells {
-			pad := strings.Repeat(" ", widths[x]-ansi.StringWidth(cell))
-			if t.Alignments[x] == east.AlignRight {
-				line = append(line, pad+cell)
-			} else {
-				line = append(line, cell+pad)
-			}
-			record = append(record, rows[0][x]+": "+cell)
-		}
-		grid = append(grid, strings.Join(line, "  "))
-		if y == 0 {
-			grid = append(grid, faint.on(strings.Repeat("─", ansi.StringWidth(grid[0]))))
-		} else {
-			records = append(records, strings.Join(record, "\n"))
-		}
+	var blocks []string
+	sides := map[east.Alignment]lipgloss.Position{east.AlignRight: lipgloss.Right}
+	for x, cells := range columns {
+		blocks = append(blocks, "  ", lipgloss.JoinVertical(sides[t.Alignments[x]], cells...))
 	}
-	if len(records) > 0 && ansi.StringWidth(p.rest+grid[0]) > p.width {
-		return strings.Join(records, "\n\n")
+	grid := split(lipgloss.JoinHorizontal(lipgloss.Top, blocks[1:]...))
+	if len(records) > 1 && ansi.StringWidth(p.rest+grid[0]) > p.width {
+		return strings.TrimSuffix(strings.Join(records[1:], "\n"), "\n")
 	}
+	grid[0] += "\n" + faint.on(strings.Repeat("─", ansi.StringWidth(grid[0])))
 	return strings.Join(grid, "\n")
 }

@@ -3,6 +3,7 @@ package term
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -17,25 +18,23 @@ import (
 
 // Printer is the UI for a single turn. The answer goes to Out, and all else to Err.
 type Printer struct {
-	o      Options
-	keys   keyboard
-	asking sync.Mutex // one question at a time
+	console
+	o    Options
+	keys keyboard
 
-	mu     sync.Mutex
-	t      transcript
-	stream bool        // Out is a screen
-	held   string      // without one: the latest reply, until it is known to be the answer
-	timer  *time.Timer // the next frame, while a turn runs
-	paused bool        // a question is open
-	live   io.Writer   // where the live lines ended, if there are any
-	height int         // how many line breaks they hold
+	mu      sync.Mutex
+	ticking bool      // the next frame is on its way
+	paused  bool      // a question is open
+	held    string    // when Out is no screen: the latest reply, until it is known to be the answer
+	live    io.Writer // where the live lines ended, if there are any
+	height  int       // how many line breaks they hold
 }
 
 // NewPrinter returns a Printer. It writes nothing until it is used, and never queries the terminal.
 func NewPrinter(o Options) *Printer {
-	p := &Printer{o: o, keys: keyboard{in: o.In}, stream: isScreen(o.Out)}
-	p.t = transcript{reasoning: o.Reasoning, write: p.write}
-	for _, w := range []io.Writer{o.Out, o.Err} {
+	p := &Printer{o: o, keys: keyboard{in: o.In}}
+	p.console = console{transcript: transcript{reasoning: o.Reasoning, write: p.print}, with: p.locked, read: p.prompt}
+	for _, w := range []io.Writer{o.Err, o.Out} {
 		if IsTerminal(w) {
 			lipgloss.EnableLegacyWindowsANSI(w.(*os.File))
 		}
@@ -43,171 +42,140 @@ func NewPrinter(o Options) *Printer {
 	return p
 }
 
-// CanAsk reports whether there is a person to answer questions.
-func (p *Printer) CanAsk() bool { return IsTerminal(p.o.In) && IsTerminal(p.o.Err) }
-
-// with runs f under the lock, with the transcript fitted to the window as it is now.
-func (p *Printer) with(f func()) {
+// locked runs f with the transcript fitted to the window as it is now, and keeps frames coming while a turn runs.
+func (p *Printer) locked(f func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.t.width, _ = size(p.o.Err); p.stream {
-		p.t.width, _ = size(p.o.Out)
-	}
+	p.width, _ = size(p.stream(reply))
 	f()
+	if !p.running {
+		p.erase()
+	} else if !p.ticking {
+		p.ticking = true
+		time.AfterFunc(frame, func() { p.locked(p.draw) })
+	}
 }
 
-func (p *Printer) write(k kind, lines []string) {
-	p.erase()
-	w, text := p.o.Err, strings.Join(lines, "\n")+"\n"
-	if k == reply && p.stream {
-		w = p.o.Out
+func (p *Printer) stream(k kind) io.Writer {
+	if k == reply && isScreen(p.o.Out) {
+		return p.o.Out
 	}
+	return p.o.Err
+}
+
+func (p *Printer) print(k kind, lines []string) {
+	p.erase()
+	w, text := p.stream(k), strings.Join(lines, "\n")
 	if !isScreen(w) {
 		text = ansi.Strip(text)
 	}
-	_, _ = io.WriteString(w, text)
-}
-
-// Emit shows an event.
-func (p *Printer) Emit(e agent.Event) {
-	p.with(func() {
-		if p.stream || p.hold(&e) {
-			p.t.emit(e)
-		}
-		if e.Type == agent.EventDone || e.Type == agent.EventError {
-			p.stop()
-		} else if p.timer == nil && (e.Progress() || e.Type == agent.EventRules) {
-			p.t.began, p.timer = time.Now(), time.AfterFunc(frame, p.draw)
-		}
-	})
-}
-
-// hold keeps narration and half-answers out of a pipe. It reports whether the transcript should see the event.
-func (p *Printer) hold(e *agent.Event) bool {
-	switch e.Type {
-	case agent.EventDelta:
-		return false
-	case agent.EventText:
-		if strings.TrimSpace(e.Text) != "" {
-			p.narrate()
-			p.held = e.Text
-		}
-		return false
-	case agent.EventTool, agent.EventHeld:
-		p.narrate()
-	case agent.EventError:
-		if e.Answer != "" {
-			p.answer()
-		}
-		p.narrate()
-	case agent.EventDone:
-		p.held, e.Text = cmp.Or(p.held, e.Text), ""
-		p.answer()
-	}
-	return true
-}
-
-func (p *Printer) narrate() {
-	p.t.show(other, textRows("", Clean(p.held))...)
-	p.held = ""
-}
-
-func (p *Printer) answer() {
-	p.t.endThought()
-	p.erase()
-	if text := Clean(p.held); text != "" {
-		_, _ = io.WriteString(p.o.Out, strings.TrimSuffix(text, "\n")+"\n")
-	}
-	p.held = ""
+	fmt.Fprintln(w, text)
 }
 
 // draw replaces the live lines: the tail of the reply on Out, and under it the spinner on Err.
 func (p *Printer) draw() {
-	p.with(func() {
-		if p.timer == nil {
-			return
-		}
-		if p.timer.Reset(frame); p.paused {
-			return
-		}
-		tail := p.t.tail()
-		p.erase()
-		if _, height := size(p.o.Out); p.stream && len(tail) > 0 {
-			tail = last(tail, max(height-3, 1))
-			p.live, p.height = p.o.Out, len(tail)
-			_, _ = io.WriteString(p.live, strings.Join(tail, "\n")+"\n")
-		}
-		if isScreen(p.o.Err) {
-			p.live = p.o.Err
-			_, _ = io.WriteString(p.live, p.t.spinner(""))
-		}
-	})
+	p.ticking = false
+	if !p.running || p.paused {
+		return
+	}
+	tail := p.tail()
+	p.erase()
+	if isScreen(p.o.Out) && len(tail) > 0 {
+		_, height := size(p.o.Out)
+		tail = last(tail, max(height-3, 1))
+		p.live, p.height = p.o.Out, len(tail)
+		fmt.Fprintln(p.live, strings.Join(tail, "\n"))
+	}
+	if isScreen(p.o.Err) {
+		p.live = p.o.Err
+		fmt.Fprint(p.live, p.spinner(""))
+	}
 }
 
+// erase goes line by line: tmux copies the screen to the scrollback when all of it is erased at once.
 func (p *Printer) erase() {
 	if p.live != nil {
-		// Line by line: tmux copies the screen to the scrollback when all of it is erased at once.
-		up := strings.Repeat(ansi.CUU1+ansi.EraseLineRight, p.height)
-		_, _ = io.WriteString(p.live, "\r"+ansi.EraseLineRight+up)
+		fmt.Fprint(p.live, "\r"+ansi.EraseLineRight+strings.Repeat(ansi.CUU1+ansi.EraseLineRight, p.height))
 	}
 	p.live, p.height = nil, 0
 }
 
-func (p *Printer) stop() {
-	if p.erase(); p.timer != nil {
-		p.timer.Stop()
-		p.timer = nil
-	}
-}
-
-// Print shows plain text on Err.
-func (p *Printer) Print(text string) {
-	p.with(func() { p.t.show(other, textRows("", Clean(text))...) })
-}
-
-// PrintDiff shows a diff on Err.
-func (p *Printer) PrintDiff(diff string) {
-	p.with(func() { p.t.show(other, diffRows(Clean(diff))...) })
-}
-
-// Ask puts a question and reads a line. It refuses when there is nobody to ask.
-func (p *Printer) Ask(ctx context.Context, q agent.Question) agent.Answer {
-	if !p.CanAsk() {
-		return agent.Answer{Reason: "there is no terminal on which to ask the user"}
-	}
-	p.asking.Lock()
-	defer p.asking.Unlock()
-	early, err := p.keys.drain(ctx)
-	if err != nil {
-		return agent.Answer{}
-	}
-	if strings.TrimSpace(early) != "" {
-		p.Print("Typed before the question, so neither an answer nor sent:\n" + early)
-	}
+// Emit shows an event. Narration and half-answers are kept out of a pipe.
+func (p *Printer) Emit(e agent.Event) {
 	p.with(func() {
-		p.paused, p.t.approved = true, q.Diff
-		p.t.show(other, append(questionRows(q), choiceRows(q)...)...)
-		_, _ = io.WriteString(p.o.Err, "  Answer, then Enter: ")
+		switch {
+		case isScreen(p.o.Out):
+		case e.Type == agent.EventDelta:
+			e.Text = ""
+		case e.Type == agent.EventText:
+			if strings.TrimSpace(e.Text) != "" {
+				p.narrate()
+				p.held = e.Text
+			}
+			return
+		case e.Type == agent.EventDone:
+			p.held, e.Text = cmp.Or(p.held, e.Text), ""
+			p.answer()
+		case e.Type == agent.EventError && e.Answer != "":
+			p.answer()
+		case e.Type == agent.EventError || e.Type == agent.EventTool || e.Type == agent.EventHeld:
+			p.narrate()
+		}
+		p.emit(e)
 	})
-	defer p.with(func() { p.paused = false })
-	line, err := p.keys.line(ctx)
-	if err != nil {
-		_, _ = io.WriteString(p.o.Err, "\n")
-		return agent.Answer{}
+}
+
+func (p *Printer) narrate() {
+	p.show(other, textRows("", Clean(p.held))...)
+	p.held = ""
+}
+
+func (p *Printer) answer() {
+	p.finish()
+	p.erase()
+	if text := Clean(p.held); text != "" {
+		fmt.Fprintln(p.o.Out, strings.TrimSuffix(text, "\n"))
 	}
-	pasted, err := p.keys.drain(ctx)
-	if err != nil {
-		return agent.Answer{}
-	}
-	return decide(q, line+"\n"+pasted)
+	p.held = ""
 }
 
 // Close ends the turn: it removes the spinner and writes whatever is still held.
 func (p *Printer) Close() {
 	p.with(func() {
-		p.t.finish()
-		p.t.turn = turn{}
 		p.answer()
-		p.stop()
+		p.turn = turn{}
 	})
+}
+
+// CanAsk reports whether there is a person to answer questions.
+func (p *Printer) CanAsk() bool { return IsTerminal(p.o.In) && IsTerminal(p.o.Err) }
+
+// prompt puts a question, and reads a line with whatever was pasted along with it.
+func (p *Printer) prompt(ctx context.Context, q agent.Question) string {
+	if !p.CanAsk() {
+		return "there is no terminal on which to ask the user"
+	}
+	early, err := p.keys.drain(ctx)
+	if err != nil {
+		return ""
+	}
+	if strings.TrimSpace(early) != "" {
+		p.Print("Typed before the question, so neither an answer nor sent:\n" + early)
+	}
+	p.with(func() {
+		p.paused = true
+		p.show(other, append(questionRows(q), choiceRows(q)...)...)
+		fmt.Fprint(p.o.Err, "  Answer, then Enter: ")
+	})
+	defer p.with(func() { p.paused = false })
+	line, err := p.keys.read(ctx)
+	if err != nil {
+		fmt.Fprintln(p.o.Err)
+		return ""
+	}
+	pasted, err := p.keys.drain(ctx)
+	if err != nil {
+		return ""
+	}
+	return line + pasted
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"sync"
 
 	xterm "golang.org/x/term"
 
@@ -52,6 +53,29 @@ type Options struct {
 	History   string              // the file that keeps what was typed; empty keeps nothing
 	Reasoning bool                // show the model's reasoning, dimmed
 	Redact    func(string) string // applied before history is saved
+}
+
+// console is the UI of every kind of prompt. They differ only in where lines go, and in how an answer is typed.
+type console struct {
+	transcript
+	with   func(func())                                 // runs a function that may touch the transcript
+	read   func(context.Context, agent.Question) string // shows a question; returns what was typed, or nothing
+	asking sync.Mutex                                   // one question at a time
+}
+
+func (c *console) Emit(e agent.Event) { c.with(func() { c.emit(e) }) }
+
+func (c *console) Print(text string) {
+	c.with(func() { c.show(other, textRows(c.margin, Clean(text))...) })
+}
+
+func (c *console) PrintDiff(diff string) { c.with(func() { c.show(other, diffRows(Clean(diff))...) }) }
+
+func (c *console) Ask(ctx context.Context, q agent.Question) agent.Answer {
+	c.asking.Lock()
+	defer c.asking.Unlock()
+	c.with(func() { c.approved = q.Diff })
+	return decide(q, c.read(ctx, q))
 }
 
 // IsTerminal reports whether a stream is a terminal.

@@ -98,11 +98,8 @@ func (r row) wrap(width int) []string {
 	if !r.exact {
 		text = ansi.Wrap(text, width, "")
 	}
-	var b strings.Builder
-	w := lipgloss.NewWrapWriter(&b) // carries styles over line breaks
-	_, _ = w.Write([]byte(ansi.Hardwrap(text, width, true)))
-	_ = w.Close()
-	lines := strings.Split(b.String(), "\n")
+	text = lipgloss.Wrap(ansi.Hardwrap(text, width, true), 0, "") // only carries styles over the line breaks
+	lines := strings.Split(text, "\n")
 	margin := r.first
 	for i := range lines {
 		lines[i], margin = margin+lines[i], r.rest
@@ -119,6 +116,8 @@ func wrap(rows []row, width int) (lines []string) {
 
 // marked is a row that hangs from a mark of one column.
 func marked(mark, text string) row { return row{first: mark + " ", rest: "  ", text: text} }
+
+func newlines(s string) string { return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(s) }
 
 func split(s string) []string { return strings.Split(strings.TrimSuffix(s, "\n"), "\n") }
 

@@ -9,11 +9,7 @@ import (
 	"ruleagent/agent"
 )
 
-const (
-	diffLines   = 40 // of a tool call's diff
-	outputLines = 5  // of a tool call's output
-	frame       = 80 * time.Millisecond
-)
+const frame = 80 * time.Millisecond
 
 // kind groups what is written. A blank line parts one group from the next.
 type kind int
@@ -31,6 +27,7 @@ type transcript struct {
 	write     func(k kind, lines []string)
 	width     int
 	reasoning bool
+	margin    string // of plain text
 
 	previous kind
 	draft    []byte // the reply so far, kept raw since a control sequence may span deltas
@@ -44,31 +41,39 @@ type transcript struct {
 type turn struct {
 	began, retry    time.Time
 	working         string
+	running         bool // it has shown progress, and has not ended
 	replied, failed bool
 	approved        string // a diff that a question has just shown
 }
 
+// lines fits rows to the width, after a blank line if they begin a group.
+func (t *transcript) lines(k kind, rows []row) []string {
+	if len(rows) > 0 && t.previous != nothing && (k != t.previous || k == other) && t.width != unlimited {
+		rows = append([]row{{}}, rows...)
+	}
+	return wrap(rows, t.width)
+}
+
 func (t *transcript) put(k kind, rows ...row) {
-	if len(rows) == 0 {
-		return
+	if len(rows) > 0 {
+		t.write(k, t.lines(k, rows))
+		t.previous = k
 	}
-	lines := wrap(rows, t.width)
-	if t.previous != nothing && (k != t.previous || k == other) && t.width != unlimited {
-		lines = append([]string{""}, lines...)
-	}
-	t.previous = k
-	t.write(k, lines)
 }
 
 func (t *transcript) emit(e agent.Event) {
 	t.working, t.retry = "", time.Time{}
+	if !t.running && (e.Progress() || e.Type == agent.EventRules) {
+		t.running, t.began = true, cmp.Or(t.began, time.Now())
+	}
 	switch e.Type {
 	case agent.EventDelta:
-		t.endThought()
+		t.think("\n")
 		t.draft = append(t.draft, e.Text...)
 	case agent.EventReasoning:
-		if t.working = "Thinking"; t.reasoning {
-			t.thinking += e.Text
+		t.working = "Thinking"
+		if t.reasoning {
+			t.think(e.Text)
 		}
 	case agent.EventWorking:
 		t.working = oneLine(e.Text)
@@ -87,12 +92,13 @@ func (t *transcript) emit(e agent.Event) {
 			t.draft = []byte(e.Text)
 		}
 		t.finish()
-		t.replied = false
+		t.running, t.replied = false, false
 		t.put(other, summary(e)...)
 	case agent.EventError:
-		t.failed = true
+		t.running, t.failed = false, true
 		t.finish()
-		if t.put(other, summary(e)...); e.Status == "interrupted" {
+		t.put(other, summary(e)...)
+		if e.Status == "interrupted" {
 			t.put(other, marked(yellow.on("■"), Clean(e.Text)))
 		} else {
 			t.put(other, marked(red.on("■"), red.on("Error: "+Clean(e.Text))))
@@ -115,42 +121,21 @@ func (t *transcript) show(k kind, rows ...row) {
 	}
 }
 
-func (t *transcript) endThought() {
-	if text := strings.TrimSpace(Clean(t.thinking)); text != "" {
-		t.put(thought, marked(" ", (faint+italic).on(text)))
-	}
-	t.thinking = ""
-}
-
-// settle writes what can no longer change. Half a line could yet turn out to be anything, so it is left out.
-func (t *transcript) settle() {
-	if i := strings.LastIndexByte(t.thinking, '\n'); i >= 0 {
-		rest := t.thinking[i+1:]
-		t.thinking = t.thinking[:i]
-		t.endThought()
-		t.thinking = rest
-	}
-	source := string(t.draft)
-	if source = source[:strings.LastIndexByte(source, '\n')+1]; source == "" {
-		return
-	}
-	if p := render(source, t.width); p.settled > t.shown {
-		t.put(reply, p.rows[t.shown:p.settled]...)
-		t.shown = p.settled
-	}
+// think writes reasoning as its lines end.
+func (t *transcript) think(text string) {
+	lines, rest := cutLastLine(t.thinking + text)
+	t.thinking = rest
+	t.put(thought, thoughtRows(lines)...)
 }
 
 func (t *transcript) unwritten() []row {
-	if len(t.draft) == 0 {
-		return nil
-	}
 	rows := render(string(t.draft), t.width).rows
 	return last(rows, len(rows)-t.shown)
 }
 
 // finish writes the rest of the reply, whether it is whole or was interrupted.
 func (t *transcript) finish() {
-	t.endThought()
+	t.think("\n")
 	t.put(reply, t.unwritten()...)
 	if t.previous == reply {
 		t.previous, t.replied = other, true
@@ -160,24 +145,29 @@ func (t *transcript) finish() {
 
 // void drops the reply so far. What has reached the scrollback can only be marked.
 func (t *transcript) void() {
-	t.endThought()
+	t.think("\n")
 	if t.shown > 0 || t.parted != "" {
 		t.put(step, marked(yellow.on("↑"), faint.on("The partial reply above is void.")))
 	}
 	t.draft, t.shown, t.parted = nil, 0, ""
 }
 
-// tail settles what it can, and returns the lines that are still changing.
+// tail writes what can no longer change, and returns the lines that still can.
 func (t *transcript) tail() []string {
-	t.settle()
-	k, rows := reply, t.unwritten()
+	lines, _ := cutLastLine(string(t.draft)) // half a line could yet turn out to be anything
+	if p := render(lines, t.width); p.settled > t.shown {
+		t.put(reply, p.rows[t.shown:p.settled]...)
+		t.shown = p.settled
+	}
 	if t.thinking != "" {
-		k, rows = thought, append(rows, marked(" ", (faint+italic).on(Clean(t.thinking))))
+		return t.lines(thought, append(t.unwritten(), thoughtRows(t.thinking)...))
 	}
-	if len(rows) > 0 && t.previous != k && t.previous != nothing {
-		rows = append([]row{{}}, rows...)
-	}
-	return wrap(rows, t.width)
+	return t.lines(reply, t.unwritten())
+}
+
+func cutLastLine(s string) (lines, rest string) {
+	i := strings.LastIndexByte(s, '\n') + 1
+	return s[:i], s[i:]
 }
 
 // spinner says what is awaited, and for how long the turn has run.
@@ -186,11 +176,8 @@ func (t *transcript) spinner(hint string) string {
 	if wait := time.Until(t.retry); wait > 0 {
 		label = fmt.Sprint("Retrying in ", (wait + time.Second - 1).Truncate(time.Second))
 	}
-	clock := "· " + elapsed.Truncate(time.Second).String()
+	clock := " · " + elapsed.Truncate(time.Second).String()
 	dots := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
-	if len(label)+len(clock)+len(hint)+3 > t.width {
-		hint = ""
-	}
-	return cyan.on(string(dots[int(elapsed/frame)%len(dots)])) + " " +
-		cut(label, t.width-len(clock)-3) + " " + faint.on(clock+hint)
+	dot := string(dots[int(elapsed/frame)%len(dots)])
+	return cut(cyan.on(dot)+" "+cut(label, t.width-len(clock)-2)+faint.on(clock+hint), t.width)
 }

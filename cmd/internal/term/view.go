@@ -7,6 +7,7 @@ import (
 	"time"
 
 	tea "charm.land/bubbletea/v2"
+	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/ansi"
 )
 
@@ -16,18 +17,18 @@ const menuLines = 6
 // scrollback unless the view and the lines that it inserts fit on the screen together.
 func (m *model) spare() int { return max(m.height/4, 1) }
 
-func (m *model) resize(width, height int) {
-	m.t.width, m.height = width, height
+func (m *model) resize() {
+	m.width, m.height = size(m.o.Out)
 	for _, in := range []*input{m.draft, m.reply} {
-		in.MaxHeight = max(height/3, 1)
-		in.SetWidth(width)
+		in.MaxHeight = max(m.height/3, 1)
+		in.SetWidth(m.width)
 		in.press(nil) // scrolls to the cursor
 	}
 	m.refresh()
 }
 
 func (m *model) View() tea.View {
-	if !m.deadline.IsZero() && m.cancel == nil {
+	if m.err != nil && m.cancel == nil {
 		return tea.NewView("")
 	}
 	in := m.field()
@@ -38,13 +39,14 @@ func (m *model) View() tea.View {
 	above := last(m.above(room-len(lines)), room-len(lines))
 	lines = slices.Concat(above, lines)
 	for i, line := range lines {
-		lines[i] = ansi.Truncate(line, m.t.width, "…")
+		lines[i] = ansi.Truncate(line, m.width, "…")
 	}
 	if m.printing { // Printing moves the cursor, and Bubble Tea puts it back only when the view differs.
 		lines[0] += ansi.ResetStyle
 	}
 	view := tea.NewView(strings.Join(lines, "\n"))
-	if view.Cursor = in.Cursor(); view.Cursor != nil {
+	view.Cursor = in.Cursor()
+	if view.Cursor != nil {
 		view.Cursor.Y += len(above)
 	}
 	return view
@@ -54,25 +56,25 @@ func (m *model) View() tea.View {
 func (m *model) above(room int) []string {
 	if m.field() == m.reply {
 		choices := choiceRows(m.ask.Question)
-		if lines := wrap(choices, m.t.width); len(lines) <= room {
+		if lines := wrap(choices, m.width); len(lines) <= room {
 			return lines
 		}
 		return wrap(choices, unlimited) // better to lose the end of each choice than the whole of the first
 	}
-	lines := slices.Clone(m.tail)
+	lines := slices.Clone(m.live)
 	if m.ask != nil {
 		lines = append(lines, "", yellow.on("? A question is waiting"))
-	} else if m.cancel != nil && time.Since(m.t.began) >= frame {
-		lines = append(lines, "", m.t.spinner(" · esc stops"))
+	} else if m.cancel != nil && time.Since(m.began) >= frame {
+		lines = append(lines, "", m.spinner(" · esc stops"))
 	}
 	for _, text := range m.queue {
-		lines = append(lines, faint.on("↳ next: "+oneLine(cut(text, m.t.width))))
+		lines = append(lines, faint.on("↳ next: "+oneLine(cut(text, m.width))))
 	}
 	return append(lines, "")
 }
 
 // below returns the lines under the input: a hint, the menu or the status.
-func (m *model) below() (lines []string) {
+func (m *model) below() []string {
 	switch {
 	case m.field() == m.reply:
 		return []string{faint.on("  answer, then enter · esc stops")}
@@ -82,21 +84,14 @@ func (m *model) below() (lines []string) {
 		return []string{m.statusLine()}
 	}
 	n := min(menuLines, max(m.height/3, 1), len(m.menu.items))
-	top, width := max(m.menu.selected-n+1, 0), 0
+	top := max(m.menu.selected-n+1, 0)
+	var names, hints []string
 	for _, item := range m.menu.items[top : top+n] {
-		width = max(width, ansi.StringWidth(oneLine(item.Text)))
+		names = append(names, "  "+oneLine(item.Text))
+		hints = append(hints, "  "+faint.on(oneLine(item.Hint)))
 	}
-	for i, item := range m.menu.items[top : top+n] {
-		text := oneLine(item.Text)
-		hint := strings.Repeat(" ", width+2-ansi.StringWidth(text)) + faint.on(oneLine(item.Hint))
-		if top+i == m.menu.selected {
-			text = cyan.on("▸ " + text)
-		} else {
-			text = "  " + text
-		}
-		lines = append(lines, text+strings.TrimRight(hint, " "))
-	}
-	return lines
+	names[m.menu.selected-top] = cyan.on("▸" + names[m.menu.selected-top][1:])
+	return split(lipgloss.JoinHorizontal(lipgloss.Top, strings.Join(names, "\n"), strings.Join(hints, "\n")))
 }
 
 // statusLine gives up the model's name first when the screen is narrow.
@@ -111,7 +106,7 @@ func (m *model) statusLine() string {
 	} else if s.Tokens > 0 {
 		rest += " · " + tokens(s.Tokens) + " tokens"
 	}
-	if room := m.t.width - ansi.StringWidth(mode+rest); room >= 10 && s.Model != "" {
+	if room := m.width - ansi.StringWidth(mode+rest); room >= 10 && s.Model != "" {
 		rest = cut(" · "+oneLine(s.Model), room) + rest
 	}
 	return mode + faint.on(rest)
