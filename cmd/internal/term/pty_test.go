@@ -163,7 +163,12 @@ func TestOnlyADeliberateAnswerApproves(t *testing.T) {
 				if name == "dumb" {
 					term.play("<gate ask\r\n")
 				}
-				term.play(c.early, "<"+c.early, "!", p.asked, c.answer, "<answer "+c.want)
+				if name == "full screen" { // a frame may fall anywhere in the echo, so wait for one last character
+					term.play(c.early+"¶", "<¶", "\x7f")
+				} else {
+					term.play(c.early, "<"+c.early)
+				}
+				term.play("!", p.asked, c.answer, "<answer "+c.want)
 				if c.early != "" && name == "full screen" {
 					term.play("\r", fmt.Sprintf("<got %q", c.early))
 				} else if c.early != "" {
