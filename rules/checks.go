@@ -133,12 +133,12 @@ func (r *Rule) readChecks() {
 				r.written = append(r.written, c)
 				return
 			}
-			r.report(clause.Line+strings.Count(clause.Text[:offset], "\n"), "check", Error,
-				fmt.Sprintf("this check is not enforced: %v; write it as <!-- agent:forbid `REGEXP` in `GLOB` -->", err))
+			r.report(Error, clause.Line+strings.Count(clause.Text[:offset], "\n"), "check",
+				"this check is not enforced: %v; write it as <!-- agent:forbid `REGEXP` in `GLOB` -->", err)
 		}, false)
 	}
 	if count > maxChecks {
-		r.report(1, "check", Error, fmt.Sprintf("only its first %d checks are enforced; split the file", maxChecks))
+		r.report(Error, 1, "check", "only its first %d checks are enforced; split the file", maxChecks)
 	}
 }
 

@@ -53,7 +53,8 @@ func (res *Resolution) Citations(answer string, exists func(path string) bool) [
 // passesForRule reports whether a reader would take a name that stands for no rule to be one.
 func passesForRule(name string, exists func(string) bool) bool {
 	inURL := strings.HasPrefix(name, "//")
-	return !inURL && (hasRulePath(name) || markdown(name) && !exists(name))
+	_, place := formatAt(name, false)
+	return !inURL && (place != "" || markdown(name) && !exists(name))
 }
 
 // meant returns the rules that a cited name may stand for: one by its whole path, or several by its end.

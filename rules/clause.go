@@ -49,8 +49,10 @@ func (c Clause) Prose() string {
 			_, text, _ = strings.Cut(text, "-->")
 		}
 	}
-	return strings.Join(strings.Fields(text), " ")
+	return oneLine(text)
 }
+
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 func size(clauses ...Clause) (chars int) {
 	for _, c := range clauses {

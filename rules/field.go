@@ -161,3 +161,36 @@ func unquote(text string) string {
 	}
 	return text
 }
+
+// triggerNamed knows every tool's words for the triggers.
+func triggerNamed(word string) Trigger {
+	switch squeeze(word) {
+	case "alwayson", "always", "alwaysapply", "applyalways":
+		return AlwaysOn
+	case "modeldecision", "agent", "auto", "agentrequested", "applyintelligently":
+		return ModelDecision
+	case "fileglob", "glob", "globs", "filematch", "specificfiles", "autoattached":
+		return FileGlob
+	case "manual", "applymanually":
+		return Manual
+	}
+	return ""
+}
+
+// modeNamed maps ours and Roo's modes to ours, and any other to nothing.
+func modeNamed(word string) string {
+	switch squeeze(word) {
+	case "agent", "code", "run":
+		return "agent"
+	case "plan", "architect":
+		return "plan"
+	case "chat", "ask":
+		return "chat"
+	}
+	return ""
+}
+
+var separators = strings.NewReplacer("_", "", "-", "", " ", "")
+
+// squeeze makes always_on, Always-On and alwaysOn one word.
+func squeeze(word string) string { return separators.Replace(strings.ToLower(word)) }

@@ -107,10 +107,8 @@ func (w *walk) importInto(r *Rule, chain []*Rule, done map[*Rule]bool) {
 
 func (w *walk) importFile(src source, name string, by *Rule, ref reference) *Rule {
 	resolved, info, err := src.stat(name)
-	r := w.file(src, Rule{Path: src.prefix + name, Format: "import"}, resolved, info, err, plain)
+	r := w.read(src, Rule{Path: src.prefix + name, Format: "import"}, resolved, info, err, unplaced.trigger)
 	if r.broken != "" {
-		w.set.Rules = w.set.Rules[:len(w.set.Rules)-1]
-		delete(w.byPath, r.Path)
 		if r.problems[0].Code != "not-text" {
 			by.warn(ref.line, "import", "@%s is not imported: %s", ref.target, r.broken)
 		}
@@ -122,6 +120,7 @@ func (w *walk) importFile(src source, name string, by *Rule, ref reference) *Rul
 	if !markdown(name) { // source code is shown, and its annotations and comments mean nothing here
 		r.imports, r.written, r.problems = nil, nil, nil
 	}
+	w.add(r)
 	return r
 }
 

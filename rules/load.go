@@ -22,6 +22,8 @@ const (
 	maxDepth = 16       // of folders within a rules folder
 )
 
+const builtIn = "built-in"
+
 //go:embed default.md
 var defaults []byte
 
@@ -64,13 +66,13 @@ func (l *Loader) Load(paths ...string) *Set {
 		}
 	}
 	if l.Home != "" {
-		w.folder(w.home, "", w.home.names(""))
+		w.folder(w.home, "", w.home.list(""))
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.Extra)) {
 		proto := Rule{Path: name, Scope: Plan, Format: builtIn, tier: userTier, rank: -1, modes: []string{"plan"}}
-		w.add(proto, []byte(l.Extra[name]), plain)
+		w.add(w.parse(proto, []byte(l.Extra[name]), unplaced.trigger))
 	}
-	w.add(Rule{Path: builtIn, Scope: Default, Format: builtIn, tier: defaultTier}, defaults, plain)
+	w.add(w.parse(Rule{Path: builtIn, Scope: Default, Format: builtIn, tier: defaultTier}, defaults, unplaced.trigger))
 	slices.SortStableFunc(w.set.Rules, byPrecedence)
 	w.followImports()
 	for _, r := range w.set.Rules {
@@ -106,8 +108,7 @@ type walk struct {
 
 // folder reads the places that begin with one of a folder's sorted names.
 func (w *walk) folder(src source, dir string, present []string) {
-	for rank := range formats {
-		f := &formats[rank]
+	for rank, f := range formats() {
 		optedIn := !src.personal() || f.native || slices.Contains(w.UserFormats, f.name)
 		if !optedIn || slices.Contains(w.FormatsOff, f.name) {
 			continue
@@ -116,31 +117,24 @@ func (w *walk) folder(src source, dir string, present []string) {
 			if !mayHold(present, place) || place == f.loose && src.expand(f.marker) == nil {
 				continue
 			}
-			proto := f.proto(place, src.personal())
-			proto.Dir, proto.rank = dir, rank
+			proto := Rule{Scope: Project, Format: f.name, Dir: dir, tier: projectTier, rank: rank}
+			if src.personal() {
+				proto.Scope, proto.tier = User, userTier
+			}
+			switch {
+			case f.plans:
+				proto.Scope, proto.modes = Plan, []string{"plan"}
+			case f.skills:
+				proto.tier += skillTiers
+			case place == f.local:
+				proto.tier = localTier
+			}
 			for _, name := range src.expand(dir + strings.TrimSuffix(place, "/")) {
 				w.entered = map[string]bool{}
 				w.place(src, name, place, proto, nil)
 			}
 		}
 	}
-}
-
-// proto returns what all the rules at one of the format's places share.
-func (f *format) proto(place string, personal bool) Rule {
-	r := Rule{Scope: Project, Format: f.name, tier: projectTier}
-	if personal {
-		r.Scope, r.tier = User, userTier
-	}
-	switch {
-	case f.plans:
-		r.Scope, r.modes = Plan, []string{"plan"}
-	case f.skills:
-		r.tier += skillTiers
-	case place == f.local:
-		r.tier = localTier
-	}
-	return r
 }
 
 // place reads a rule file or, if the place is a folder, all that is below name. above holds the folders on the way.
@@ -156,14 +150,14 @@ func (w *walk) place(src source, name, place string, proto Rule, above []string)
 		w.report(proto.Path, "its links form a loop, or it is nested too deeply, so it was not read; flatten it")
 	case isDir && strings.HasSuffix(place, "/") && !w.entered[resolved]:
 		w.entered[resolved] = true
-		for _, e := range src.list(name) {
-			if !slices.Contains(f.skips, e.Name()) {
-				w.place(src, name+"/"+e.Name(), place, proto, append(above, resolved))
+		for _, child := range src.list(name) {
+			if !slices.Contains(f.skips, child) {
+				w.place(src, name+"/"+child, place, proto, append(above, resolved))
 			}
 		}
 	case isDir:
 	case !inFolder || f.holds(path.Base(name)):
-		w.file(src, proto, resolved, info, err, f.dialectAt(place))
+		w.add(w.read(src, proto, resolved, info, err, f.dialectAt(place)))
 	case errors.Is(err, errOutside):
 		w.report(proto.Path, "it was not followed: "+err.Error())
 	}
@@ -183,8 +177,8 @@ func (w *walk) report(path, message string) {
 	w.set.Problems = append(w.set.Problems, Problem{path, 1, "link", Warning, message})
 }
 
-// file adds the rule at proto.Path, given what source.stat said of it.
-func (w *walk) file(src source, proto Rule, resolved string, info fs.FileInfo, err error, d dialect) *Rule {
+// read returns the rule at proto.Path, given what source.stat said of it.
+func (w *walk) read(src source, proto Rule, resolved string, info fs.FileInfo, err error, d dialect) *Rule {
 	var data []byte
 	if err == nil {
 		data, err = src.read(resolved, info)
@@ -195,30 +189,33 @@ func (w *walk) file(src source, proto Rule, resolved string, info fs.FileInfo, e
 	} else if pathErr := (*fs.PathError)(nil); errors.As(err, &pathErr) {
 		err = fmt.Errorf("it cannot be read (%w); mend that", pathErr.Err)
 	}
-	proto.real = src.prefix + resolved
-	r := w.add(proto, data, d)
+	r := w.parse(proto, data, d)
+	r.real = src.prefix + resolved
 	if err != nil {
 		r.problems = nil
 		r.fail(1, "unreadable", "%v", err)
 	}
 	dir, name := path.Split(r.Path)
-	names := r.row().override
-	if override := w.byPath[dir+names[0]]; name == names[1] && override != nil && override.Chars > 0 {
+	if override := w.byPath[dir+r.row().override]; name == "AGENTS.md" && override != nil && override.Chars > 0 {
 		r.off = "replaced by " + override.Path
 	}
 	return r
 }
 
-func (w *walk) add(proto Rule, data []byte, d dialect) *Rule {
+// parse returns a copy of what it keeps for the next Load, since the rest of a rule depends on other files.
+func (w *walk) parse(proto Rule, data []byte, d dialect) *Rule {
 	key := proto.Format + ":" + proto.Path
 	p, ok := w.parsed[key]
 	if !ok || !bytes.Equal(p.data, data) {
 		p = parsed{data, newRule(proto, data, d)}
 		w.parsed[key] = p
 	}
-	r := new(*p.rule) // a copy, since what follows depends on other files
-	r.real, r.problems = proto.real, slices.Clip(r.problems)
+	r := *p.rule
+	r.problems = slices.Clip(r.problems)
+	return &r
+}
+
+func (w *walk) add(r *Rule) {
 	w.set.Rules = append(w.set.Rules, r)
 	w.byPath[r.Path] = r
-	return r
 }

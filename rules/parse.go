@@ -11,8 +11,8 @@ import (
 // Parse reads the content of one file in the dialect that its path suggests, without following its imports.
 func Parse(path string, data []byte) (*Rule, []Problem) {
 	f, place := formatAt(path, false)
-	if f == nil { // read as our own rules are
-		f, place = &formats[0], formats[0].project[0]
+	if place == "" { // read as our own rules are
+		f, place = formatAt(".qoder/rules/", false)
 	}
 	r := newRule(Rule{Path: path, Scope: Project, Format: f.name}, data, f.dialectAt(place))
 	return r, r.problems
@@ -21,7 +21,7 @@ func Parse(path string, data []byte) (*Rule, []Problem) {
 // newRule completes a rule whose Path, Dir, Scope and Format are set.
 func newRule(r Rule, data []byte, d dialect) *Rule {
 	r.Name, r.Trigger, r.Globs = stem(r.Path), AlwaysOn, []string{}
-	if r.Skill() || path.Base(r.Path) == folderRule {
+	if r.Skill() || path.Base(r.Path) == "RULE.md" {
 		r.Name = path.Base(path.Dir(r.Path))
 	} else if r.Dir != "" && !strings.Contains(r.Path[len(r.Dir):], "/") {
 		r.Name = r.Dir + r.Name // api/AGENTS
@@ -67,7 +67,7 @@ func (r *Rule) parse(data []byte, d dialect) {
 func (r *Rule) setText(lines []string) {
 	r.Clauses = splitClauses(r.Path, lines)
 	r.Chars = size(r.Clauses...)
-	r.digest = sha256.Sum256([]byte(strings.Join(strings.Fields(strings.Join(lines, " ")), " ")))
+	r.digest = sha256.Sum256([]byte(oneLine(strings.Join(lines, " "))))
 }
 
 var meantAsJSON = lazy(`^\{|"(?:plan_rules|content|rules)"\s*:`)
@@ -81,12 +81,11 @@ func (r *Rule) parsePlanSettings(lines []string) {
 		return
 	}
 	line := 1
-	if object, ok := value.(map[string]any); ok {
-		for _, key := range []string{"plan_rules", "content", "rules"} {
-			if text, ok := object[key].(string); ok {
-				value = text
-				line = 1 + max(0, slices.IndexFunc(lines, func(l string) bool { return strings.Contains(l, `"`+key+`"`) }))
-			}
+	object, _ := value.(map[string]any)
+	for _, key := range []string{"plan_rules", "content", "rules"} {
+		if text, ok := object[key].(string); ok {
+			value = text
+			line = 1 + max(0, slices.IndexFunc(lines, func(l string) bool { return strings.Contains(l, `"`+key+`"`) }))
 		}
 	}
 	text, ok := value.(string)

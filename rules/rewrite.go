@@ -23,6 +23,9 @@ type Key struct {
 	Value any
 }
 
+// verbatim is a value that is written with no quotes.
+type verbatim string
+
 var (
 	lineEnd   = lazy(`\r\n|\r|\n`)
 	wholeLine = lazy(`[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+`)

@@ -6,8 +6,10 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -80,22 +82,22 @@ func (r *Rule) scoped() bool {
 	return !r.imported && (r.Trigger == FileGlob || r.Trigger == AlwaysOn && r.Dir != "")
 }
 
-func (r *Rule) warn(line int, code, format string, args ...any) {
-	r.report(line, code, Warning, fmt.Sprintf(format, args...))
-}
-
 const maxProblems = 50 // for one rule
 
-func (r *Rule) report(line int, code string, severity Severity, message string) {
+func (r *Rule) report(severity Severity, line int, code, format string, args ...any) {
 	if len(r.problems) < maxProblems {
-		r.problems = append(r.problems, Problem{r.Path, line, code, severity, message})
+		r.problems = append(r.problems, Problem{r.Path, line, code, severity, fmt.Sprintf(format, args...)})
 	}
+}
+
+func (r *Rule) warn(line int, code, format string, args ...any) {
+	r.report(Warning, line, code, format, args...)
 }
 
 // fail records a fault that keeps the whole rule from being used.
 func (r *Rule) fail(line int, code, format string, args ...any) {
 	r.broken = fmt.Sprintf(format, args...)
-	r.report(line, code, Error, r.broken+"; until then the rule is not sent")
+	r.report(Error, line, code, "%s; until then the rule is not sent", r.broken)
 }
 
 // Severity says how bad a Problem is.
@@ -131,27 +133,21 @@ type Set struct {
 // Find returns the rule that goes by a name, a file name or a path, or nil if none does.
 // A name that several different rules share is an error that lists their paths.
 func (s *Set) Find(name string) (*Rule, error) {
-	var found []*Rule
+	var first *Rule
+	var paths []string
 	for _, r := range s.Rules {
 		if r.Path == path.Clean(name) {
 			return r, nil
 		}
 		// A rule hides a skill of its name, and copies of one text are one rule.
-		if r.named(name) && (len(found) == 0 || !r.Skill() && r.digest != found[0].digest) {
-			found = append(found, r)
+		if r.named(name) && (first == nil || !r.Skill() && r.digest != first.digest) {
+			first, paths = cmp.Or(first, r), append(paths, r.Path)
 		}
 	}
-	switch len(found) {
-	case 0:
-		return nil, nil
-	case 1:
-		return found[0], nil
+	if len(paths) > 1 {
+		return nil, fmt.Errorf("%q names %d rules; use a path: %s", name, len(paths), strings.Join(paths, ", "))
 	}
-	var paths []string
-	for _, r := range found {
-		paths = append(paths, r.Path)
-	}
-	return nil, fmt.Errorf("%q names %d rules; use a path: %s", name, len(paths), strings.Join(paths, ", "))
+	return first, nil
 }
 
 // Skills returns the skills that a user can start, the strongest one for each name.
@@ -169,12 +165,10 @@ func (s *Set) Skills() []*Rule {
 
 // IsRuleFile reports whether a file holds rules, or would if it were created.
 func (s *Set) IsRuleFile(name string) bool {
-	for _, r := range s.Rules {
-		if (r.Path == name || r.real == name) && (!r.imported || markdown(r.Path)) {
-			return true
-		}
-	}
-	return hasRulePath(name)
+	_, place := formatAt(name, false)
+	return place != "" || slices.ContainsFunc(s.Rules, func(r *Rule) bool {
+		return (r.Path == name || r.real == name) && (!r.imported || markdown(r.Path))
+	})
 }
 
 func (r *Rule) named(name string) bool {
@@ -185,9 +179,7 @@ func (r *Rule) named(name string) bool {
 // stem is a file's name less its extension.
 func stem(file string) string {
 	base := path.Base(file)
-	if name := strings.TrimSuffix(base, path.Ext(base)); name != "" {
-		base = name
-	}
+	base = cmp.Or(strings.TrimSuffix(base, path.Ext(base)), base)
 	return strings.TrimPrefix(strings.TrimSuffix(base, ".instructions"), ".")
 }
 

@@ -4,9 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
+	"time"
 )
 
 const (
@@ -94,14 +97,17 @@ func (s source) read(resolved string, info fs.FileInfo) ([]byte, error) {
 	return fs.ReadFile(s.fs, resolved)
 }
 
-// list returns what a folder holds. It is empty if the folder is missing, or out of bounds.
-func (s source) list(dir string) []fs.DirEntry {
-	resolved, info, err := s.stat(dir)
+// list returns the sorted names in a folder. There are none if the folder is missing, or out of bounds.
+func (s source) list(dir string) (names []string) {
+	resolved, info, err := s.stat(path.Clean(dir))
 	if err != nil || !info.IsDir() {
 		return nil
 	}
 	entries, _ := fs.ReadDir(s.fs, resolved)
-	return entries
+	for _, e := range entries {
+		names = append(names, e.Name())
+	}
+	return names
 }
 
 // expand returns the paths that a place stands for, one of whose segments may end in a star.
@@ -118,10 +124,83 @@ func (s source) expand(place string) []string {
 		return []string{path.Clean(dir)} // so that it is reported
 	}
 	var found []string
-	for _, e := range s.list(path.Clean(dir)) {
-		if strings.HasPrefix(e.Name(), start) && !strings.Contains(e.Name(), "*") {
-			found = append(found, s.expand(dir+e.Name()+after)...)
+	for _, name := range s.list(dir) {
+		if strings.HasPrefix(name, start) && !strings.Contains(name, "*") {
+			found = append(found, s.expand(dir+name+after)...)
 		}
 	}
 	return found
+}
+
+// strangers are folders of other people's code, whose rule files are not this project's.
+var strangers = []string{".git", "node_modules", "vendor", "third_party", "bower_components", "site-packages", "testdata"}
+
+// folders returns the root and the folders above the paths that may own rules.
+func folders(paths []string) []string {
+	own := map[string]bool{"": true}
+	for _, p := range paths {
+		for end := range len(p) {
+			if p[end] != '/' || own[p[:end+1]] {
+				continue
+			}
+			if !mayOwn(p[:end]) {
+				break
+			}
+			own[p[:end+1]] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(own))
+}
+
+// mayOwn is false for a stranger, and for a tool's folder such as .claude, which is part of the one that holds it.
+func mayOwn(dir string) bool {
+	name := path.Base(dir)
+	within := func(place string) bool { return strings.HasPrefix(place, name+"/") }
+	tools := name[0] == '.' && name != ".github" && anyPlace(within)
+	return fs.ValidPath(dir) && !slices.Contains(strangers, name) && !tools
+}
+
+// ignores reports whether git ignores a folder, or one above it.
+func (l *Loader) ignores(dir string) bool {
+	for dir = path.Clean(dir); dir != "." && l.Ignored != nil; dir = path.Dir(dir) {
+		if l.Ignored(dir) {
+			return true
+		}
+	}
+	return false
+}
+
+// ruleNames returns the names in a project's folder, or none if it can hold no rules. Most cannot, and a long
+// conversation asks about hundreds before each request, so those are listed again only once they have changed.
+func (w *walk) ruleNames(dir string) []string {
+	_, info, err := w.project.stat(path.Clean(dir))
+	if err != nil {
+		return nil
+	}
+	changed := info.ModTime()
+	if was, ok := w.bare[dir]; ok && was.Equal(changed) {
+		return nil
+	}
+	// A change in the same tick of the file system's clock would leave the same time.
+	tick := 50 * time.Millisecond
+	if changed.Nanosecond() == 0 {
+		tick = 2 * time.Second
+	}
+	settled := w.FS == nil && time.Since(changed) > tick
+	names := w.project.list(dir)
+	if anyPlace(func(place string) bool { return mayHold(names, place) }) {
+		return names
+	}
+	if settled {
+		w.bare[dir] = changed
+	}
+	return nil
+}
+
+// mayHold reports whether the first segment of a place, which may end in a star, is among a folder's sorted names.
+func mayHold(names []string, place string) bool {
+	first, _, _ := strings.Cut(place, "/")
+	prefix, starred := strings.CutSuffix(first, "*")
+	i, found := slices.BinarySearch(names, prefix)
+	return found || starred && i < len(names) && strings.HasPrefix(names[i], prefix)
 }
