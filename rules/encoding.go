@@ -88,10 +88,10 @@ func guessEncoding(data []byte) (encoding.Encoding, string) {
 
 var colourCode = lazy(`\x1b\[[\d;]*m`)
 
-// lines splits the text at any kind of line end. It drops BOMs, colour codes and control characters, and makes plain the
+// splitLines splits at any kind of line end. It drops BOMs, colour codes and control characters, and makes plain the
 // no-break spaces of text pasted from a web page, which would hide a list from the Markdown parser.
-func (d decoded) lines() []string {
-	text := strings.ReplaceAll(strings.ReplaceAll(d.text, "\r\n", "\n"), "\r", "\n")
+func splitLines(text string) []string {
+	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
 	text = colourCode().ReplaceAllString(text, "")
 	return strings.Split(strings.Map(func(r rune) rune {
 		switch {

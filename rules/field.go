@@ -3,6 +3,7 @@ package rules
 import (
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -53,13 +54,9 @@ func (f *field) bare() string {
 
 // flag returns the value as a boolean, and whether it is one.
 func (f *field) flag() (value, ok bool) {
-	switch strings.ToLower(f.text()) {
-	case "true", "yes", "on", "1":
-		return true, true
-	case "false", "no", "off", "0":
-		return false, true
-	}
-	return false, false
+	word := strings.ToLower(f.text())
+	value = slices.Contains([]string{"true", "yes", "on", "1"}, word)
+	return value, value || slices.Contains([]string{"false", "no", "off", "0"}, word)
 }
 
 // list returns the value as a list, whether it is written as a YAML list or with commas.
@@ -70,7 +67,7 @@ func (f *field) list() ([]string, error) {
 	var lines []string
 	for _, line := range f.raw {
 		line = uncomment(line, false)
-		if line != "" && strings.Trim(line, "|>+-") != "" {
+		if strings.Trim(line, "|>+-") != "" {
 			lines = append(lines, strings.TrimSpace(strings.TrimPrefix(line, "- ")))
 		}
 	}

@@ -20,14 +20,17 @@ type format struct {
 	native, plans, skills, anyType, anyDepth                                     bool
 }
 
-var formats = sync.OnceValue(func() (rows []*format) {
-	for _, row := range strings.Split(formatTable, "\nformat ")[1:] {
-		f := &format{}
-		fields := map[string]any{"name": &f.name, "project": &f.project, "user": &f.user, "native": &f.native,
-			"plans": &f.plans, "skills": &f.skills, "local": &f.local, "override": &f.override, "settings": &f.settings,
-			"loose": &f.loose, "marker": &f.marker, "also": &f.also, "all-but": &f.allBut, "skips": &f.skips,
-			"mode-after": &f.modeAfter, "heeds": &f.heeds, "otherwise": &f.otherwise, "any-type": &f.anyType,
-			"any-depth": &f.anyDepth, "globs-key": &f.globsKey, "globs-as": &f.globsAs}
+var formats = sync.OnceValue(func() []*format { return parseFormats(formatTable) })
+
+func parseFormats(table string) (rows []*format) {
+	var f format
+	fields := map[string]any{"name": &f.name, "project": &f.project, "user": &f.user, "native": &f.native,
+		"plans": &f.plans, "skills": &f.skills, "local": &f.local, "override": &f.override, "settings": &f.settings,
+		"loose": &f.loose, "marker": &f.marker, "also": &f.also, "all-but": &f.allBut, "skips": &f.skips,
+		"mode-after": &f.modeAfter, "heeds": &f.heeds, "otherwise": &f.otherwise, "any-type": &f.anyType,
+		"any-depth": &f.anyDepth, "globs-key": &f.globsKey, "globs-as": &f.globsAs}
+	for _, row := range strings.Split(table, "\nformat ")[1:] {
+		f = format{}
 		for line := range strings.Lines("name " + row) {
 			key, value, _ := strings.Cut(strings.TrimSpace(line), " ")
 			switch field := fields[key].(type) {
@@ -39,10 +42,10 @@ var formats = sync.OnceValue(func() (rows []*format) {
 				*field = append(*field, strings.Fields(value)...)
 			}
 		}
-		rows = append(rows, f)
+		rows = append(rows, new(f))
 	}
 	return rows
-})
+}
 
 // unplaced is the row of a file that lies at no tool's place, such as one that is built in or imported.
 var unplaced = &format{}
@@ -94,7 +97,7 @@ func anyPlace(test func(place string) bool) bool {
 	return slices.ContainsFunc(formats(), func(f *format) bool { return slices.ContainsFunc(f.project, test) })
 }
 
-// formatAt returns the format at one of whose places a path lies, in any folder, and that place, which is empty for none.
+// formatAt returns the format at one of whose places a path lies, in any folder, and that place, or "" for none.
 func formatAt(name string, personal bool) (*format, string) {
 	parts := strings.Split(name, "/")
 	for _, f := range formats() {

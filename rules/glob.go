@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -19,7 +18,7 @@ const (
 	maxGlobLen  = 1000
 )
 
-var starCost = []int{0, 0, 0, 50, 500}
+var starCost = []int{0, 0, 0, 50, 500, maxPatterns}
 
 // pattern is one alternative of a glob, a matcher for each segment. A nil segment is **.
 type pattern struct {
@@ -80,91 +79,98 @@ func compile(globs []string) (matcher, error) {
 	if patterns, ok := compiled.Load(key); ok {
 		return patterns.(matcher), nil
 	}
-	var patterns matcher
-	budget := maxPatterns
+	var c compiler
 	for _, g := range globs {
-		text, exclude := strings.CutPrefix(g, "!")
-		alternatives, err := normalise(text, &budget)
-		for _, alternative := range alternatives {
-			p := pattern{exclude: exclude}
-			for _, segment := range segments(alternative) {
-				m, segmentErr := compileSegment(segment, &budget)
-				p.segments = append(p.segments, m)
-				err = cmp.Or(err, segmentErr)
-			}
-			patterns = append(patterns, p)
-		}
-		if err != nil {
+		if err := c.glob(g); err != nil {
 			return nil, fmt.Errorf("the pattern %q %w", shorten(g, 60), err)
 		}
 	}
-	compiled.Store(key, patterns)
-	return patterns, nil
+	compiled.Store(key, c.patterns)
+	return c.patterns, nil
+}
+
+// compiler gathers patterns until they would be too much work to match.
+type compiler struct {
+	patterns matcher
+	work     int
 }
 
 var errTooMuch = fmt.Errorf("is too much work to match (the limits are %d patterns a rule with braces expanded, "+
 	"%d bytes a pattern and 4 stars a name); simplify it", maxPatterns, maxGlobLen)
 
-// normalise turns what an author wrote into patterns without braces.
-func normalise(g string, budget *int) ([]string, error) {
-	if len(g) > maxGlobLen {
-		return nil, errTooMuch
-	}
-	if g == "" {
-		return nil, errors.New("is empty; remove it")
-	}
-	if strings.Contains(g, "/") || strings.HasPrefix(g, `\*`) {
+// glob adds the patterns that an author meant.
+func (c *compiler) glob(written string) error {
+	g, exclude := strings.CutPrefix(written, "!")
+	switch {
+	case len(g) > maxGlobLen:
+		return errTooMuch
+	case g == "":
+		return errors.New("is empty; remove it")
+	case strings.Contains(g, "/") || strings.HasPrefix(g, `\*`):
 		g = strings.ReplaceAll(g, `\*`, "*") // a Markdown formatter's work: no file has a star in its name
-	} else if !strings.Contains(g, `\[`) && !strings.Contains(g, `\,`) {
+	case !strings.Contains(g, `\[`) && !strings.Contains(g, `\,`):
 		g = strings.ReplaceAll(g, `\`, "/")
 	}
 	if strings.Contains(g, "(") && extglob().MatchString(g) {
-		return nil, errors.New("is an extended glob, which is not supported; use {a,b}, or a ! pattern to exclude")
+		return errors.New("is an extended glob, which is not supported; use {a,b}, or a ! pattern to exclude")
 	}
-	return expand(g, budget)
+	return c.expand(g, exclude)
 }
 
 // expand expands the first braces, and then the rest.
-func expand(g string, budget *int) ([]string, error) {
-	var cuts []int
-	depth := 0
-	for i := 0; i < len(g); i++ {
+func (c *compiler) expand(g string, exclude bool) error {
+	depth, open := 0, 0
+	var ends []int // of the alternatives
+	for i := 0; i < len(g) && (depth > 0 || ends == nil); i++ {
+		if depth == 0 {
+			open = i
+		} else if depth == 1 && (g[i] == ',' || g[i] == '}') {
+			ends = append(ends, i)
+		}
 		switch g[i] {
 		case '\\':
 			i++
 		case '{':
 			depth++
-			if depth == 1 {
-				cuts = []int{i}
-			}
-		case ',':
-			if depth == 1 {
-				cuts = append(cuts, i)
-			}
 		case '}':
 			depth = max(depth-1, 0)
-			if depth > 0 || cuts == nil {
-				continue
-			}
-			var all []string
-			for n, end := range append(cuts[1:], i) {
-				some, err := expand(g[:cuts[0]]+strings.TrimSpace(g[cuts[n]+1:end])+g[i+1:], budget)
-				if err != nil {
-					return nil, err
-				}
-				all = append(all, some...)
-			}
-			return all, nil
 		}
 	}
 	if depth > 0 {
-		return nil, errors.New("has a { that is never closed; close it")
+		return errors.New("has a { that is never closed; close it")
 	}
-	*budget--
-	if *budget < 0 {
-		return nil, errTooMuch
+	if ends == nil {
+		return c.add(segments(g), exclude)
 	}
-	return []string{g}, nil
+	start, tail := open+1, g[slices.Max(ends)+1:]
+	for _, end := range ends {
+		if err := c.expand(g[:open]+strings.TrimSpace(g[start:end])+tail, exclude); err != nil {
+			return err
+		}
+		start = end + 1
+	}
+	return nil
+}
+
+func (c *compiler) add(segments []string, exclude bool) error {
+	p := pattern{exclude: exclude}
+	c.work++
+	for _, segment := range segments {
+		if segment != "**" && strings.Contains(segment, "**") {
+			segment = stars().ReplaceAllString(segment, "*")
+		}
+		c.work += starCost[min(strings.Count(segment, "*"), len(starCost)-1)]
+		if c.work > maxPatterns {
+			return errTooMuch
+		}
+		match, err := compileSegment(segment)
+		if err != nil {
+			return fmt.Errorf("cannot be read (%w); mend it", err)
+		}
+		p.segments = append(p.segments, match)
+	}
+	c.patterns = append(c.patterns, p)
+	return nil
 }
 
 func segments(g string) []string {
@@ -187,25 +193,18 @@ func segments(g string) []string {
 	return out
 }
 
-func compileSegment(segment string, budget *int) (func(string) bool, error) {
+func compileSegment(segment string) (func(string) bool, error) {
 	switch {
 	case segment == "**":
 		return nil, nil
 	case !strings.ContainsAny(segment, `*?[\`):
 		return func(name string) bool { return name == segment }, nil
 	}
-	segment = strings.NewReplacer(`\}`, `\}`, "}", `\}`).Replace(stars().ReplaceAllString(segment, "*"))
-	n := strings.Count(segment, "*")
-	if n < len(starCost) {
-		*budget -= starCost[n]
-	}
-	if n >= len(starCost) || *budget < 0 {
-		return nil, errTooMuch
-	}
+	segment = strings.NewReplacer(`\}`, `\}`, "}", `\}`).Replace(segment)
 	// Brackets may be a class, or part of a name as in app/[id]/page.tsx. Either reading matches.
 	literal, err := glob.Compile(strings.NewReplacer(`\[`, `\[`, `\]`, `\]`, "[", `\[`, "]", `\]`).Replace(segment))
 	if err != nil {
-		return nil, fmt.Errorf("cannot be read (%w); mend it", err)
+		return nil, err
 	}
 	if !strings.Contains(segment, "[") {
 		return literal.Match, nil

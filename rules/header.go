@@ -38,52 +38,47 @@ func readHeader(lines []string) header {
 	if start < 0 {
 		return header{}
 	}
-	opened := delimiter(lines[start])
-	first := start
+	first, opened := start, delimiter(lines[start])
 	if opened {
 		first++
 	}
-	keys, closed := keyLines(lines[start:], opened)
+	keys, closed := keyLines(lines[first:], opened)
 	text := strings.Join(keys, "\n")
 	h := header{start: start, end: first + len(keys), tooLong: len(text) > maxHeader}
 	if closed {
 		h.end++
 	}
 	h.fields = splitFields(strings.Split(text[:min(len(text), maxHeader)], "\n"), first+1)
-	titled := slices.ContainsFunc(lines[:start], func(line string) bool { return !blank(line) })
+	titled := !blank(strings.Join(lines[:start], ""))
 	wellFormed := opened && closed && !sentence(text)
 	familiar := (opened || closed) && slices.ContainsFunc(h.fields, field.known)
 	isHeader := !titled && (wellFormed || familiar) || slices.ContainsFunc(h.fields, field.scopes)
-	if !isHeader {
+	switch {
+	case !isHeader:
 		return header{}
-	}
-	if titled {
+	case titled:
 		h.repair = "the header stands below other text; it was read as a header: move it to the top"
-	} else if !closed {
+	case !closed:
 		h.repair = "the header has no closing ---; it was read up to the first blank line or prose: add --- below it"
 	}
 	return h
 }
 
 // keyLines returns the lines that hold a header's keys, and whether a delimiter closes them. frontmatter finds them
-// in the file, which it is given with every delimiter spelt alike and with the first supplied if it is missing.
-func keyLines(lines []string, opened bool) (keys []string, closed bool) {
-	if !opened {
-		lines = slices.Concat([]string{"---"}, lines)
-	}
-	var file strings.Builder
-	for _, line := range lines {
+// in all that follows the opening, which it is given with that supplied and with every delimiter spelt alike.
+func keyLines(keys []string, opened bool) (_ []string, closed bool) {
+	file := bytes.NewBufferString("---\n")
+	for _, line := range keys {
 		if delimiter(line) {
 			line = "---"
 		}
 		file.WriteString(line + "\n")
 	}
-	keys = lines[1:]
 	lenient := frontmatter.NewFormat("---", "---", func(header []byte, _ any) error {
 		keys = keys[:bytes.Count(header, []byte("\n"))]
 		return nil
 	})
-	_, err := frontmatter.MustParse(strings.NewReader(file.String()), nil, lenient)
+	_, err := frontmatter.MustParse(file, nil, lenient)
 	if err == nil && (leadingKeys(keys, true) == len(keys) || opened && wrapped(keys)) {
 		return keys, true
 	}
@@ -159,16 +154,12 @@ func cutKey(line string) (key, value string, ok bool) {
 
 func splitFields(lines []string, firstLine int) []field {
 	var fields []field
-	margin := 0
 	for i, line := range lines {
 		key, value, ok := cutKey(strings.TrimSpace(line))
 		n := len(fields)
 		// An indented key is part of the value above it, unless it scopes the rule and that value is complete.
 		slipped := n > 0 && slices.Contains(scopeKeys, key) && fields[n-1].raw[0] != "" && !fields[n-1].block()
-		if ok && (n == 0 || indent(line) <= margin || slipped) {
-			if n == 0 {
-				margin = indent(line)
-			}
+		if ok && (n == 0 || slipped || indent(line) <= indent(lines[fields[0].line-firstLine])) {
 			fields = append(fields, field{key, firstLine + i, []string{value}})
 		} else if n > 0 {
 			fields[n-1].raw = append(fields[n-1].raw, line)

@@ -49,40 +49,32 @@ func (r *Rule) readImports() {
 // followImports makes each imported file a rule of its own, so that it is cited by its own lines and sent once
 // however many files import it. It takes its scope and its rank from the importer that applies most widely.
 func (w *walk) followImports() {
-	own := w.set.Rules
+	for i, r := range w.set.Rules {
+		r.rank = i // shared with the files that it brings in, which therefore follow it
+	}
 	narrow := func(r *Rule) bool { return r.Trigger != AlwaysOn || r.modes != nil }
-	importers := slices.DeleteFunc(slices.Clone(own), func(r *Rule) bool { return r.imports == nil })
+	importers := slices.DeleteFunc(slices.Clone(w.set.Rules), func(r *Rule) bool { return r.imports == nil })
 	slices.SortStableFunc(importers, func(a, b *Rule) int {
 		return cmp.Or(order(narrow(b), narrow(a)), len(a.Dir)-len(b.Dir))
 	})
-	done, imported := map[*Rule]bool{}, map[*Rule][]*Rule{}
 	for _, r := range importers {
-		w.set.Rules = nil
-		w.importInto(r, nil, done)
-		imported[r] = w.set.Rules
+		w.importInto(r, nil)
 	}
-	w.set.Rules = make([]*Rule, 0, len(w.byPath))
-	for _, r := range own {
-		w.set.Rules = append(append(w.set.Rules, r), imported[r]...)
-	}
+	slices.SortStableFunc(w.set.Rules, func(a, b *Rule) int { return a.rank - b.rank })
 }
 
-func (w *walk) importInto(r *Rule, chain []*Rule, done map[*Rule]bool) {
-	if done[r] {
-		return
-	}
-	done[r] = true
+func (w *walk) importInto(r *Rule, chain []*Rule) {
+	refs := r.imports
+	r.imports = nil // each is followed once
 	chain = append(chain, r)
-	for _, ref := range r.imports {
+	for _, ref := range refs {
 		src, name, err := w.locate(r, ref.target)
+		if err != nil && meantAsPath().MatchString(ref.target) {
+			r.warn(ref.line, "import", "@%s is not imported: %v", ref.target, err)
+		}
 		target := w.byPath[src.prefix+name]
 		switch {
-		case err != nil:
-			if meantAsPath().MatchString(ref.target) {
-				r.warn(ref.line, "import", "@%s is not imported: %v", ref.target, err)
-			}
-			continue
-		case target == r, target == nil && w.isFull(src.prefix+name):
+		case err != nil, target == r, target == nil && w.isFull(src.prefix+name):
 			continue
 		case slices.Contains(chain, target):
 			r.warn(ref.line, "import-cycle", "@%s imports this file in turn; each is sent once: remove one import", ref.target)
@@ -90,7 +82,7 @@ func (w *walk) importInto(r *Rule, chain []*Rule, done map[*Rule]bool) {
 			r.warn(ref.line, "import", "@%s is not imported: it is more than %d imports deep; import it higher up",
 				ref.target, maxImportDepth)
 		case target == nil:
-			target = w.importFile(src, name, r, ref)
+			target = w.importFile(src, name, r, ref, chain[0].rank)
 		}
 		if target == nil {
 			continue
@@ -101,11 +93,11 @@ func (w *walk) importInto(r *Rule, chain []*Rule, done map[*Rule]bool) {
 		}
 		target.importers = append(target.importers, r)
 		r.digest = sha256.Sum256(append(r.digest[:], target.real...)) // @AGENTS.md is another text in another folder
-		w.importInto(target, chain, done)
+		w.importInto(target, chain)
 	}
 }
 
-func (w *walk) importFile(src source, name string, by *Rule, ref reference) *Rule {
+func (w *walk) importFile(src source, name string, by *Rule, ref reference, rank int) *Rule {
 	resolved, info, err := src.stat(name)
 	r := w.read(src, Rule{Path: src.prefix + name, Format: "import"}, resolved, info, err, unplaced.trigger)
 	if r.broken != "" {
@@ -114,7 +106,7 @@ func (w *walk) importFile(src source, name string, by *Rule, ref reference) *Rul
 		}
 		return nil
 	}
-	r.imported, r.Scope, r.Trigger, r.Checks = true, by.Scope, by.Trigger, []Check{}
+	r.imported, r.rank, r.Scope, r.Trigger, r.Checks = true, rank, by.Scope, by.Trigger, []Check{}
 	r.Dir, r.Globs, r.patterns, r.matcher = by.Dir, by.Globs, by.patterns, by.matcher
 	r.problems = slices.DeleteFunc(slices.Clone(r.problems), func(p Problem) bool { return p.Code == "scope-ignored" })
 	if !markdown(name) { // source code is shown, and its annotations and comments mean nothing here
@@ -132,11 +124,9 @@ func (w *walk) locate(r *Rule, target string) (src source, name string, err erro
 	if personal {
 		src = w.home
 	}
-	if rest, ok := strings.CutPrefix(target, "~/"); ok && personal {
+	if rest, ok := strings.CutPrefix(target, cmp.Or(src.prefix, w.Root+"/")); ok {
 		tries = []string{path.Clean(rest)}
-	} else if rest, inside := strings.CutPrefix(target, w.Root+"/"); inside && !personal {
-		tries = []string{path.Clean(rest)}
-	} else if ok || path.IsAbs(target) {
+	} else if strings.HasPrefix(target, "~/") || path.IsAbs(target) {
 		return src, "", errOutside
 	}
 	err = errors.New("there is no such file; mend the path or remove it")

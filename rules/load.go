@@ -186,7 +186,7 @@ func (w *walk) read(src source, proto Rule, resolved string, info fs.FileInfo, e
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		err = errors.New("it is a link to nothing; mend or remove it")
-	} else if pathErr := (*fs.PathError)(nil); errors.As(err, &pathErr) {
+	} else if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = fmt.Errorf("it cannot be read (%w); mend that", pathErr.Err)
 	}
 	r := w.parse(proto, data, d)

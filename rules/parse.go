@@ -40,7 +40,7 @@ func (r *Rule) parse(data []byte, d dialect) {
 	if file.guess != "" {
 		r.warn(1, "encoding", "it is not valid UTF-8 and was read as %s; save it as UTF-8 to be sure", file.guess)
 	}
-	lines := file.lines()
+	lines := splitLines(file.text)
 	if len(lines) > maxLines {
 		r.fail(1, "unreadable", "it has more than %d lines; split or shorten it", maxLines)
 		return
@@ -93,7 +93,7 @@ func (r *Rule) parsePlanSettings(lines []string) {
 		r.fail(1, "plan-settings", `it is not valid JSON of a known shape; write {"rules": "TEXT"}, or use Plan.md`)
 		return
 	}
-	r.setText(decoded{text: text}.lines())
+	r.setText(splitLines(text))
 	for i := range r.Clauses { // a JSON string stands on one line of its file
 		r.Clauses[i].Line, r.Clauses[i].EndLine = line, line
 	}

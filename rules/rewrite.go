@@ -41,7 +41,8 @@ func (e Edit) Apply(data []byte) ([]byte, error) {
 	if again, err := file.encoding.NewEncoder().String(file.text); err != nil || again != string(data) {
 		return nil, errors.New("its encoding cannot be written back exactly; save it as UTF-8 first")
 	}
-	text, hadBOM := strings.CutPrefix(file.text, bom)
+	text := strings.TrimPrefix(file.text, bom)
+	mark := strings.TrimSuffix(file.text, text) // the BOM, if it has one
 	eol := cmp.Or(lineEnd().FindString(text), "\n")
 	native := func(s string) string { return lineEnd().ReplaceAllString(s, eol) }
 	if e.Old != "" {
@@ -66,11 +67,7 @@ func (e Edit) Apply(data []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	text = strings.Join(lines, "")
-	if hadBOM {
-		text = bom + text
-	}
-	out, err := file.encoding.NewEncoder().Bytes([]byte(text))
+	out, err := file.encoding.NewEncoder().Bytes([]byte(mark + strings.Join(lines, "")))
 	if err != nil {
 		return nil, errors.New("the new text does not fit the file's encoding; save it as UTF-8 first")
 	}
@@ -78,7 +75,7 @@ func (e Edit) Apply(data []byte) ([]byte, error) {
 }
 
 func (e Edit) setHeaderAndBody(lines []string, eol string) ([]string, error) {
-	read := func() header { return readHeader(decoded{text: strings.Join(lines, "")}.lines()) }
+	read := func() header { return readHeader(splitLines(strings.Join(lines, ""))) }
 	h := read()
 	if h.tooLong {
 		return nil, errors.New("its header is too large to read; shorten it first")
