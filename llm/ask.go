@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/tidwall/gjson"
 )
 
 // ErrNotJSON means that the model answered, but with no object of the shape that Ask described.
@@ -33,9 +34,11 @@ func Ask[T any](ctx context.Context, m Model, messages []Message, refine func(*j
 	if err != nil {
 		return none, reply.Usage, err
 	}
-	for _, object := range objectsIn(reply.Message.Content) {
+	for _, found := range objectsIn(reply.Message.Content) {
+		members := gjson.Parse(strings.ToLower(string(found))).Map() // encoding/json ignores letter case too
+		missing := func(key string) bool { return members[strings.ToLower(key)].Type == gjson.Null }
 		var answer T
-		if hasKeys(object, schema.Required) && json.Unmarshal(object, &answer) == nil {
+		if !slices.ContainsFunc(schema.Required, missing) && json.Unmarshal(found, &answer) == nil {
 			return answer, reply.Usage, nil
 		}
 	}
@@ -72,17 +75,4 @@ func objectsIn(text string) (objects []json.RawMessage) {
 		objects, text = append(objects, object), text[len(object):]
 	}
 	return objects
-}
-
-// hasKeys ignores letter case, as encoding/json does. A key that is null is missing.
-func hasKeys(object json.RawMessage, keys []string) bool {
-	var members map[string]any
-	_ = json.Unmarshal(object, &members) // objectsIn has read it once
-	missing := slices.Clone(keys)
-	for name, value := range members {
-		if value != nil {
-			missing = slices.DeleteFunc(missing, func(key string) bool { return strings.EqualFold(key, name) })
-		}
-	}
-	return len(missing) == 0
 }

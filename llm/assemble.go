@@ -52,16 +52,11 @@ func (a *assembler) void(why string, wait time.Duration) {
 
 // addUsage keeps the last count, since some servers send running totals.
 func (a *assembler) addUsage(usage gjson.Result) {
-	count := func(paths ...string) (most int) {
-		for _, path := range paths {
-			most = max(most, int(usage.Get(path).Int()))
-		}
-		return most
-	}
-	if input := count("prompt_tokens", "input_tokens"); input > 0 {
-		a.usage = Usage{Input: input, Output: count("completion_tokens", "output_tokens"),
-			Cached: count("prompt_tokens_details.cached_tokens", "input_tokens_details.cached_tokens",
-				"prompt_cache_hit_tokens", "cached_tokens")}
+	if input := first(usage, "prompt_tokens", "input_tokens").Int(); input > 0 {
+		output := first(usage, "completion_tokens", "output_tokens")
+		cached := first(usage, "prompt_tokens_details.cached_tokens", "input_tokens_details.cached_tokens",
+			"prompt_cache_hit_tokens", "cached_tokens")
+		a.usage = Usage{Input: int(input), Output: int(output.Int()), Cached: int(cached.Int())}
 	}
 }
 
@@ -126,7 +121,7 @@ func (a *assembler) truncated() bool {
 
 // endings are the finish reasons with which a reply is no answer.
 var endings = map[string]*failure{
-	"content_filter":               {Cause: "the provider's content filter stopped the reply", Next: "reword the request"},
+	"content_filter":               {Cause: "a content filter stopped the reply", Next: "reword the request"},
 	"abort":                        {Cause: "the server gave up on the reply", Tries: 3, Next: "try again"},
 	"insufficient_system_resource": {Cause: "the server had no room for the reply", Tries: 3, Next: "try again"},
 }
@@ -153,7 +148,8 @@ func (a *assembler) message(author string) (Message, error) {
 		m.Content, held = "", ""
 	}
 	if m.Content == "" && len(m.Calls) == 0 {
-		return Message{}, &failure{Cause: ErrEmpty.Error(), kind: ErrEmpty, Tries: 3, Next: "try again, or use another model"}
+		return Message{}, &failure{Cause: ErrEmpty.Error(), kind: ErrEmpty, Tries: 3,
+			Next: "try again, or use another model"}
 	}
 	a.emit(Delta{Text: held})
 

@@ -9,14 +9,6 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// chatFields are the parts of a request that go-openai cannot express, or refuses on the strength of a model's name.
-type chatFields struct {
-	Messages            []chatMessage `json:"messages"`
-	MaxTokens           int           `json:"max_tokens,omitempty"`
-	MaxCompletionTokens int           `json:"max_completion_tokens,omitempty"`
-	Temperature         *float32      `json:"temperature,omitempty"`
-}
-
 type chatMessage struct {
 	Role             string     `json:"role"`
 	Content          any        `json:"content,omitempty"`
@@ -33,16 +25,16 @@ type chatCall struct {
 }
 
 func (x *exchange) streamChat() error {
-	fields := chatFields{Messages: x.chatMessages(), MaxTokens: x.req.MaxTokens, Temperature: x.req.temperature}
-	if x.req.quirks[completionTokens] {
-		fields.MaxTokens, fields.MaxCompletionTokens = 0, x.req.MaxTokens
+	// go-openai cannot express these, or refuses them on the strength of a model's name.
+	x.fields = object{"messages": x.chatMessages()}
+	if x.req.temperature != nil {
+		x.fields["temperature"] = x.req.temperature
 	}
-	encoded, err := json.Marshal(fields)
-	if err != nil {
-		return err
+	if x.req.MaxTokens > 0 && x.req.quirks[completionTokens] {
+		x.fields["max_completion_tokens"] = x.req.MaxTokens
+	} else if x.req.MaxTokens > 0 {
+		x.fields["max_tokens"] = x.req.MaxTokens
 	}
-	x.fields = encoded[1 : len(encoded)-1]
-
 	r := openai.ChatCompletionRequest{Model: x.cfg.Model, Tools: chatTools(x.req.Tools), ReasoningEffort: x.req.effort}
 	if !x.req.quirks[noStreamOptions] {
 		r.StreamOptions = &openai.StreamOptions{IncludeUsage: true}
@@ -76,7 +68,7 @@ func (x *exchange) chatMessages() []chatMessage {
 		w.Role, w.CallID = m.Role, m.CallID
 		text := r.Think + m.Content
 		if q[cacheMarks] && text != "" && (i == 0 || i == len(history)-1) {
-			w.Content = []any{object{"type": "text", "text": text, "cache_control": object{"type": "ephemeral"}}}
+			w.Content = []object{{"type": "text", "text": text, "cache_control": object{"type": "ephemeral"}}}
 		} else if text != "" || len(m.Calls) == 0 || q[emptyContent] {
 			w.Content = text
 		}

@@ -114,10 +114,10 @@ func (c *client) serverError(status int, header http.Header, body string) *failu
 	return c.classify(status, header, body, "the server failed mid-reply: "+message)
 }
 
-// first returns the first of the paths that has a value: servers spell one thing in several ways.
+// first returns the first of the paths that has a value other than null, "" or 0: servers spell a thing in many ways.
 func first(value gjson.Result, paths ...string) gjson.Result {
 	for _, path := range paths {
-		if found := value.Get(path); found.String() != "" {
+		if found := value.Get(path); found.String() != "" && found.Raw != "0" {
 			return found
 		}
 	}

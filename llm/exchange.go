@@ -28,7 +28,7 @@ type exchange struct {
 	cancel context.CancelCauseFunc
 	quiet  *time.Timer // reset by a keep-alive, or a piece of the reply
 
-	fields []byte // JSON members that replace "messages":null
+	fields object // JSON members that replace "messages":null
 	body   *bufio.Reader
 	done   bool // the server marked the end
 }
@@ -120,7 +120,11 @@ func (x *exchange) Do(req *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	if x.fields != nil {
-		body = bytes.Replace(body, []byte(`"messages":null`), x.fields, 1)
+		encoded, err := json.Marshal(x.fields)
+		if err != nil {
+			return nil, err
+		}
+		body = bytes.Replace(body, []byte(`"messages":null`), encoded[1:len(encoded)-1], 1)
 	}
 	resp, err := x.send(x.ctx, req.URL.String(), req.Header, body)
 	if err == nil {

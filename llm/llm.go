@@ -94,16 +94,9 @@ func (e *OverflowError) Error() string {
 // Tokens estimates the size of text: four ASCII characters to a token, two of an alphabet such as Cyrillic, and one
 // of Chinese, Japanese or Korean.
 func Tokens(text string) int {
-	quarters := 0
+	quarters, byLength := 0, [...]int{1: 1, 2: 2, 3: 4, 4: 4} // a character's cost, by its length in UTF-8
 	for _, r := range text {
-		switch {
-		case r < utf8.RuneSelf:
-			quarters++
-		case r < 0x800:
-			quarters += 2
-		default:
-			quarters += 4
-		}
+		quarters += byLength[utf8.RuneLen(r)]
 	}
 	return (quarters + 3) / 4
 }

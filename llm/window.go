@@ -69,7 +69,8 @@ func (c *client) realWindow(ctx context.Context) int {
 func (c *client) ollamaWindow(ctx context.Context, mayLoad bool) int {
 	loaded := c.askNative(ctx, "/api/ps", nil)
 	for _, m := range loaded.Get("models").Array() {
-		if name := m.Get("name").Str; strings.EqualFold(name, c.cfg.Model) || strings.EqualFold(name, c.cfg.Model+":latest") {
+		name := m.Get("name").Str
+		if strings.EqualFold(name, c.cfg.Model) || strings.EqualFold(name, c.cfg.Model+":latest") {
 			return int(m.Get("context_length").Int())
 		}
 	}
