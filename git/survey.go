@@ -116,7 +116,9 @@ func (s *Snapshot) survey(ctx context.Context, stampAll bool) (unsaved []string,
 		switch {
 		case file.mode == 0:
 			s.Unseen[file.path] = true
-		case s.Codes[file.path] != "" || stamps[i].Mode == 0:
+		case s.Codes[file.path] != "" || stamps[i].Mode == 0 && file.hidden:
+		case stamps[i].Mode == 0: // behind a loop of links, where status says nothing
+			s.Files[file.path] = saved{Hidden: true}
 		case file.hidden || index.filtered[file.path] || !sized || size != stamps[i].Size:
 			s.Files[file.path] = saved{Hidden: file.hidden}
 			unsaved = append(unsaved, file.path)

@@ -53,6 +53,7 @@ func (w *world) play(r *rapid.T, turn *Turn, commands []string, mayKill bool) (k
 		number := fmt.Sprint(w.turns, "-", i)
 		pattern := rapid.SampledFrom(commands).Draw(r, "command")
 		command := strings.NewReplacer("X", x, "Y", y, "N", number).Replace(pattern)
+		r.Log(command)
 		if pattern == "write X" {
 			if old := w.read(name(x)); old.mode.IsRegular() { // it may be refused, as in a folder's place
 				_ = turn.Write(git.Change{Path: x, Old: old.data, New: fmt.Appendf(nil, "%sBAD-agent-%s\n", old.data, number)})
@@ -89,7 +90,7 @@ func contents(root string) map[string]string {
 	return files
 }
 
-// survives reports whether content is in the tree, among the kept copies, or in a commit.
+// survives reports whether content is in the tree, among the kept copies, or in a commit that HEAD has been at.
 func (w *world) survives(data string) bool {
 	for _, root := range []string{w.repo.Root, filepath.Join(w.state, undoneFolder)} {
 		for _, kept := range contents(root) {
@@ -99,7 +100,7 @@ func (w *world) survives(data string) bool {
 		}
 	}
 	must(0, os.WriteFile(filepath.Join(w.home, "probe"), []byte(data), 0o600))
-	_, err := w.try("git rev-list --objects --branches HEAD | grep $(git hash-object ~/probe)")
+	_, err := w.try("git rev-list --objects --branches $(git rev-list -g HEAD) | grep $(git hash-object ~/probe)")
 	return err == nil
 }
 

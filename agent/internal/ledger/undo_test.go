@@ -19,6 +19,7 @@ func TestUndoPutsEverythingBack(t *testing.T) {
 		{"a folder that becomes a file", "echo u >src/u", "rm -r src; echo x >src"},
 		{"a file that becomes a folder", "echo mine >config", "mv config tmp; mkdir config; mv tmp config/main"},
 		{"a link that loops", "", "rm -r src; ln -s src src"},
+		{"a loop that was there", "rm -r src; ln -s src src", "rm src"},
 		{"a link out of the repository", "mkdir ~/out; echo theirs >~/out/b", "rm -r src; ln -s ~/out src"},
 		{"a folder named ~", "echo real >~/.vimrc", `mkdir -p "~/" && cp ~/.vimrc "~/"; test -f ~/.vimrc`},
 		{"a name in Latin-1", `echo u >"$(printf 'caf\351')" || true`, "rm caf*; touch n"},
