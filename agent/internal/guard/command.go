@@ -52,7 +52,7 @@ func ReadCommand(w *workspace.Workspace, line string) (*Command, error) {
 		if resolved != "" && (rules.Secret(filepath.ToSlash(abs)) || rules.Secret(filepath.ToSlash(resolved))) {
 			cmd.secret = filepath.Base(abs)
 		}
-		if rel, err := w.Inside(abs); err == nil && restores && rel != "." {
+		if rel, err := w.Inside(abs); err == nil && restores {
 			cmd.Restored = append(cmd.Restored, rel, path.Dir(rel))
 		}
 	}
