@@ -57,7 +57,7 @@ func (x *exchange) run(ctx context.Context) (Reply, error) {
 	}
 	msg, err := x.message(x.author())
 	if x.usage.Input == 0 {
-		x.usage = Usage{Input: x.req.estimate, Output: msg.tokens() + Tokens(x.reasoning.String()), Estimated: true}
+		x.usage = Usage{Input: x.req.tokens(), Output: msg.tokens() + Tokens(x.reasoning.String()), Estimated: true}
 	}
 	return Reply{Message: msg, Usage: x.usage}, err
 }

@@ -17,7 +17,6 @@ type prompt struct {
 	quirks      quirks
 	temperature *float32
 	effort      string
-	estimate    int // of its tokens
 }
 
 // shape applies the settings to req, and then the server's quirks as changed by repairs.
@@ -26,7 +25,7 @@ func (c *client) shape(req Request, repairs quirks) prompt {
 	q := maps.Clone(c.quirks)
 	c.mu.Unlock()
 	maps.Copy(q, repairs)
-	p := prompt{req, q, c.cfg.Temperature, c.cfg.ReasoningEffort, req.tokens()}
+	p := prompt{req, q, c.cfg.Temperature, c.cfg.ReasoningEffort}
 	p.Messages, p.Tools = tidy(req.Messages, q), slices.Clone(req.Tools)
 	for i, t := range p.Tools {
 		if len(t.Schema) == 0 {

@@ -86,7 +86,7 @@ func (x *exchange) checkPrompt(ctx context.Context) (whole bool, err error) {
 	if x.known().kind != ollama {
 		return false, nil
 	}
-	window, estimate := x.realWindow(ctx), x.req.estimate
+	window, estimate := x.realWindow(ctx), x.req.tokens()
 	drops, sure := estimate > window, window > 0
 	if sure && estimate >= window/4 && estimate <= window*2 { // the estimate is never further out than that
 		kept, all := x.rendered(ctx, true), 0
@@ -125,7 +125,7 @@ func (x *exchange) checkFit(ctx context.Context, whole bool) error {
 	if !isOllama && !x.truncated() || x.usage.Input == 0 {
 		return nil
 	}
-	window, read, estimate := x.realWindow(ctx), x.usage.Input, x.req.estimate
+	window, read, estimate := x.realWindow(ctx), x.usage.Input, x.req.tokens()
 	used := read + x.usage.Output
 	if read < window && (used > window || x.truncated() && used >= window-1) {
 		return &failure{Overflow: true, window: window, Cause: "no room was left for the reply"}
