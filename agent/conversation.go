@@ -27,7 +27,9 @@ type Conversation struct {
 }
 
 // Outcome is what became of a check in a turn.
-type Outcome = guard.Outcome
+type Outcome guard.Outcome
+
+func (o Outcome) String() string { return guard.Outcome(o).String() }
 
 // Cost is how often a rule was sent.
 type Cost struct {
@@ -48,8 +50,12 @@ func summarise(log *journal.Conversation) *Conversation {
 // update brings the exported fields in line with the log.
 func (c *Conversation) update() {
 	c.ID, c.Title, c.Updated = c.log.ID, c.log.Title, c.log.Updated
-	c.Mode, c.Turns, c.Usage = c.log.Mode, c.log.Turns, c.log.Usage
-	c.Plan, c.Answered, c.Outcomes = c.log.Plan, c.log.Answered, c.log.Outcomes
+	c.Mode, c.Turns, c.Usage = c.log.Mode, c.log.Turns, Usage(c.log.Usage)
+	c.Plan, c.Answered = c.log.Plan, c.log.Answered
+	c.Outcomes = nil
+	for _, o := range c.log.Outcomes {
+		c.Outcomes = append(c.Outcomes, Outcome(o))
+	}
 }
 
 // records returns the log, which a Conversation that was decoded from JSON lacks.

@@ -63,7 +63,7 @@ func (e Event) Progress() bool {
 }
 
 // Usage counts tokens. Cached, Router and Rules are parts of the first two, not additions to them.
-type Usage = journal.Usage
+type Usage journal.Usage
 
 // Question asks the user to approve something.
 type Question struct {

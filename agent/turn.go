@@ -45,7 +45,7 @@ func (t *turn) run(ctx context.Context, p Prompt) (answer string, err error) {
 	t.out.release()
 	if err == nil {
 		citations := t.sent.Citations(answer, t.w.Exists)
-		t.out.emit(Event{Type: EventDone, Text: answer, Session: t.log.ID, Usage: &t.usage, Citations: citations})
+		t.out.emit(Event{Type: EventDone, Text: answer, Session: t.log.ID, Usage: new(Usage(t.usage)), Citations: citations})
 		return answer, nil
 	}
 	failure := Event{Type: EventError, Text: err.Error(), Answer: answer}

@@ -44,21 +44,26 @@ func (w *Workspace) FindRule(ctx context.Context, name string) (*rules.Rule, err
 }
 
 // RuleChange asks for a rule to be created, updated or deleted. Empty fields of an update stay as they are.
-type RuleChange = workspace.RuleChange
+type RuleChange workspace.RuleChange
 
 // PrepareRule works out a change to a rule file without making it. The result is known to read back cleanly.
 func (w *Workspace) PrepareRule(ctx context.Context, rc RuleChange) (*git.Change, error) {
-	return w.inner().PrepareRule(ctx, rc)
+	return w.inner().PrepareRule(ctx, workspace.RuleChange(rc))
 }
 
 // Choices is what the user has decided about one repository. It is kept outside it, where a clone cannot bring it.
-type Choices = workspace.Choices
+type Choices workspace.Choices
 
 // Choices reads the user's choices as they are now.
-func (w *Workspace) Choices() (Choices, error) { return w.inner().Choices() }
+func (w *Workspace) Choices() (Choices, error) {
+	c, err := w.inner().Choices()
+	return Choices(c), err
+}
 
 // Choose changes the user's choices and saves them.
-func (w *Workspace) Choose(change func(*Choices)) error { return w.inner().Choose(change) }
+func (w *Workspace) Choose(change func(*Choices)) error {
+	return w.inner().Choose(func(c *workspace.Choices) { change((*Choices)(c)) })
+}
 
 // Trusts reports whether the user has trusted exactly this text: see TrustText.
 func (w *Workspace) Trusts(text string) bool { return w.inner().Trusts(text) }
@@ -80,8 +85,14 @@ func (w *Workspace) Apply(title string, c git.Change) error {
 	return w.inner().Created(c.Path)
 }
 
-// Undo is what taking back the last turn that changed files would do. Its Apply does it.
-type Undo = ledger.Undo
+// Undo is what taking back the last turn that changed files would do.
+type Undo ledger.Undo
 
 // Undo prepares to take back the last turn. It returns nil if there is none.
-func (w *Workspace) Undo() (*Undo, error) { return ledgerOf(w.inner()).Undo(context.Background()) }
+func (w *Workspace) Undo() (*Undo, error) {
+	u, err := ledgerOf(w.inner()).Undo(context.Background())
+	return (*Undo)(u), err
+}
+
+// Apply restores the files and forgets the turn, so that the next Undo is of the one before.
+func (u *Undo) Apply() error { return (*ledger.Undo)(u).Apply() }
