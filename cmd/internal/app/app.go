@@ -13,6 +13,7 @@ import (
 
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/config"
+	"ruleagent/cmd/internal/templates"
 	"ruleagent/llm"
 )
 
@@ -20,6 +21,7 @@ import (
 type Flags struct {
 	config.Flags
 	Dir, Version          string // where the user started, and the program's version
+	Style                 string // of plans, which is added to the rules
 	Yes, Trust, NoRules   bool
 	Files, Named, Without []string
 }
@@ -74,6 +76,13 @@ func Open(ctx context.Context, flags Flags, warn func(string)) (*App, error) {
 			return nil, fmt.Errorf("--without: %w", err)
 		}
 		w.Base.Without = append(w.Base.Without, r.Path)
+	}
+	if flags.Style != "" {
+		t, ok := templates.Find(flags.Style)
+		if !ok || t.Kind != "plan" {
+			return nil, fmt.Errorf("%q is not a plan style; use %s", flags.Style, templates.Names("plan"))
+		}
+		w.Loader.Extra = map[string]string{"built-in/" + t.Name: t.Text}
 	}
 	return a, nil
 }

@@ -9,22 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"ruleagent/agent"
 	"ruleagent/cmd/internal/render"
 	"ruleagent/cmd/internal/term"
 )
-
-// options are the flags that belong to one command or a few.
-type options struct {
-	carryOut, style string
-
-	mode       string
-	rule       agent.RuleChange
-	user, plan bool // the scope is otherwise the project
-
-	templates               []string
-	list, revoke, modelName bool
-}
 
 func addCommands(e *env, root *cobra.Command) {
 	root.AddCommand(

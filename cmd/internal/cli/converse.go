@@ -42,7 +42,7 @@ func (e *env) conversation(use, mode, short string) *cobra.Command {
 		cmd.Flags().StringVar(&e.carryOut, "plan", "", "carry out the plan in `FILE`")
 	case "plan":
 		cmd.Flags().StringVarP(&o.PlanFile, "output", "o", "", "save the plan to `FILE`")
-		cmd.Flags().StringVar(&e.style, "style", "", "use a plan style: "+templates.Names("plan"))
+		cmd.Flags().StringVar(&e.flags.Style, "style", "", "use a plan style: "+templates.Names("plan"))
 	}
 	return cmd
 }
@@ -53,11 +53,6 @@ func converse(ctx context.Context, e *env, o app.Options, text string) error {
 	}
 	if o.PlanFile == "-" { // the answer goes there anyway
 		o.PlanFile = ""
-	}
-	if e.style != "" {
-		if err := e.UseStyle(e.style); err != nil {
-			return err
-		}
 	}
 	if e.carryOut != "" {
 		message, err := e.CarryOut(e.carryOut)

@@ -23,8 +23,14 @@ type env struct {
 	flags app.Flags
 	json  bool
 	args  []string
-	options
 	*app.App
+
+	// The flags of one command, or of a few.
+	mode, carryOut          string
+	rule                    agent.RuleChange
+	user, plan              bool // the scope is otherwise the project
+	templates               []string
+	list, revoke, modelName bool
 }
 
 // watched ends the command when a write fails: nobody would see what it went on to do.

@@ -18,7 +18,8 @@ func addLint(e *env, parent *cobra.Command) {
 		if view == nil {
 			return err
 		}
-		if err == nil && slices.ContainsFunc(view.Problems, func(p rules.Problem) bool { return p.Severity == rules.Error }) {
+		isError := func(p rules.Problem) bool { return p.Severity == rules.Error }
+		if err == nil && slices.ContainsFunc(view.Problems, isError) {
 			err = errFound
 		}
 		return cmp.Or(e.showView(view, cmp.Or(render.Problems(view.Problems), "No problems were found.")), err)
