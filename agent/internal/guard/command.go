@@ -18,7 +18,7 @@ type Command struct {
 	Script                  *shell.Script
 	Uses                    []rules.Use
 	Written, Moved, Removed []string
-	Restored                []string // what it has git check out or restore, with the folders that hold it
+	Restored                []string // what it has git check out or restore
 
 	secret string // the name of a file that it names, and that looks secret
 }
@@ -53,7 +53,10 @@ func ReadCommand(w *workspace.Workspace, line string) (*Command, error) {
 			cmd.secret = filepath.Base(abs)
 		}
 		if rel, err := w.Inside(abs); err == nil && restores {
-			cmd.Restored = append(cmd.Restored, rel, path.Dir(rel))
+			cmd.Restored = append(cmd.Restored, rel)
+			if dir := path.Dir(rel); dir != "." { // which may be a repository of its own
+				cmd.Restored = append(cmd.Restored, dir)
+			}
 		}
 	}
 	return cmd, nil
