@@ -186,6 +186,28 @@ func TestWhatACommandDestroysUnaskedComesBackOrIsKept(t *testing.T) {
 	}
 }
 
+func TestUndoKeepsWhatItRemovesOrReplacesAndSaysWhere(t *testing.T) {
+	for name, change := range map[string]reply{
+		"a file that write made":         write("made", "an hour of work\n"),
+		"an edit":                        edit("config", "setting", "an hour of work"),
+		"a file that a command made":     sh("mkdir -p a/b && echo 'an hour of work' >a/b/made"),
+		"a command's change":             sh("echo 'an hour of work' >notes"),
+		"a folder in a file's old place": sh("rm notes && mkdir notes && echo 'an hour of work' >notes/made"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := workInProgress(t, "")
+			before := w.treeAt(w.root)
+			w.runCleanly(change)
+			after := w.treeAt(w.root)
+			r := w.run(0, "undo", "--yes")
+			w.isBackTo(before)
+			w.hasLostNothingOf(after)
+			w.has(r.out+r.err, ".local/state/ruleagent/projects/")
+		})
+	}
+}
+
 func TestUndoLosesNothingThatTheUserDidSince(t *testing.T) {
 	for _, c := range []struct{ name, command, since string }{
 		{"a file added to the agent's folder", "mkdir made && echo x >made/f", "echo 'added since' >made/mine"},
