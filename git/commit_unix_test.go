@@ -3,6 +3,7 @@
 package git
 
 import (
+	"strings"
 	"syscall"
 	"testing"
 )
@@ -14,8 +15,8 @@ func TestAFullDiskLeavesTheHookAsItWas(t *testing.T) {
 		before := sh(t, r.Root, state)
 		var limit syscall.Rlimit
 		must(0, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit))
-		must(0, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 20, Max: limit.Max}))
-		_, err := r.InstallHook("pre-commit", "true")
+		must(0, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 2 << 20, Max: limit.Max})) // the test log must fit
+		_, err := r.InstallHook("pre-commit", strings.Repeat("true;", 1<<20))
 		must(0, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &limit))
 		fails(t, err, "left as it was")
 		equal(t, sh(t, r.Root, state), before)

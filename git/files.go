@@ -1,8 +1,10 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"runtime"
@@ -87,6 +89,31 @@ func (r *Repo) status(ctx context.Context, options ...string) (status, error) {
 		}
 	}
 	return s, err
+}
+
+// Modified lists the tracked files in and below dir whose changes a checkout of dir would discard. With
+// submodule.recurse, that takes in the files of submodules.
+func (r *Repo) Modified(ctx context.Context, dir string) (names []string, err error) {
+	if !r.hasProgram() {
+		return nil, nil
+	}
+	now, err := r.status(ctx, "--untracked-files=no", "--", dir)
+	names = slices.Sorted(maps.Keys(now.codes))
+	if recurse, _ := r.git(ctx, "config", "--bool", "submodule.recurse"); recurse != "true" || err != nil {
+		return names, err
+	}
+	entries, err := r.entries(ctx, "")
+	for _, file := range entries {
+		submodule := &Repo{Root: r.abs(file.path), InGit: true, Env: r.Env}
+		if file.mode == 0 && below(file.path, dir) && submodule.has("HEAD") {
+			inside, insideErr := submodule.Modified(ctx, ".")
+			err = cmp.Or(err, insideErr)
+			for _, name := range inside {
+				names = append(names, file.path+"/"+name)
+			}
+		}
+	}
+	return names, err
 }
 
 func isFile(mode fs.FileMode) bool { return mode.IsRegular() || mode&fs.ModeSymlink != 0 }

@@ -44,7 +44,7 @@ func PairRenames(ctx context.Context, changes []Change) ([]Change, error) {
 		c.From, c.Old, c.OldMode, c.Known = was.Path, was.Old, was.OldMode, slices.Concat(c.Known, was.Known)
 		moved[was.Path] = true
 	}
-	return slices.DeleteFunc(changes, func(c Change) bool { return moved[c.Path] }), nil
+	return slices.DeleteFunc(changes, func(c Change) bool { return moved[c.Path] && c.New == nil }), nil
 }
 
 // findRenames shows git the two sides in a scratch folder, as SIDE/INDEX/NAME. It maps new indexes to old ones.

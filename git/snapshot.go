@@ -91,6 +91,9 @@ func (r *Repo) snapshot(ctx context.Context, store Store, also, optional []strin
 	s := &Snapshot{repo: r, store: store}
 	s.Files, s.Staged, s.Unseen = map[string]saved{}, map[string]string{}, map[string]bool{}
 	s.Folders = map[string]fs.FileMode{}
+	if r.folders == nil {
+		r.folders = map[string]listing{}
+	}
 	settled := time.Now().Add(-coarsest).UnixNano()
 	unsaved, err := s.survey(ctx, stampAll)
 	if err != nil {
@@ -198,7 +201,7 @@ func (r *Repo) Resume(store Store, encoded []byte) (*Snapshot, error) {
 // and a new file. A file that was ignored at the snapshot is left out even if it no longer is, as it may be old.
 func (s *Snapshot) Changes(ctx context.Context) ([]Change, error) {
 	trace, err := s.Trace(ctx, false, func(string) bool { return false })
-	return trace.Changes, err
+	return slices.DeleteFunc(trace.Changes, func(c Change) bool { return c.same(fs.ModeType | fs.ModePerm) }), err
 }
 
 // changes finds the files that differ, given where HEAD is now. Those that match HEAD are marked Committed.
@@ -224,11 +227,16 @@ func (s *Snapshot) changes(ctx context.Context, head string, goneFolders []strin
 		}
 	}
 	names := unique(slices.Concat(moved, slices.Collect(maps.Keys(s.Files)), slices.Collect(maps.Keys(now.codes))))
+	onlyStaged := func(name string) bool { // a new version is in the index, and not on disk
+		_, hasMoved := slices.BinarySearch(moved, name)
+		file := now.staged[name]
+		return file.mode != 0 && file.id != s.Staged[name] && now.codes[name][1] != '.' && !hasMoved
+	}
 	var suspects []string
 	stamps := map[string]stamp{}
 	for i, stamp := range r.stamps(names, map[string]fs.FileMode{}) {
 		was, noted := s.Files[names[i]]
-		if !noted || stamp != was.Stamp || was.Recent && was.Key != "" || was.Blob != "" && now.codes[names[i]] != "" {
+		if !noted || stamp != was.Stamp || onlyStaged(names[i]) || was.Recent && was.Key != "" || was.Blob != "" && now.codes[names[i]] != "" {
 			suspects = append(suspects, names[i])
 			stamps[names[i]] = stamp
 		}
@@ -241,7 +249,7 @@ func (s *Snapshot) changes(ctx context.Context, head string, goneFolders []strin
 		_, noted := s.Files[name]
 		c := newChange(name, before[name], r.readOrOmit(name, stamps[name]))
 		c.Dirty = s.Codes[name] != ""
-		if !c.same(fs.ModeType|fs.ModePerm) && (noted || c.Old != nil || !s.wasUnseen(name)) {
+		if onlyStaged(name) || !c.same(fs.ModeType|fs.ModePerm) && (noted || c.Old != nil || !s.wasUnseen(name)) {
 			changes = append(changes, c)
 		}
 	}

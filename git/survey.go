@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 )
 
 // tracked is the index, with what tells whether a file that git calls clean has the very bytes of its blob.
@@ -108,6 +109,7 @@ func (s *Snapshot) survey(ctx context.Context, stampAll bool) (unsaved []string,
 			unsaved = append(unsaved, name)
 		}
 	}
+	s.noteFolders("", time.Now().Add(-coarsest))
 	for name, file := range now.staged {
 		s.Staged[name] = file.id
 	}
@@ -127,6 +129,41 @@ func (s *Snapshot) survey(ctx context.Context, stampAll bool) (unsaved []string,
 		}
 	}
 	return unsaved, nil
+}
+
+// listing is a folder's subfolders, which stay the same while its time does.
+type listing struct {
+	modified time.Time
+	inside   []string
+}
+
+// noteFolders notes the folders below dir, since git lists no empty one.
+func (s *Snapshot) noteFolders(dir string, settled time.Time) {
+	r := s.repo
+	info, err := os.Lstat(r.abs(dir))
+	if err != nil || !info.IsDir() {
+		return
+	}
+	s.Folders[dir] = info.Mode()
+	if s.Unseen[strings.TrimSuffix(dir, "/")] {
+		return
+	}
+	listed := r.folders[dir]
+	if !listed.modified.Equal(info.ModTime()) {
+		listed = listing{modified: info.ModTime()}
+		entries, _ := os.ReadDir(r.abs(dir))
+		for _, entry := range entries {
+			if entry.IsDir() && entry.Name() != ".git" {
+				listed.inside = append(listed.inside, dir+entry.Name()+"/")
+			}
+		}
+		if listed.modified.Before(settled) {
+			r.folders[dir] = listed
+		}
+	}
+	for _, inside := range listed.inside {
+		s.noteFolders(inside, settled)
+	}
 }
 
 // usualUmask returns the permissions to read and write that most files lack.

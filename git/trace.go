@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"io/fs"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -62,7 +61,7 @@ type Trace struct {
 	Stashes []Commit               // those that were made
 	Stashed map[string][][]byte    // the changed files' versions in the stashes that existed
 	Mixed   map[string]bool        // the changed files that took in a merge, or a stash that is now gone
-	Folders map[string]fs.FileMode // the folders that are gone
+	Folders map[string]fs.FileMode // the folders that there were
 }
 
 // source is a commit that content may have come from. It counts for the files in which it differs from base.
@@ -75,12 +74,14 @@ func (s *Snapshot) Trace(ctx context.Context, brings bool, own func(commit strin
 	now := r.refs(ctx)
 	t.Folders, t.Mixed, t.Stashed = map[string]fs.FileMode{}, map[string]bool{}, map[string][][]byte{}
 	folders := map[string]fs.FileMode{}
+	var gone []string
 	for dir, mode := range s.Folders {
+		t.Folders[strings.TrimSuffix(dir, "/")] = mode
 		if mode.IsDir() && !r.isFolder(dir, folders) {
-			t.Folders[strings.TrimSuffix(dir, "/")] = mode
+			gone = append(gone, strings.TrimSuffix(dir, "/"))
 		}
 	}
-	t.Changes, err = s.changes(ctx, now.Head, slices.Collect(maps.Keys(t.Folders)))
+	t.Changes, err = s.changes(ctx, now.Head, gone)
 	if err != nil || !r.hasProgram() {
 		return t, err
 	}

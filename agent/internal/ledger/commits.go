@@ -43,24 +43,24 @@ func (w *Watch) recordCommits(ctx context.Context, trace git.Trace) (commits []g
 
 // knownBefore returns, for each file of the commits, the versions from before the command that are not the agent's.
 func (w *Watch) knownBefore(ctx context.Context, commits []git.Commit) (map[string][][]byte, error) {
-	known, untouched := map[string][][]byte{}, map[string]bool{}
+	var paths []string
 	for _, c := range commits {
 		for _, change := range c.Changes {
-			tr := w.t.history.of(inRepo(change.Path))
-			known[change.Path] = w.t.l.blobs.all(tr.known)
-			if tr.worked {
-				known[change.Path] = append(known[change.Path], w.t.l.blobs.all([]string{tr.base.Key})...)
-			} else if !tr.touched() {
-				untouched[change.Path] = true
-			}
+			paths = append(paths, change.Path)
 		}
 	}
-	if len(untouched) == 0 {
-		return known, nil
+	if paths == nil {
+		return nil, nil
 	}
-	found, err := w.snapshot.Versions(ctx, slices.Collect(maps.Keys(untouched)))
-	for path, versions := range found {
-		known[path] = append(known[path], versions...)
+	known, err := w.snapshot.Versions(ctx, paths)
+	for path, versions := range known {
+		tr := w.t.history.of(inRepo(path))
+		known[path] = w.t.l.notTheAgents(tr, versions[0])
+		if !tr.touched() {
+			known[path] = append(known[path], versions...)
+		} else if tr.worked {
+			known[path] = append(known[path], w.t.l.blobs.all([]string{tr.base.Key})...)
+		}
 	}
 	return known, err
 }

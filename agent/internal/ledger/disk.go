@@ -90,6 +90,15 @@ type file struct {
 
 func standIn(size int64) []byte { return fmt.Appendf(nil, "\x00%d bytes, not loaded\n", size) }
 
+// mode is 0 if nothing is there.
+func (l *Ledger) mode(n name) fs.FileMode {
+	info, err := os.Lstat(l.abs(n))
+	if err != nil {
+		return 0
+	}
+	return info.Mode()
+}
+
 func (l *Ledger) exists(n name) bool {
 	info, err := os.Lstat(l.abs(n))
 	return err == nil && info.Mode().Type()&^fs.ModeSymlink == 0 && l.obstacle(n) == ""

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"io/fs"
 	"maps"
 	"slices"
@@ -10,9 +11,8 @@ import (
 type history struct {
 	tracks  map[name]*track
 	commits []commit
-	folders map[name]fs.FileMode // those that were removed
+	folders map[name]fs.FileMode // some that were there before the turn
 	steps   int
-	removed bool // any step has removed a file
 	latest  name // the path of the last step
 }
 
@@ -28,8 +28,14 @@ type track struct {
 	known  []string
 	wrote  map[string]bool // the versions of the agent's making, in commits and stashes too
 
+	saves []save
+
 	from, movedTo name
+	origins       map[name]string // the files that went into it, with the keys of what they held at the start
 }
+
+// save is someone else's change to a file that held work of the agent's, as two keys.
+type save struct{ before, after string }
 
 func newHistory() *history {
 	return &history{tracks: map[name]*track{}, folders: map[name]fs.FileMode{}}
@@ -40,7 +46,7 @@ func (h *history) of(n name) *track {
 	if t := h.tracks[n]; t != nil {
 		return t
 	}
-	return &track{wrote: map[string]bool{}}
+	return &track{wrote: map[string]bool{}, origins: map[name]string{}}
 }
 
 func (h *history) open(n name) *track {
@@ -60,7 +66,6 @@ func (h *history) add(entries ...entry) {
 		case e.Step != nil:
 			h.steps++
 			h.latest = e.Step.Path
-			h.removed = h.removed || e.Step.New.Key == ""
 			t := h.open(e.Step.Path)
 			t.attribute(*e.Step)
 			t.chain(*e.Step)
@@ -79,7 +84,9 @@ func (h *history) add(entries ...entry) {
 // attribute keeps account of which versions are whose.
 func (t *track) attribute(s step) {
 	if s.Old.Key != t.last.Key && !t.holdsWork() { // someone else saved it, and there was nothing of the agent's in it
-		t.worked, t.known = false, nil
+		t.worked, t.known, t.saves = false, nil, nil
+	} else if s.Old.Key != t.last.Key {
+		t.saves = append(t.saves, save{t.last.Key, s.Old.Key})
 	}
 	if !t.worked {
 		t.base = s.Old
@@ -117,15 +124,21 @@ func (t *track) chain(s step) {
 
 func (h *history) rename(from, to name) {
 	was, now := h.open(from), h.open(to)
+	was.movedTo = to
 	if was.base.Key == "" { // the agent made it
 		return
 	}
-	now.from, now.base, now.known = from, was.base, slices.Concat(now.known, was.known)
+	origin := cmp.Or(was.from, from)
+	maps.Copy(now.origins, was.origins)
+	now.origins[origin] = was.base.Key
+	now.known, now.saves = slices.Concat(now.known, was.known), slices.Concat(now.saves, was.saves)
+	if now.base.Key == "" {
+		now.from, now.base = origin, was.base
+	}
 	if was.from != "" {
-		now.from = was.from
 		was.from, was.base, was.known = "", version{}, nil
 	}
-	h.open(now.from).movedTo = to
+	h.open(origin).movedTo = to
 }
 
 // touched reports whether the file, or a commit of it, has held work of the agent's.
@@ -133,7 +146,7 @@ func (t *track) touched() bool { return t.worked || len(t.wrote) > 0 }
 
 // holdsWork reports whether the file differed, when last seen, from all that is not the agent's.
 func (t *track) holdsWork() bool {
-	return t.worked && (t.from != "" || t.last.Omitted || t.last.Key != t.base.Key && !slices.Contains(t.known, t.last.Key))
+	return t.worked && (t.from != "" || len(t.origins) > 0 || t.last.Omitted || t.last.Key != t.base.Key && !slices.Contains(t.known, t.last.Key))
 }
 
 // after returns the steps that follow the last one that is picked.

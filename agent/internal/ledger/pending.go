@@ -63,13 +63,19 @@ func (l *Ledger) doubt(n name, tr *track, inHead map[name][]byte, staged []byte)
 	held := func(data []byte) bool { // at some time in the agent's hands
 		return sameLines(now, data) || slices.ContainsFunc(own, func(s step) bool { return hasKey(data, s.Old.Key) })
 	}
+	var origin name // that held uncommitted work
+	for from, key := range tr.origins {
+		if from != n && !hasKey(inHead[from], key) {
+			origin = max(origin, from)
+		}
+	}
 	switch {
 	case staged != nil && !held(staged):
 		return string(n) + " is staged in another version, which this replaces. Commit it as it is on disk?"
 	case anyMerged(own):
 		return string(n) + " took in a merge or the stash, so it may hold changes of yours. Commit all of it?"
-	case inHead[n] == nil && tr.from != "" && !hasKey(inHead[tr.from], tr.base.Key):
-		return string(n) + " was " + string(tr.from) + ", which held uncommitted work of yours. Commit all of it?"
+	case origin != "":
+		return string(n) + " was " + string(origin) + ", which held uncommitted work of yours. Commit all of it?"
 	case tr.last.Key != digest(now) || !held(inHead[n]):
 		return string(n) + " also holds changes of yours. Commit all of it?"
 	case slices.ContainsFunc(own, func(s step) bool { return s.Late }):

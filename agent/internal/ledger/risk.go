@@ -25,10 +25,22 @@ func (l *Ledger) AtRisk(ctx context.Context, written, removed []string) string {
 			verb = "it removes "
 		}
 		info, err := os.Lstat(l.abs(n))
-		if err != nil || n.inHome() || !removes && info.IsDir() && l.nested(n) == "" {
+		if err != nil || n.inHome() {
 			continue
 		}
-		for _, file := range l.below(n) {
+		var lost []name
+		if removes || !info.IsDir() || l.nested(n) != "" {
+			lost = l.below(n)
+		} else { // only git overwrites a folder, and then only the files that it tracks
+			modified, err := l.repo.Modified(ctx, n.rel())
+			if err != nil {
+				return "git cannot say whether undo covers what it overwrites (" + err.Error() + ")"
+			}
+			for _, file := range modified {
+				lost = append(lost, inRepo(file))
+			}
+		}
+		for _, file := range lost {
 			if dir := l.nested(file); dir != "" && (removes || info.IsDir()) {
 				return "it may discard work in " + string(dir) + ", a repository of its own that undo does not cover"
 			}

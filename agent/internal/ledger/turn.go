@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -33,6 +34,8 @@ type Turn struct {
 	history  *history // what it did, and what it adopted
 	recorded bool
 	closed   bool
+	folders  map[string]fs.FileMode // as the turn found them; 0 for one that was not there
+	surveyed bool                   // they are all there is
 
 	stem    string
 	journal *store.Journal
@@ -40,7 +43,9 @@ type Turn struct {
 }
 
 // Begin starts a turn, which has no file until its first Write or Watch.
-func (l *Ledger) Begin(about About) *Turn { return &Turn{l: l, about: about, history: newHistory()} }
+func (l *Ledger) Begin(about About) *Turn {
+	return &Turn{l: l, about: about, history: newHistory(), folders: map[string]fs.FileMode{}}
+}
 
 // enter takes the turn and the ledger for one writer, and makes sure that there is a journal.
 func (t *Turn) enter(ctx context.Context) (leave func(), err error) {
@@ -130,8 +135,13 @@ func (t *Turn) Write(c git.Change) error {
 	}
 	c.OldMode, c.NewMode = now.mode, cmp.Or(c.NewMode, now.mode, c.OldMode)
 	s, err := t.l.stepOf(c, true)
+	for _, dir := range n.parents() {
+		if _, seen := t.folders[dir.rel()]; !seen && !t.surveyed {
+			t.folders[dir.rel()] = t.l.mode(dir)
+		}
+	}
 	if err == nil {
-		err = unsaved(t.journal.Append(entry{Step: &s}))
+		err = cmp.Or(t.recordFolders(s), unsaved(t.journal.Append(entry{Step: &s})))
 	}
 	if err != nil {
 		return err
@@ -141,7 +151,9 @@ func (t *Turn) Write(c git.Change) error {
 		return err
 	}
 	t.history.add(entry{Step: &s})
-	_ = t.findRenames(ctx, []step{s}) // the file is written; at worst, a rename counts as its two halves
+	if c.Old == nil || c.New == nil {
+		_ = t.findRenames(ctx, []step{s}) // the file is written; at worst, a rename counts as its two halves
+	}
 	return nil
 }
 
@@ -167,44 +179,52 @@ func (l *Ledger) stepOf(c git.Change, save bool) (s step, err error) {
 	return s, err
 }
 
-// findRenames pairs the files that the turn has removed with those that it has made, after steps that did either.
+// recordFolders records the folders that a step may have filled or emptied, if they were there before the turn.
+func (t *Turn) recordFolders(s step) (err error) {
+	for _, dir := range s.Path.parents() {
+		_, recorded := t.history.folders[dir]
+		if mode := t.folders[dir.rel()]; mode.IsDir() && !recorded && s.Old.Kind != s.New.Kind {
+			err = cmp.Or(err, t.record(entry{Step: &step{Path: dir, Old: versionOf("", mode, false)}}))
+		}
+	}
+	return err
+}
+
+// findRenames pairs the versions that have left their paths with the files that hold them now, after some steps.
 func (t *Turn) findRenames(ctx context.Context, steps []step) error {
-	removed := slices.ContainsFunc(steps, func(s step) bool { return s.New.Key == "" })
-	made := slices.ContainsFunc(steps, func(s step) bool { return s.Old.Key == "" })
-	if !t.history.removed || !removed && !made {
-		return nil
-	}
-	var gone, born []name
-	for n, tr := range t.history.tracks {
-		switch {
-		case !tr.worked || n.inHome() || len(tr.steps) == 0:
-		case tr.last.Key == "" && tr.base.Key != "" && tr.movedTo == "":
-			gone = append(gone, n)
-		case tr.last.Key != "" && tr.base.Key == "" && (removed || tr.seen > t.history.steps-len(steps)):
-			born = append(born, n)
+	left, fresh := map[name][]byte{}, map[name]bool{}
+	for _, s := range steps {
+		fresh[s.Path] = true
+		c, err := t.l.load(s)
+		if err == nil && c.Old != nil && !s.Foreign && (c.New == nil || 2*len(without(c.Old, c.New)) > len(c.Old)) {
+			left[s.Path] = c.Old
 		}
 	}
-	if gone == nil || born == nil {
-		return nil
-	}
-	var halves []git.Change
-	for _, n := range slices.Sorted(slices.Values(slices.Concat(gone, born))) {
+	var gone, holders []git.Change
+	for _, n := range t.history.names() {
 		tr := t.history.of(n)
-		last := tr.steps[len(tr.steps)-1]
-		c := git.Change{Path: string(n), Omitted: last.Old.Omitted || last.New.Omitted}
-		var err error
-		if tr.last.Key == "" {
-			c.Old, err = t.l.blobs.Get(last.Old.Key)
-		} else {
-			c.New, err = t.l.blobs.Get(tr.last.Key)
+		if !tr.worked || n.inHome() || len(tr.steps) == 0 {
+			continue
 		}
-		if err == nil {
-			halves = append(halves, c)
+		last := tr.steps[len(tr.steps)-1]
+		if tr.base.Key != "" && !last.Old.Omitted && (left[n] != nil || tr.last.Key == "" && tr.movedTo == "") {
+			for _, data := range t.l.blobs.all([]string{last.Old.Key}) {
+				gone = append(gone, git.Change{Path: string(n), Old: data})
+			}
+		}
+		if tr.last.Key != "" && !tr.last.Omitted && (fresh[n] || len(left) > 0 && tr.from == "") {
+			holders = append(holders, git.Change{Path: string(n)})
 		}
 	}
-	paired, err := git.PairRenames(ctx, halves)
+	if gone == nil {
+		return nil
+	}
+	for i, c := range holders {
+		holders[i].New, _ = t.l.blobs.Get(t.history.of(name(c.Path)).last.Key)
+	}
+	paired, err := git.PairRenames(ctx, slices.Concat(gone, holders))
 	for _, c := range paired {
-		if c.From != "" {
+		if c.From != "" && c.From != c.Path {
 			err = errors.Join(err, t.record(entry{Rename: &rename{name(c.From), name(c.Path)}}))
 		}
 	}

@@ -95,6 +95,14 @@ func (u *Undo) plan() {
 			why = cmp.Or(why, "was replaced from a commit, and stays so")
 			why += "; the version before the turn is kept as " + u.keep("before", n, start)
 		}
+		// An ignored file may have passed through here on its way to being lost.
+		kept := map[string]bool{digest(result): true, digest(c.Old): true}
+		for i, s := range u.history.of(n).steps {
+			if data, err := u.l.blobs.Get(s.New.Key); err == nil && !kept[s.New.Key] && !s.Foreign && !s.New.Omitted {
+				u.keep(fmt.Sprint("step-", i+1), n, data)
+				kept[s.New.Key] = true
+			}
+		}
 		if why != "" {
 			u.Conflicts = append(u.Conflicts, string(n)+" "+why)
 		}
@@ -212,6 +220,9 @@ func (u *Undo) Apply() error {
 			}
 		}
 	}
+	for _, c := range u.Changes {
+		u.removeFolders(name(c.Path))
+	}
 	u.l.pruneCopies(u.Kept)
 	return os.Remove(u.journal)
 }
@@ -223,17 +234,20 @@ func (u *Undo) restore(c git.Change) error {
 			removeEmpty(u.l.abs(dir))
 		}
 	}
-	if err := u.l.write(n, c.New, c.NewMode, u.history.folders); err != nil || c.New != nil {
-		return err
-	}
+	return u.l.write(n, c.New, c.NewMode, u.history.folders)
+}
+
+// removeFolders removes the empty folders above a path that the turn made.
+func (u *Undo) removeFolders(n name) {
 	start, _ := os.Getwd() // the user's shell is probably there too
 	start, _ = filepath.EvalSymlinks(start)
 	for _, dir := range slices.Backward(n.parents()) {
-		if abs := u.l.abs(dir); !strings.HasPrefix(start+string(filepath.Separator), abs+string(filepath.Separator)) {
-			removeEmpty(abs)
+		_, wasThere := u.history.folders[dir]
+		holdsStart := strings.HasPrefix(start+string(filepath.Separator), u.l.abs(dir)+string(filepath.Separator))
+		if !wasThere && !holdsStart && u.l.obstacle(dir) == "" {
+			removeEmpty(u.l.abs(dir))
 		}
 	}
-	return nil
 }
 
 func removeEmpty(dir string) {

@@ -24,6 +24,8 @@ func TestUndoPutsEverythingBack(t *testing.T) {
 		{"a folder named ~", "echo real >~/.vimrc", `mkdir -p "~/" && cp ~/.vimrc "~/"; test -f ~/.vimrc`},
 		{"a name in Latin-1", `echo u >"$(printf 'caf\351')" || true`, "rm caf*; touch n"},
 		{"a name with a newline", `echo u >"$(printf 'x\ny')"; git add .; git commit -qm n`, "rm x*"},
+		{"a private folder whose only file is renamed", "chmod 700 src", "mv src/b src/c"},
+		{"empty folders that get files", "mkdir -p e/f", "mkdir e/f/g; touch e/f/g/n"},
 		{"a private folder", "chmod 700 src", "rm -r src"},
 		{"a private file in a commit", "chmod 600 a", "rm a"},
 		{"a strict umask", "chmod 600 a src/b .gitignore; chmod 700 a; git commit -qam x", "rm a src/b"},
@@ -125,6 +127,24 @@ func TestWhatCannotBeSavedIsAtRisk(t *testing.T) {
 			t.Errorf("%v gives %q", c, got)
 		}
 	}
+}
+
+func TestACheckoutOfAFolderIsAtRiskOnlyForChangesThatCannotBeSaved(t *testing.T) {
+	w := newWorld(t, seed+"git clone -q . ~/up; git submodule -q add ~/up sub; git commit -qm sub; echo mine | tee -a a sub/a")
+	w.equal(w.AtRisk(t.Context(), []string{"."}, nil), "")
+	w.sh("git config submodule.recurse true; dd if=/dev/null of=src/big bs=1 seek=17000000")
+	w.has(w.AtRisk(t.Context(), []string{"."}, nil), "work in sub")
+	w.equal(w.AtRisk(t.Context(), []string{"src"}, nil), "")
+	w.sh("mv src/big src/b")
+	w.has(w.AtRisk(t.Context(), []string{"src"}, nil), "src/b, which is too large")
+}
+
+func TestUndoRemovesAFolderThatAnEarlierCommandOfTheTurnMade(t *testing.T) {
+	w := newWorld(t, seed)
+	before := w.tree()
+	w.turn("mkdir n", "touch n/f")
+	w.undo()
+	w.equal(w.tree(), before)
 }
 
 func TestNothingRunsOrIsWrittenThatCannotBeSaved(t *testing.T) {

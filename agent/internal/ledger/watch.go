@@ -5,9 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/gob"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"slices"
@@ -129,6 +127,10 @@ func (w *Watch) finish(ctx context.Context) (effect Effect, err error) {
 	if err != nil {
 		return effect, err
 	}
+	if !t.surveyed {
+		maps.Copy(trace.Folders, t.folders)
+		t.folders, t.surveyed = trace.Folders, true
+	}
 	recallErr := t.recall(trace)
 	effect.Commits, err = w.recordCommits(ctx, trace)
 	errs := []error{recallErr, err}
@@ -146,13 +148,13 @@ func (w *Watch) finish(ctx context.Context) (effect Effect, err error) {
 		if tr.discards(s) {
 			effect.Discarded = append(effect.Discarded, c.Path)
 		}
-		if !s.Foreign && !s.Committed {
+		if !s.Foreign && !s.Committed && (s.Old != s.New || c.Omitted) {
 			effect.Changes = append(effect.Changes, c)
 		}
 		steps = append(steps, s)
-		errs = append(errs, err, t.record(entry{Step: &s}))
+		errs = append(errs, err, t.recordFolders(s), t.record(entry{Step: &s}))
 	}
-	errs = append(errs, t.findRenames(ctx, steps), t.recordFolders(trace.Folders))
+	errs = append(errs, t.findRenames(ctx, steps))
 	effect.Changes, err = git.PairRenames(ctx, effect.Changes)
 	if err := cmp.Or(append(errs, err)...); err != nil {
 		return effect, err
@@ -214,13 +216,6 @@ func (t *Turn) recall(trace git.Trace) error {
 		if own && !c.Committed && !t.history.of(n).touched() {
 			t.history.adopt(n, earlier)
 		}
-	}
-	return err
-}
-
-func (t *Turn) recordFolders(folders map[string]fs.FileMode) (err error) {
-	for _, dir := range slices.Sorted(maps.Keys(folders)) {
-		err = errors.Join(err, t.record(entry{Step: &step{Path: inRepo(dir), Old: versionOf("", folders[dir], false)}}))
 	}
 	return err
 }

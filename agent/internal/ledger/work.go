@@ -60,6 +60,7 @@ func (t *Turn) sinceStart(ctx context.Context, c git.Change) git.Change {
 		return c
 	}
 	c.From, c.Old, c.OldMode = "", nil, 0
+	c.Known = slices.Concat(c.Known, t.l.notTheAgents(tr, t.l.read(n).data))
 	if tr.from != "" && (c.New == nil || t.l.exists(tr.from)) {
 		return c
 	}
@@ -70,14 +71,58 @@ func (t *Turn) sinceStart(ctx context.Context, c git.Change) git.Change {
 		inHead, _ := t.l.repo.Committed(ctx, []string{origin})
 		c.Old = inHead[origin]
 	}
-	c.Known = slices.Concat(c.Known, t.l.blobs.all(tr.known))
 	return c
+}
+
+// notTheAgents returns the versions of a file whose lines are not the agent's. Of one that someone else saved, such
+// as onDisk may be, that leaves out the lines which the agent had put there.
+func (l *Ledger) notTheAgents(tr *track, onDisk []byte) [][]byte {
+	known := l.blobs.all(tr.known)
+	if !tr.worked {
+		return known
+	}
+	for from, key := range tr.origins {
+		if data, err := l.blobs.Get(key); err == nil && (from != tr.from || l.exists(from)) { // else it is Old
+			known = append(known, append(slices.Clip(data), '\n')) // its lines are known, but the move is a change
+		}
+	}
+	base, _ := l.blobs.Get(tr.base.Key)
+	saves := tr.saves
+	if onDisk != nil && digest(onDisk) != tr.last.Key {
+		saves = append(slices.Clip(saves), save{tr.last.Key, l.blobs.remember(onDisk)})
+	}
+	for _, s := range saves {
+		before, _ := l.blobs.Get(s.before) // either may have been pruned
+		after, _ := l.blobs.Get(s.after)
+		if after != nil {
+			known = append(known, without(after, without(without(before, base), known...)))
+		}
+	}
+	return known
+}
+
+// without returns the lines of data that none of the others has.
+func without(data []byte, others ...[]byte) []byte {
+	had := map[string]bool{}
+	for _, other := range others {
+		for line := range bytes.Lines(other) {
+			had[string(bytes.TrimRight(line, "\r\n"))] = true
+		}
+	}
+	rest := []byte{}
+	for line := range bytes.Lines(data) {
+		if !had[string(bytes.TrimRight(line, "\r\n"))] {
+			rest = append(rest, line...)
+		}
+	}
+	return rest
 }
 
 // adopt puts an earlier track's account of whose work is whose in place of this history's.
 func (h *history) adopt(n name, earlier *track) {
 	t := h.open(n)
 	t.worked, t.base, t.known, t.wrote = earlier.worked, earlier.base, earlier.known, earlier.wrote
+	t.saves, t.origins = earlier.saves, earlier.origins
 	t.last, t.from, t.movedTo = earlier.last, earlier.from, earlier.movedTo
 }
 

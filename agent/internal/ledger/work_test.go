@@ -66,6 +66,10 @@ func TestALineIsTheAgentsUnlessItWasThereOrCameFromACommit(t *testing.T) {
 		{"a rename with an edit", ours, "mv a z; echo 9 >>z", "a>z", "", ""},
 		{"two renames", ours, "mv a y|seq 20 50 >>y|mv y z|git add -A; git commit -qm x", "a>z", "", ""},
 		{"a copy, then a removal", ours, "cp a z|rm a", "a>z", "", ""},
+		{"moved over another", ours, "mv a src/b; echo 9 >>src/b", "a src/b", "", ""},
+		{"moved, and the old name used again", ours, "mv a z; echo other >a", "a z", "", ""},
+		{"a copy whose original grows", ours, "cp a z; echo 9 >>a", "a z", "z:BAD-user", ""},
+		{"staged and mended at once", "", typed + "; git add a; seq 8 >a|git commit -qm x", "", "", "a:BAD-agent"},
 		{"a copy", ours, "cp a z", "z", "z:BAD-user", ""},
 		{"there and back", ours, "mv a z|mv z a", "", "", ""},
 		{"renamed, then removed", "", "mv a z|rm z", "a", "", ""},
@@ -98,6 +102,19 @@ func TestWorkOfOnePathFollowsItsRename(t *testing.T) {
 	w.equal([]any{staged.From, len(staged.Old), worked}, "[a 16 true]")
 	_, worked = turn.SinceStart(git.Change{Path: "src/b"})
 	w.equal(worked, "false")
+}
+
+func TestASaveOfTheUsersExcusesOnlyTheLinesThatItAdds(t *testing.T) {
+	w := newWorld(t, seed)
+	turn := w.begin()
+	defer turn.Close()
+	w.run(turn, typed)
+	for _, command := range []string{"true", "echo 9 >>a", "git commit -qam x"} {
+		w.sh("echo BAD-user-$$ >>a")
+		w.run(turn, command)
+		w.equal(blamed(must(turn.Work(t.Context()))), "[a:BAD-agent]")
+	}
+	w.equal(blamed(changesOf(must(turn.Commits(t.Context())))), "[a:BAD-agent]")
 }
 
 func TestOnlyTheUsersWorkCountsAsDiscarded(t *testing.T) {
