@@ -29,7 +29,7 @@ type Config struct {
 	ShowReasoning bool
 	Warnings      []string
 
-	model, baseURL        string // the main model's; Profile keeps the file's, to which its credentials belong
+	mainModel, mainURL    string // in force; Model and BaseURL stay the file's, which its credentials follow
 	settings              map[string]Setting
 	secrets, secretVars   []string
 	providers, otherLocal []llm.Provider // the presets, and further addresses at which to look for a local server
@@ -85,8 +85,8 @@ func Load(flags Flags, root string) (*Config, error) {
 	if err := cmp.Or(c.readUser(), c.readProject(root)); err != nil {
 		return nil, err
 	}
-	c.model = c.choose("model", flags.Model, c.Profile.Model)
-	c.baseURL = c.choose("base_url", flags.BaseURL, c.Profile.BaseURL)
+	c.mainModel = c.choose("model", flags.Model, c.Model)
+	c.mainURL = c.choose("base_url", flags.BaseURL, c.BaseURL)
 	c.RouterModel = c.choose("router_model", flags.RouterModel, c.RouterModel)
 	c.choose("api_key", "", "")
 	if flags.MaxSteps > 0 {

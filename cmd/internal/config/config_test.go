@@ -129,9 +129,9 @@ func TestWhereAModelAndItsKeyGo(t *testing.T) {
 		t.Run(tc.name, func(t *testing.T) {
 			c := tc.load(t)
 			if tc.open == "" {
-				tc.open = c.model
+				tc.open = c.mainModel
 			}
-			cfg := c.connect(c.locate(tc.open, c.baseURL))
+			cfg := c.connect(c.locate(tc.open, c.mainURL))
 			if got := fmt.Sprint(cfg.Model, " ", cfg.BaseURL, " ", cfg.APIKey, " ", cfg.Headers); got != tc.want {
 				t.Errorf("got  %s\nwant %s", got, tc.want)
 			}
@@ -225,7 +225,7 @@ func TestFilesFromAnyEditorReadAlike(t *testing.T) {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	for _, text := range []string{clean, "\ufeff" + clean, strings.ReplaceAll(clean, "\n", "\r\n"), utf16} {
 		c := setup{user: text}.load(t)
-		if c.model != "é" || c.Rules.Budget != 5 || !strings.HasSuffix(c.settings["rules.budget"].Source, ":5") {
+		if c.mainModel != "é" || c.Rules.Budget != 5 || !strings.HasSuffix(c.settings["rules.budget"].Source, ":5") {
 			t.Errorf("%q gives %v", text, c.Settings())
 		}
 	}

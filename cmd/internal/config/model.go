@@ -31,7 +31,7 @@ type place struct {
 // Open returns the model called name, or the configured one if name is empty. Where it had to choose, note says
 // what it chose.
 func (c *Config) Open(ctx context.Context, name string) (model llm.Model, note string, err error) {
-	p := c.locate(cmp.Or(name, c.model), c.baseURL)
+	p := c.locate(cmp.Or(name, c.mainModel), c.mainURL)
 	if p.BaseURL == "" && p.preset.Name == "" {
 		p, err = c.detect(ctx, p.Model)
 	}
@@ -69,7 +69,7 @@ func (c *Config) locate(name, baseURL string) place {
 	p.Model = cmp.Or(rest, p.Model, p.preset.Model)
 	p.BaseURL = cmp.Or(p.BaseURL, p.preset.BaseURL)
 	// A base URL makes the name the server's own, except that the file's yields to the file's profiles.
-	prefixLeads := baseURL == "" && (isProfile || p.preset.Name != "") || isProfile && baseURL == c.Profile.BaseURL
+	prefixLeads := baseURL == "" && (isProfile || p.preset.Name != "") || isProfile && baseURL == c.BaseURL
 	if !prefixLeads {
 		p = place{Profile: Profile{Model: name, BaseURL: baseURL}}
 	}
@@ -92,7 +92,7 @@ func (p place) hostedBy(preset llm.Provider) bool {
 // connect completes p. Each credential belongs to the address that was set beside it, or else to the main model's,
 // and goes nowhere else.
 func (c *Config) connect(p place) llm.Config {
-	top, here, main := c.Profile, origin(p.BaseURL), c.locate(c.model, c.baseURL).BaseURL
+	top, here, main := c.Profile, origin(p.BaseURL), c.locate(c.mainModel, c.mainURL).BaseURL
 	if here != origin(cmp.Or(c.locate(top.Model, top.BaseURL).BaseURL, main)) {
 		top.APIKey, top.APIKeyEnv, top.Headers = "", "", nil
 	}
@@ -100,7 +100,7 @@ func (c *Config) connect(p place) llm.Config {
 		top.API, top.ContextWindow = "", 0 // they describe the main model's server
 	}
 	key := cmp.Or(env(p.APIKeyEnv), p.APIKey, env(top.APIKeyEnv), top.APIKey)
-	owner := c.locate(cmp.Or(env("AGENT_MODEL"), c.model), cmp.Or(env("AGENT_BASE_URL"), c.baseURL)).BaseURL
+	owner := c.locate(cmp.Or(env("AGENT_MODEL"), c.mainModel), cmp.Or(env("AGENT_BASE_URL"), c.mainURL)).BaseURL
 	if hostname(cmp.Or(owner, main)) == hostname(p.BaseURL) {
 		key = cmp.Or(env("AGENT_API_KEY"), key)
 	}
