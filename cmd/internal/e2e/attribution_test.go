@@ -30,6 +30,8 @@ func TestACommitIsJudgedByWhatItHolds(t *testing.T) {
 		{"staged, then mended and amended", []reply{sh(addPrint + " && git add src"), mend, sh("git commit --amend -m x")}, true},
 		{"staged, then removed from the disk",
 			shellCalls("echo 'print(1)' >b.py && git add b.py", "rm b.py", "git commit -m x"), true},
+		{"staged and mended in one command",
+			shellCalls(addPrint+" && git add src && echo 'a = 1' >src/a.py", "git commit -m x"), true},
 		{"committed in the same command, then mended on disk", []reply{sh(addPrint + " && git commit -am x"), mend}, false},
 		{"committed and mended in one command", shellCalls(addPrint + " && git commit -am x && echo 'a = 1' >src/a.py"), false},
 		{"amended in the same command", []reply{sh(addPrint + " && git commit -a --amend -m x"), mend}, false},
@@ -126,11 +128,14 @@ func TestWhatWasThereBeforeIsNoViolationOfTheAgents(t *testing.T) {
 		{"a copy whose original is then removed", "", []string{"cp src/old.py src/new.py", "rm src/old.py"}},
 		{"a folder copied, then removed", "", []string{"cp -R src lib", "rm -r src"}},
 		{"a file moved twice and changed", "", []string{"mv src/old.py b.py", "echo last = 4 >>b.py", "mv b.py c.py"}},
+		{"a file moved, with a link in its place", "", []string{"mv src/old.py b.py && ln -s ../b.py src/old.py"}},
+		{"a file moved over another", "", []string{"mv src/old.py src/a.py"}},
 		{"a file moved out and back", "", []string{"mv src/old.py ../old.py", "mv ../old.py src/old.py"}},
 		{"a move that is committed", "", []string{"git mv src lib && git commit -m moved"}},
 		{"the user's line in the agent's commit", usersPrint, []string{"echo b = 2 >>src/a.py", "git commit -am both"}},
 		{"the user's line in a commit made at once", usersPrint, []string{"echo b = 2 >>src/a.py && git commit -am both"}},
 		{"the user's line through the stash", usersPrint, []string{"git stash", "touch n", "git stash pop"}},
+		{"the user's line moved, with the old name back from a stash", usersPrint, []string{"mv src/a.py b.py", "git stash"}},
 		{"a commit's message reworded", usersPrint + " && git commit -qam mine", []string{"git commit --amend -m reworded"}},
 		{"a commit taken apart and made again", usersPrint + " && git commit -qam mine",
 			[]string{"git reset --soft HEAD~", "git commit -m again"}},
@@ -143,6 +148,35 @@ func TestWhatWasThereBeforeIsNoViolationOfTheAgents(t *testing.T) {
 			w.shell(c.setUp)
 			w.runCleanly(shellCalls(c.commands...)...)
 			w.will().run(0, "run", "--continue", "on")
+		})
+	}
+}
+
+func TestALineThatTheUserAddsToTheAgentsFileIsTheUsers(t *testing.T) {
+	for _, c := range []struct {
+		name  string
+		turns []string
+		code  int
+	}{
+		{"committed in the next turn", []string{"git add -A && git commit -m x"}, 0},
+		{"changed, then committed", []string{"echo c = 3 >>src/a.py", "git commit -am x"}, 0},
+		{"moved, then committed", []string{"mv src/a.py b.py", "git add -A && git commit -m x"}, 0},
+		{"beside a violation that is carried over", []string{addPrint, "true"}, 1},
+		{"beside a violation that is mended later", []string{addPrint, "grep -v 'print(1)' src/a.py >t; mv t src/a.py"}, 0},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			w := printingForbidden(t)
+			w.runCleanly(sh("echo b = 2 >>src/a.py"))
+			w.shell("echo 'print(mine)' >>src/a.py")
+			var r result
+			for _, command := range c.turns {
+				r = w.will(sh(command)).try("run", "--yes", "--json", "--continue", "go")
+				w.lacks(strings.Join(w.violationTexts(r), "\n"), "print(mine)")
+			}
+			if r.code != c.code {
+				t.Errorf("the exit status is %d, want %d", r.code, c.code)
+			}
 		})
 	}
 }

@@ -107,6 +107,7 @@ func TestCommitAsksBeforeItTakesTheUsersWorkUnderANewName(t *testing.T) {
 		"an untracked file moved twice":       {"mv notes tmp", "mv tmp notes.md"},
 		"an untracked file moved and changed": {"mv notes notes.md && echo more >>notes.md"},
 		"an untracked file copied, then gone": {"cp notes notes.md", "rm notes"},
+		"an untracked file moved over a file": {"mv notes README"},
 		"a changed file moved by git":         {"git mv config settings"},
 		"a folder moved":                      {"mv docs manual"},
 		"an ignored file moved":               {"mv run.log run.txt"},
