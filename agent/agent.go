@@ -199,6 +199,8 @@ type Options struct {
 	Trust         bool  // run the repository's run checks without recorded trust
 	Secrets       []string
 	Sandbox       *Sandbox // nil turns it off
+	// Review, if set, is given a turn's changes once its checks hold. What it returns goes to the model, once.
+	Review func(ctx context.Context, changes []git.Change) (findings string, err error)
 	// External is asked for its tools at each turn, and may tell the user of faults through warn.
 	External func(ctx context.Context, warn func(string)) []External
 }

@@ -25,6 +25,7 @@ type turn struct {
 	stuck    stuck
 	toolless bool   // the mode's Conclude has been said
 	revised  bool   // and this, its Revise
+	reviewed bool   // the option Review has been asked
 	repairs  int    // how often the model has been asked to mend what it broke
 	retrying bool   // the last turn ended with a check broken
 	why      string // recorded facts, to be shown once the rules have been
@@ -122,7 +123,10 @@ func (t *turn) loop(ctx context.Context) (string, error) {
 		}
 		objection, uses := t.review(ctx, reply.Content)
 		if objection == "" {
-			return reply.Content, ctx.Err()
+			objection, err = t.secondOpinion(ctx)
+		}
+		if objection == "" {
+			return reply.Content, cmp.Or(ctx.Err(), err)
 		}
 		if err := t.say(llm.Message{Role: "user", Content: objection}, journal.Record{Uses: uses}); err != nil {
 			return "", err
@@ -172,4 +176,17 @@ func (t *turn) review(ctx context.Context, answer string) (objection string, use
 	t.out.notice("Checks are broken, so the model is asked to repair them (%d of %d).", t.repairs, maxRepairs)
 	const notDone = "The work is not done: it breaks checks of the project's rules. Put it right, then answer again.\n"
 	return notDone + guard.Describe(violations), nil
+}
+
+// secondOpinion has the turn's changes reviewed, if the options ask for that.
+func (t *turn) secondOpinion(ctx context.Context) (findings string, err error) {
+	if t.options.Review == nil || t.reviewed {
+		return "", nil
+	}
+	t.reviewed = true
+	changes, err := t.gate.work.Work(ctx)
+	if err != nil || len(changes) == 0 {
+		return "", err
+	}
+	return t.options.Review(ctx, changes)
 }

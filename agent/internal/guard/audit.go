@@ -31,7 +31,9 @@ type Report struct {
 	Waivers    []check.Violation `json:"waivers"`
 	Files      int               `json:"files"`
 	Checks     int               `json:"checks"`
-	Lifted     []string          `json:"lifted"` // rules whose checks do not hold here, and why
+	Lifted     []string          `json:"lifted"`   // rules whose checks do not hold here, and why
+	Warnings   []check.Violation `json:"warnings"` // of checks that are marked warn
+	Changes    []git.Change      `json:"-"`        // what was compared; with All, paths only
 }
 
 // filesAtOnce bounds the memory of a look at every file.
@@ -56,6 +58,7 @@ func (g *Guard) Audit(ctx context.Context, r Range) (*Report, error) {
 		checks = check.Merge(checks, rules.Resolve(set, g.Workspace.Base).Checks())
 	}
 	report := newReport(len(changes), len(checks))
+	report.Changes = changes
 	report.noteUnusable(sets[0], g.Workspace.Base)
 	g.auditFiles(report, checks, sets, changes, r.All)
 	for _, c := range check.Due(checks, paths) {
@@ -69,7 +72,7 @@ func (g *Guard) Audit(ctx context.Context, r Range) (*Report, error) {
 func newReport(files, checks int) *Report {
 	return &Report{
 		Violations: []check.Violation{}, Waivers: []check.Violation{}, NotRun: []rules.Problem{}, Lifted: []string{},
-		Files: files, Checks: checks,
+		Warnings: []check.Violation{}, Files: files, Checks: checks,
 	}
 }
 

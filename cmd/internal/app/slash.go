@@ -125,16 +125,6 @@ func (p *Prompt) rules(ctx context.Context, arg string) error {
 	return nil
 }
 
-func (p *Prompt) why(ctx context.Context, topic string) error {
-	if topic == "" {
-		return errors.New("name a topic, as in /why indentation")
-	}
-	err := p.Agent.Discover(ctx)
-	res, _ := p.Agent.Rules()
-	p.ui.Emit(agent.Event{Type: agent.EventWhy, Text: res.Why(topic).String()})
-	return err
-}
-
 func (p *Prompt) diff(context.Context, string) error {
 	changes, err := p.Agent.Changes()
 	if len(changes) == 0 && err == nil {
@@ -165,19 +155,6 @@ func (p *Prompt) commit(ctx context.Context, hint string) error {
 }
 
 func (p *Prompt) compact(ctx context.Context, _ string) error { return p.Agent.Compact(ctx) }
-
-func (p *Prompt) model(ctx context.Context, name string) error {
-	if name != "" {
-		model, _, err := p.app.Config.Open(ctx, name)
-		if err != nil {
-			return err
-		}
-		p.Agent.SetModel(model)
-	}
-	used := render.Usage(p.Agent.Conversation().Usage)
-	p.ui.Print(fmt.Sprintf("The model is %s.\nThis conversation has used %s.", p.Agent.Model.Name(), used))
-	return nil
-}
 
 func (p *Prompt) reset(context.Context, string) error {
 	p.Agent.Reset()

@@ -51,3 +51,13 @@ func (a *App) WhyLast(topic string) (*LastWhy, error) {
 	}
 	return last, nil
 }
+
+func (p *Prompt) why(ctx context.Context, topic string) error {
+	if topic == "" {
+		return errors.New("name a topic, as in /why indentation")
+	}
+	err := p.Agent.Discover(ctx)
+	res, _ := p.Agent.Rules()
+	p.ui.Emit(agent.Event{Type: agent.EventWhy, Text: res.Why(topic).String()})
+	return err
+}
