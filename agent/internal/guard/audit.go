@@ -34,6 +34,7 @@ type Report struct {
 	Lifted     []string          `json:"lifted"`   // rules whose checks do not hold here, and why
 	Warnings   []check.Violation `json:"warnings"` // of checks that are marked warn
 	Changes    []git.Change      `json:"-"`        // what was compared; with All, paths only
+	Sets       []*rules.Set      `json:"-"`        // the rules of the newer state, and then of any older one
 }
 
 // filesAtOnce bounds the memory of a look at every file.
@@ -58,7 +59,7 @@ func (g *Guard) Audit(ctx context.Context, r Range) (*Report, error) {
 		checks = check.Merge(checks, rules.Resolve(set, g.Workspace.Base).Checks())
 	}
 	report := newReport(len(changes), len(checks))
-	report.Changes = changes
+	report.Changes, report.Sets = changes, sets
 	report.noteUnusable(sets[0], g.Workspace.Base)
 	g.auditFiles(report, checks, sets, changes, r.All)
 	for _, c := range check.Due(checks, paths) {
