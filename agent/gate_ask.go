@@ -11,7 +11,6 @@ import (
 	"ruleagent/agent/internal/tools"
 	"ruleagent/agent/internal/workspace"
 	"ruleagent/llm"
-	"ruleagent/rules"
 )
 
 // ask puts a question to a person. With nobody to ask, the answer is no, even with Yes.
@@ -81,7 +80,7 @@ func (g *gate) attach(ctx context.Context, files []string) (attached string, see
 			continue
 		}
 		result, err := tools.ReadLines(g.view(), file, 1, 0)
-		if err == nil && rules.Secret(file) {
+		if err == nil && g.w.Private(file) {
 			err = g.approve(ctx, Question{Title: "Send this file, which looks secret, to the model?", Command: file})
 		}
 		if err != nil {

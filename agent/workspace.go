@@ -33,6 +33,9 @@ func (w *Workspace) Rel(typed string) (string, error) { return w.inner().Rel(typ
 // leads to it. A folder's ends in a slash.
 func (w *Workspace) Targets(typed string) ([]string, error) { return w.inner().Targets(typed) }
 
+// Private reports whether a file, given relative to the root, looks secret or is named by another tool's ignore file.
+func (w *Workspace) Private(path string) bool { return w.inner().Private(path) }
+
 // LoadAll reads the rules of the whole repository, which takes a listing of its files. It returns that too.
 func (w *Workspace) LoadAll(ctx context.Context) (*rules.Set, []string, error) {
 	return w.inner().LoadAll(ctx)

@@ -183,6 +183,8 @@ func modeNamed(word string) string {
 		return "plan"
 	case "chat", "ask":
 		return "chat"
+	case "review":
+		return "review"
 	}
 	return ""
 }

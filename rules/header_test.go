@@ -68,7 +68,7 @@ func TestAScopeThatCannotBeHonouredIsReported(t *testing.T) {
 		{"an unclosed brace", "---\nglobs: *.{go,c\n---\nx", "glob:2", rules.Broken},
 		{"no pattern", "---\ntrigger: glob\nglobs:\n---\nx", "no-globs:2", rules.Broken},
 		{"an alias", "---\na: &go \"*.go\"\nglobs: *go\n---\nx", "header:3", rules.Broken},
-		{"an unknown mode", "---\nmodes: [review]\n---\nx", "header:2", rules.Broken},
+		{"an unknown mode", "---\nmodes: [debug]\n---\nx", "header:2", rules.Broken},
 		{"an extended glob", "---\nglobs: src/!(gen)/*.go\n---\nx", "glob:2", rules.Broken},
 		{"an extended glob for a choice", "---\nglobs: *.@(js|ts)\n---\nx", "glob:2", rules.Broken},
 		{"a bare !", "---\nglobs: \"!\"\n---\nx", "glob:2", rules.Broken},

@@ -99,6 +99,9 @@ func (w *walk) importInto(r *Rule, chain []*Rule) {
 
 func (w *walk) importFile(src source, name string, by *Rule, ref reference, rank int) *Rule {
 	resolved, info, err := src.stat(name)
+	if w.Private != nil && !src.personal() && !Secret(resolved) && (w.Private(name) || w.Private(resolved)) {
+		err = errors.New("an ignore file keeps it from models; name another")
+	}
 	r := w.read(src, Rule{Path: src.prefix + name, Format: "import"}, resolved, info, err, unplaced.trigger)
 	if r.broken != "" {
 		if r.problems[0].Code != "not-text" {

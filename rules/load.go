@@ -30,12 +30,13 @@ var defaults []byte
 // Loader reads rule files. Only Root must be set. It is not safe for concurrent use.
 type Loader struct {
 	Root        string
-	Home        string                // the user's home folder; empty for no user rules
-	FS          fs.FS                 // read in place of the files in Root, such as a commit's tree
-	Ignored     func(dir string) bool // whether git ignores a folder
-	FormatsOff  []string              // formats that are not read
-	UserFormats []string              // other tools' formats whose user-level files are read too
-	Extra       map[string]string     // name -> text of plan rules that have no file
+	Home        string                 // the user's home folder; empty for no user rules
+	FS          fs.FS                  // read in place of the files in Root, such as a commit's tree
+	Ignored     func(dir string) bool  // whether git ignores a folder
+	Private     func(path string) bool // whether a file of the project is kept from models, and so is not imported
+	FormatsOff  []string               // formats that are not read
+	UserFormats []string               // other tools' formats whose user-level files are read too
+	Extra       map[string]string      // name -> text of plan rules that have no file
 
 	parsed map[string]parsed
 	bare   map[string]time.Time // folders with no rule files, and when they had last changed

@@ -129,7 +129,7 @@ func (r *Rule) readModes(h header) {
 		if mode := modeNamed(word); mode != "" {
 			r.modes = append(r.modes, mode)
 		} else {
-			r.fail(f.line, "header", "%q is not a mode; use agent, plan or chat", word)
+			r.fail(f.line, "header", "%q is not a mode; use agent, plan, chat or review", word)
 		}
 	}
 	for _, mark := range r.row().modeAfter {
@@ -140,6 +140,11 @@ func (r *Rule) readModes(h header) {
 		} else if named {
 			r.modes, r.Trigger = nil, Manual
 		}
+	}
+	excluded := squeeze(h.field("excludeagent").text()) // Copilot's names for its products
+	r.notInReview = strings.Contains(excluded, "codereview")
+	if strings.Contains(excluded, "codingagent") || strings.Contains(excluded, "cloudagent") {
+		r.modes = []string{"review"}
 	}
 	if slices.Equal(r.modes, []string{"plan"}) {
 		r.Scope = Plan

@@ -47,7 +47,7 @@ type Use struct {
 
 // Situation is all that decides which rules apply. Its zero value is the start of an Agent-mode conversation at the root.
 type Situation struct {
-	Mode     string   // agent, plan or chat
+	Mode     string   // agent, plan, chat or review, in which the rules of Agent mode hold too
 	Dir      string   // where the conversation started, ending in a slash; empty for the root
 	Uses     []Use    // oldest first
 	Without  []string // names or paths of rules to leave out, with their copies and imports
@@ -130,6 +130,7 @@ func (s Situation) turnedOff(set *Set) map[[32]byte]string {
 func (s Situation) judge(r *Rule, off map[[32]byte]string) Entry {
 	e := Entry{Rule: r, Status: Waiting, offered: -1}
 	names := func(u Use) bool { return u.Kind == Named && u.Target == r.Path }
+	reviewing := s.Mode == "review"
 	switch {
 	case r.broken != "":
 		e.Status, e.Reason = Broken, r.broken
@@ -137,7 +138,9 @@ func (s Situation) judge(r *Rule, off map[[32]byte]string) Entry {
 		e.Status, e.Reason = Disabled, cmp.Or(r.off, off[r.digest])
 	case s.NoRules && !r.imported && !slices.ContainsFunc(s.Uses, names):
 		e.Status, e.Reason = Disabled, "left out by --no-rules"
-	case len(r.modes) > 0 && !slices.Contains(r.modes, s.Mode):
+	case reviewing && r.notInReview:
+		e.Reason = "its header keeps it out of reviews"
+	case len(r.modes) > 0 && !slices.Contains(r.modes, s.Mode) && (!reviewing || !slices.Contains(r.modes, "agent")):
 		e.Reason = "applies in " + strings.Join(r.modes, " and ") + " mode only"
 	default:
 		e.applies = true

@@ -49,20 +49,21 @@ type Rule struct {
 	Dir         string   `json:"-"` // the folder that owns the rule, ending in a slash; empty for the root
 	Clauses     []Clause `json:"-"`
 
-	tier, rank int      // precedence: see byPrecedence
-	modes      []string // empty for all
-	patterns   []string // Globs as this format means them
-	matcher    matcher  // patterns, compiled
-	written    []Check  // Checks before they are given a folder and patterns
-	real       string   // Path with links resolved
-	digest     [32]byte // of the text, white space aside
-	imports    []reference
-	importers  []*Rule
-	imported   bool   // it applies only through its importers
-	modelOnly  bool   // a skill with no slash command
-	off        string // why it is turned off, if it is
-	broken     string // why it cannot be used, if it cannot
-	problems   []Problem
+	tier, rank  int      // precedence: see byPrecedence
+	modes       []string // empty for all
+	patterns    []string // Globs as this format means them
+	matcher     matcher  // patterns, compiled
+	written     []Check  // Checks before they are given a folder and patterns
+	real        string   // Path with links resolved
+	digest      [32]byte // of the text, white space aside
+	imports     []reference
+	importers   []*Rule
+	imported    bool   // it applies only through its importers
+	notInReview bool   // whatever its modes are
+	modelOnly   bool   // a skill with no slash command
+	off         string // why it is turned off, if it is
+	broken      string // why it cannot be used, if it cannot
+	problems    []Problem
 }
 
 // Skill reports whether this is a procedure that someone starts, not a rule that constrains.

@@ -1,11 +1,13 @@
 package tools
 
 import (
+	"cmp"
 	"context"
-	"slices"
+	"strconv"
 	"strings"
 
 	"ruleagent/agent/internal/text"
+	"ruleagent/agent/internal/workspace"
 	"ruleagent/rules"
 )
 
@@ -32,36 +34,45 @@ func askGit(_ context.Context, v *View, in gitInput) (Action, error) {
 		}
 	}
 	colon := strings.LastIndex(in.Ref, ":") // as in HEAD:.env
-	if rules.Secret(path) || colon >= 0 && rules.Secret(in.Ref[colon+1:]) {
+	if v.Private(path) || colon >= 0 && v.Private(in.Ref[colon+1:]) {
 		act.Secret = act.About
 	}
 	act.Run = func(ctx context.Context) (Result, error) {
 		output, err := v.Repo.Query(ctx, in.What, in.Ref, path)
-		if act.Secret == "" {
-			output = withoutSecrets(output)
-		}
-		return Result{Text: output}, err
+		shown, files := readDiff(output, func(file string) bool { return act.Secret == "" && v.Private(file) })
+		return Result{Text: shown, Uses: workspace.UsesOf(rules.Touched, files[:min(len(files), workspace.MaxNamed)])}, err
 	}
 	return act, nil
 }
 
-// withoutSecrets empties each section of a diff, plain or combined, whose header names a file that looks secret.
-func withoutSecrets(diff string) string {
+// diffHeader matches the line that opens a file's section of a diff, plain or combined, and captures its paths.
+var diffHeader = text.Lazy(`(?m)^diff --(?:git (".*"|.*?) (".*"|b/.*|\S+)|\w+ (.*))$`)
+
+// readDiff empties the sections of a diff whose files are to be hidden, and returns the other files.
+func readDiff(diff string, hide func(file string) bool) (shown string, files []string) {
 	var b strings.Builder
 	hiding := false
 	for line := range strings.Lines(diff) {
-		if !strings.HasPrefix(line, "diff --") {
-			if !hiding {
-				b.WriteString(line)
-			}
+		m := diffHeader().FindStringSubmatch(line)
+		if m != nil || !hiding {
+			b.WriteString(line)
+		}
+		if m == nil {
 			continue
 		}
-		b.WriteString(line)
-		names := strings.Fields(strings.ReplaceAll(line, `"`, ""))
-		hiding = slices.ContainsFunc(names, rules.Secret)
+		file := cmp.Or(unquote(m[3]), strings.TrimPrefix(unquote(m[2]), "b/"))
+		hiding = hide(file) || hide(strings.TrimPrefix(unquote(m[1]), "a/"))
 		if hiding {
 			b.WriteString(leftOut + "\n")
+		} else {
+			files = append(files, file)
 		}
 	}
-	return b.String()
+	return b.String(), files
+}
+
+// unquote reads a path that git may have quoted.
+func unquote(path string) string {
+	plain, _ := strconv.Unquote(path)
+	return cmp.Or(plain, path)
 }

@@ -5,8 +5,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-
-	"ruleagent/rules"
 )
 
 const maxMatches = 100
@@ -27,7 +25,7 @@ func grep(_ context.Context, v *View, in grepInput) (Action, error) {
 		}
 		var b strings.Builder
 		for _, m := range matches {
-			if rules.Secret(m.Path) {
+			if v.Private(m.Path) {
 				m.Text = leftOut
 			}
 			fmt.Fprintf(&b, "%s:%d: %s\n", v.Display(m.Path), m.Line, m.Text)

@@ -45,7 +45,7 @@ func read(_ context.Context, v *View, in readInput) (Action, error) {
 	if rel == "" {
 		return act, Refusal{err}
 	}
-	if rules.Secret(rel) || rules.Secret(typed) || rel == ".git/config" {
+	if v.Private(rel) || v.Private(v.Locate(typed)) || rel == ".git/config" {
 		act.Secret = rel
 	}
 	act.Run = func(context.Context) (Result, error) { return ReadLines(v, rel, in.Offset, in.Limit) }

@@ -43,6 +43,7 @@ type Files interface {
 	Locate(typed string) string
 	Display(path string) string
 	Exists(path string) bool
+	Private(path string) bool
 	Uses(kind rules.UseKind, typed string) []rules.Use
 	Open(path string) (*os.File, fs.FileInfo, error)
 	Draft(path string) (*git.Change, error)

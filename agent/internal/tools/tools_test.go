@@ -101,8 +101,8 @@ func TestArgumentsAreTakenAsModelsGiveThem(t *testing.T) {
 }
 
 func TestEveryKindOfDiffLeavesSecretsOut(t *testing.T) {
-	for _, header := range []string{"--git a/.env b/.env", "--cc .env", "--combined a dir/.env", "--git a/.env b/notes", `--git "a/\303/.env" "b/\303/.env"`} {
-		got := withoutSecrets("diff " + header + "\n+HUSH\ndiff --git a/f b/f\n+open\n")
+	for _, header := range []string{"--git a/.env b/.env", "--git .env .env", "--cc .env", "--combined a dir/.env", "--git a/.env b/notes", `--git "a/\303/.env" "b/\303/.env"`} {
+		got, _ := readDiff("diff "+header+"\n+HUSH\ndiff --git a/f b/f\n+open\n", rules.Secret)
 		if strings.Contains(got, "HUSH") || !strings.Contains(got, "+open") {
 			t.Errorf("%s gives %q", header, got)
 		}

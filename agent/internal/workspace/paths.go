@@ -1,12 +1,14 @@
 package workspace
 
 import (
+	_ "embed" // for the names of ignore files
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"ruleagent/git"
@@ -77,6 +79,26 @@ func (w *Workspace) Display(path string) string {
 func (w *Workspace) Exists(path string) bool {
 	_, err := os.Lstat(w.Abs(path))
 	return err == nil
+}
+
+//go:embed ignorefiles.txt
+var ignoreFiles string
+
+// Private reports whether a file's content needs approval to go to a model: its name looks secret, or another
+// tool's ignore file names it. The path is relative to the root, or absolute.
+func (w *Workspace) Private(path string) bool {
+	if rel, err := w.Inside(path); err == nil {
+		path = rel
+	}
+	if rules.Secret(filepath.ToSlash(path)) {
+		return true
+	}
+	if !filepath.IsLocal(path) || InHome(path) || path == "." {
+		return false
+	}
+	info, err := os.Stat(w.Abs(path))
+	names := func(file string) bool { return w.Repo.IgnoredBy(file, path, err == nil && info.IsDir()) }
+	return slices.ContainsFunc(strings.Fields(ignoreFiles), names)
 }
 
 // Targets returns the paths by which rules know a path as it was typed: the file's own, and that of the link that

@@ -44,6 +44,7 @@ func Open(dir, home, stateDir string) (*Workspace, error) {
 		Loader: &rules.Loader{Root: repo.Root, Home: home, Ignored: ignored},
 		state:  filepath.Join(stateDir, "projects", fmt.Sprintf("%.40s-%x", name, sum[:6])),
 	}
+	w.Loader.Private = w.Private
 	if start, err := w.Rel(dir); err == nil && start != "." {
 		w.Base.Dir = start + "/"
 	}
