@@ -79,8 +79,9 @@ func commitMessage(ctx context.Context, s *session, changes []git.Change, hint s
 	view := s.rules.view(slices.Concat(routed.chosen, routed.fallback)...)
 	system := rules.Preamble + "\n\n" + strings.Join(slices.Sorted(maps.Values(view.Prompt())), "\n")
 	log, _ := s.w.Repo.Query(ctx, "log", "", "") // there may be no commit yet
+	diff := diffHiding(s.w.Private, changes)
 	request := fmt.Sprintf("Recent commits:\n%s\n\nThe task was: %s\n\n%s\n\n%s %s",
-		text.Clip(log, 800), recent(s.log.Messages), text.Clip(Diff(changes...), s.rules.resultLimit()), commitRequest, hint)
+		text.Clip(log, 800), recent(s.log.Messages), text.Clip(diff, s.rules.resultLimit()), commitRequest, hint)
 	s.out.working("writing the commit message")
 	reply, err := s.options.Model.Complete(ctx, llm.Request{Messages: []llm.Message{
 		{Role: "system", Content: s.options.redact(system)},

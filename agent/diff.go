@@ -13,15 +13,17 @@ import (
 )
 
 // Diff returns changes as a unified diff. It leaves out the lines of binary files, and of those that look secret.
-func Diff(changes ...git.Change) string {
+func Diff(changes ...git.Change) string { return diffHiding(rules.Secret, changes) }
+
+func diffHiding(private func(path string) bool, changes []git.Change) string {
 	var b strings.Builder
 	for _, c := range changes {
-		b.WriteString(diffOf(c))
+		b.WriteString(diffOf(c, private))
 	}
 	return b.String()
 }
 
-func diffOf(c git.Change) string {
+func diffOf(c git.Change, private func(path string) bool) string {
 	from, to := "a/"+cmp.Or(c.From, c.Path), "b/"+c.Path
 	if c.Old == nil {
 		from = "/dev/null"
@@ -29,7 +31,7 @@ func diffOf(c git.Change) string {
 		to = "/dev/null"
 	}
 	binary := bytes.IndexByte(c.Old, 0) >= 0 || bytes.IndexByte(c.New, 0) >= 0
-	if !binary && !rules.Secret(c.Path) && !rules.Secret(c.From) {
+	if !binary && !private(c.Path) && !private(c.From) {
 		if diff := udiff.Unified(from, to, string(c.Old), string(c.New)); diff != "" {
 			return strings.ReplaceAll(diff, "\r\n", "\n")
 		}

@@ -114,7 +114,7 @@ func (g *Guard) compare(ctx context.Context, r Range) (changes []git.Change, old
 func (g *Guard) load(ctx context.Context, r Range, older string, paths []string) ([]*rules.Set, error) {
 	w := g.Workspace
 	newer := rules.Loader{
-		Root: w.Repo.Root, Home: w.Loader.Home, Ignored: w.Loader.Ignored,
+		Root: w.Repo.Root, Home: w.Loader.Home, Ignored: w.Loader.Ignored, Private: w.Private,
 		FormatsOff: w.Loader.FormatsOff, UserFormats: w.Loader.UserFormats,
 	}
 	if r.Staged || r.Head != "" {

@@ -71,7 +71,7 @@ func (g *Guard) beforeWrite(view workspace.View, c git.Change, isRule bool) Verd
 	v := g.verdict(found)
 	if isRule || view.Guarded(c.Path) {
 		v.Reason = "holds rules or settings"
-	} else if c.Old != nil && rules.Secret(c.Path) {
+	} else if c.Old != nil && g.Workspace.Private(c.Path) {
 		v.Reason = "looks secret"
 	}
 	return v.decided()

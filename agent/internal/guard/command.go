@@ -49,7 +49,7 @@ func ReadCommand(w *workspace.Workspace, line string) (*Command, error) {
 		if resolved != "" || filepath.Ext(abs) != "" {
 			cmd.Uses = append(cmd.Uses, w.Uses(rules.Touched, abs)...)
 		}
-		if resolved != "" && (rules.Secret(filepath.ToSlash(abs)) || rules.Secret(filepath.ToSlash(resolved))) {
+		if resolved != "" && (w.Private(abs) || w.Private(resolved)) {
 			cmd.secret = filepath.Base(abs)
 		}
 		if rel, err := w.Inside(abs); err == nil && restores {
