@@ -28,6 +28,7 @@ type Options struct {
 	PlanFile string              // where an answer in Plan mode is saved, if anywhere
 	Clean    func(string) string // takes out of a saved plan what a terminal would obey; needed with PlanFile
 	Keys     string              // what /help adds about the front end
+	Review   bool                // each turn's changes are reviewed, and the model is given the findings
 	Terse    bool                // a note on the model is a warning, so that the first event is always the rules
 }
 
@@ -58,6 +59,9 @@ func (a *App) Start(ctx context.Context, o Options, listen func(agent.Event), as
 	if a.Config.Sandbox.Enabled {
 		settings.Sandbox = &agent.Sandbox{Writable: a.Config.Sandbox.Writable,
 			Hidden: []string{filepath.Dir(config.Path())}, ReadOnly: []string{config.StateDir()}}
+	}
+	if o.Review {
+		settings.Review = c.secondOpinion
 	}
 	servers, leftOut := a.servers()
 	if servers != nil || leftOut != nil {

@@ -40,6 +40,7 @@ func (e *env) conversation(use, mode, short string) *cobra.Command {
 	switch mode {
 	case "agent":
 		cmd.Flags().StringVar(&e.carryOut, "plan", "", "carry out the plan in `FILE`")
+		cmd.Flags().BoolVar(&o.Review, "review", false, "have the turn's changes reviewed once before it ends")
 	case "plan":
 		cmd.Flags().StringVarP(&o.PlanFile, "output", "o", "", "save the plan to `FILE`")
 		cmd.Flags().StringVar(&e.flags.Style, "style", "", "use a plan style: "+templates.Names("plan"))

@@ -47,6 +47,30 @@ func TestSARIFDescribesARuleOnceAndSuppressesOnlyWaivers(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	wantAll(t, string(data), `"id":"AGENTS.md:3"`, `"uri":"a,%201%25.go"`, `"startLine":1}`, `"justification":"needed"`,
+	wantAll(t, string(data), `"id":"AGENTS.md/`, `"fullDescription"`, `"help"`, `"level":"note"`, `"uri":"a,%201%25.go"`, `"startLine":1}`, `"justification":"needed"`,
 		`"suppressions"`, `"executionSuccessful":false`, `"version":"1.2.3"`)
+}
+
+func TestSARIFKeepsARulesIdWhenItMoves(t *testing.T) {
+	id := func(line int, text string) string {
+		r := sample()
+		r.Waivers, r.Violations[0].Rule.Line, r.Violations[0].Rule.Text = nil, line, text
+		data, _ := json.Marshal(report.SARIF(r, "1"))
+		_, rest, _ := strings.Cut(string(data), `"ruleId":"`)
+		return rest[:strings.Index(rest, `"`)]
+	}
+	if id(3, "One.") != id(9, "One.") || id(3, "One.") == id(3, "Two.") {
+		t.Error(id(3, "One."), id(9, "One."), id(3, "Two."))
+	}
+}
+
+func TestWarningsShowInEveryFormatAndAreNoErrors(t *testing.T) {
+	r := &agent.Report{Warnings: sample().Violations}
+	wantAll(t, report.Text(r), "a, 1%.go:7: warning: found")
+	wantAll(t, report.Summary(r), "violations: 0", "warnings: 1")
+	wantAll(t, report.GitHub(r), "::warning file=a%2C 1%25.go,line=7::found")
+	sarif, _ := json.Marshal(report.SARIF(r, "1"))
+	wantAll(t, string(sarif), `"level"`, `"level":"warning"`, `"executionSuccessful":true`)
+	plain, _ := json.Marshal(r)
+	wantAll(t, string(plain), `"warnings":[{"path":"a, 1%.go"`)
 }

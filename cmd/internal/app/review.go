@@ -1,0 +1,368 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	udiff "github.com/aymanbagabas/go-udiff"
+
+	"ruleagent/agent"
+	"ruleagent/cmd/internal/render"
+	"ruleagent/cmd/internal/report"
+	"ruleagent/git"
+	"ruleagent/llm"
+	"ruleagent/rules"
+)
+
+//go:embed prompts/review.txt
+var reviewInstructions string
+
+const (
+	maxReviewed  = 4 << 20 // bytes in a file
+	batchBytes   = 48_000  // of diff in a request
+	contextLines = 20
+	maxLineRunes = 1000 // a longer line is shown as several of one number
+	inParallel   = 4
+)
+
+// reviewer holds one change against the clauses that no check decides.
+type reviewer struct {
+	report.Review
+	*App
+	named     []rules.Use
+	ran       []rules.Check
+	standings map[rules.Clause]string // of those that its files give a clause, the last in the alphabet
+}
+
+// batch is diffs of files that have the same rules.
+type batch struct {
+	rules, diff string // as the model is shown them
+	clauses     []rules.Clause
+	lines       []diffLine
+	answer      claims
+	err         error
+}
+
+// diffLine has the number of a line in the new file. A removed line has that of the line that now stands there.
+type diffLine struct {
+	path, mark, text string
+	number           int
+}
+
+type claims struct {
+	Findings []claim `json:"findings"`
+}
+
+type claim struct {
+	Rule    string `json:"rule"`
+	Path    string `json:"path"`
+	Quote   string `json:"quote"`
+	Problem string `json:"problem"`
+}
+
+// Review applies the checks to a range of changes, and has a model judge it by the other clauses: with none given,
+// that of the settings. If the model fails, all else comes with the error.
+func (a *App) Review(ctx context.Context, r agent.Range, m llm.Model, progress func(string)) (*report.Review, error) {
+	found, err := a.Check(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	return a.judge(ctx, found, r.Staged || r.Base != "", m, progress)
+}
+
+func (p *Prompt) review(ctx context.Context, ref string) error {
+	if p.isSkill("review") { // a common name for one, and the repository's own comes first
+		return p.turn(ctx, "/review "+ref)
+	}
+	r, err := p.app.Review(ctx, agent.Range{Base: ref}, p.Agent.Model, p.working)
+	if r != nil {
+		text := p.app.Redact(report.Text(r.Merged(false)) + report.Summary(r.Report) + "\n" + r.Counts())
+		p.ui.Print(text)
+		p.Agent.Tell("The user ran a review.\n" + rules.Escape(text))
+	}
+	return err
+}
+
+func (c *Conversation) working(text string) {
+	c.Agent.Listen(agent.Event{Type: agent.EventWorking, Text: text})
+}
+
+// secondOpinion reviews a turn's changes, whose checks have held.
+func (c *Conversation) secondOpinion(ctx context.Context, changes []git.Change) (string, error) {
+	var paths []string
+	for _, change := range changes {
+		paths = append(paths, change.Path)
+	}
+	found := &agent.Report{Changes: changes, Sets: []*rules.Set{c.app.Workspace.Loader.Load(paths...)}}
+	r, err := c.app.judge(ctx, found, false, c.Agent.Model, c.working)
+	if r == nil {
+		return "", err
+	}
+	text := c.app.Redact(report.Text(r.Merged(false)))
+	c.Agent.Listen(agent.Event{Type: agent.EventNotice, Text: text + r.Counts()})
+	if err != nil || len(r.Findings) == 0 {
+		return "", err
+	}
+	return "A review found this, and may be wrong. Mend each finding, or say why it is none.\n" + rules.Escape(text), nil
+}
+
+func (a *App) judge(ctx context.Context, found *agent.Report, committing bool, model llm.Model,
+	progress func(string)) (_ *report.Review, failure error) {
+	v := &reviewer{App: a, standings: map[rules.Clause]string{}, Review: report.Review{Report: found,
+		Findings: []report.Finding{}, LeftOut: []rules.Problem{},
+		Coverage: map[string]int{"checked": 0, "judged": 0, "unjudged": 0}}}
+	v.ran = rules.Resolve(found.Sets[0], a.Workspace.Base).Checks()
+	v.ran = slices.DeleteFunc(v.ran, func(c rules.Check) bool { return c.BeforeCommit && !committing })
+	for _, name := range a.Flags.Named {
+		rule, err := a.Workspace.FindRule(ctx, name)
+		if err != nil {
+			return nil, fmt.Errorf("--rule: %w", err)
+		}
+		v.named = append(v.named, rules.Use{Kind: rules.Named, Target: rule.Path})
+	}
+	groups, room := v.groups(), batchBytes
+	if model == nil && len(groups) > 0 {
+		model, _, _, failure = a.Models(ctx)
+	}
+	if failure == nil && len(groups) > 0 {
+		room = min(room, cmp.Or(model.Window(ctx), room)) // in bytes, so a quarter of the window
+	}
+	batches := split(groups, room)
+	if failure == nil {
+		v.ask(ctx, model, batches, progress)
+	}
+	unopened := failure != nil
+	for _, b := range batches {
+		v.record(b, unopened || b.err != nil)
+		failure = cmp.Or(failure, modelFault(b.err))
+	}
+	for _, standing := range v.standings {
+		v.Coverage[cmp.Or(standing, "unjudged")]++
+	}
+	return &v.Review, failure
+}
+
+// groups returns the diffs that are to be judged, in one batch for each set of clauses.
+func (v *reviewer) groups() (groups []*batch) {
+	for _, c := range v.Changes {
+		b := v.rulesFor(c.Path)
+		before, after := v.Redact(Text(c.Old)), v.Redact(Text(c.New))
+		switch {
+		case !slices.ContainsFunc(b.clauses, asks):
+		case rules.Secret(c.Path) || rules.Secret(c.From):
+			v.leaveOut(c.Path, 1, rules.Warning, "it may hold secrets")
+		case max(len(c.Old), len(c.New)) > maxReviewed || strings.Contains(before+after, "\x00"):
+			v.leaveOut(c.Path, 1, rules.Warning, "it is binary, or larger than 4 MiB")
+		default:
+			at := slices.IndexFunc(groups, func(o *batch) bool { return o.rules == b.rules })
+			if at < 0 {
+				at, groups = len(groups), append(groups, b)
+			}
+			groups[at].lines = append(groups[at].lines, diffLines(c.Path, before, after)...)
+		}
+	}
+	return groups
+}
+
+// inForce returns the rules that hold for a file. There is no router: every rule that it could choose is taken.
+func (v *reviewer) inForce(set *rules.Set, file string) []rules.Entry {
+	s := v.Workspace.Base
+	s.Mode, s.Dir = "review", ""
+	s.Uses = append(slices.Clip(v.named), rules.Use{Kind: rules.Touched, Target: file, Current: true})
+	for _, rule := range rules.Resolve(set, s).Candidates() {
+		s.Uses = append(s.Uses, rules.Use{Kind: rules.Chosen, Target: rule.Path})
+	}
+	return slices.DeleteFunc(rules.Resolve(set, s).Entries, func(e rules.Entry) bool {
+		if e.Status == rules.Broken && set == v.Sets[0] {
+			v.leaveOut(e.Path, 1, rules.Warning, e.Reason)
+		}
+		return e.BuiltIn() || !e.InForce() && e.Status != rules.Dropped
+	})
+}
+
+// rulesFor starts a batch with the clauses that a model should see beside a file, and accounts for the others.
+func (v *reviewer) rulesFor(file string) *batch {
+	b, holding := &batch{}, map[string]bool{}
+	for _, e := range v.inForce(v.Sets[0], file) {
+		first := len(b.clauses)
+		for _, c := range e.Clauses {
+			holding[c.Prose()] = true
+			ran := func(k rules.Check) bool { return cites(c, k.Path, k.Line) }
+			missed := func(p rules.Problem) bool { return cites(c, p.Path, p.Line) || p.Path == file }
+			switch {
+			case slices.ContainsFunc(v.ran, ran) && !slices.ContainsFunc(v.NotRun, missed):
+				v.standings[c] = max(v.standings[c], "checked")
+			case e.Status != rules.Active && !slices.Contains(e.Sent, c):
+				v.stand(c, "unjudged", "it does not fit the budget for rules")
+			default:
+				b.clauses = append(b.clauses, c)
+				v.stand(c, "", "")
+			}
+		}
+		b.rules += fmt.Sprintf("<agent-rule path=%q description=%q>\n%s</agent-rule>\n", rules.Escape(e.Path),
+			rules.Escape(render.OneLine(e.Description, 400)), rules.Escape(render.Numbered(b.clauses[first:])))
+	}
+	for _, e := range v.inForce(v.Sets[len(v.Sets)-1], file) {
+		for _, c := range e.Clauses {
+			if !holding[c.Prose()] {
+				v.stand(c, "unjudged", "this change removes, rewords or narrows the rule")
+			}
+		}
+	}
+	return b
+}
+
+func cites(c rules.Clause, path string, line int) bool {
+	return c.Path == path && c.Line <= line && line <= c.EndLine
+}
+
+// asks reports whether a clause can ask for something. Headings and code only go with those that do.
+func asks(c rules.Clause) bool {
+	return c.Kind == rules.Prose && strings.ContainsFunc(c.Prose(), unicode.IsLetter)
+}
+
+// stand counts a clause, and names it if there is a reason why it is left out.
+func (v *reviewer) stand(c rules.Clause, standing, why string) {
+	if !asks(c) {
+		return
+	}
+	v.standings[c] = max(v.standings[c], standing)
+	if why != "" {
+		v.leaveOut(c.Path, c.Line, rules.Warning, why+": "+render.OneLine(c.Prose(), 200))
+	}
+}
+
+func (v *reviewer) leaveOut(path string, line int, level rules.Severity, why string) {
+	p := rules.Problem{Path: path, Line: line, Code: "unjudged", Severity: level, Message: "left out of the review: " + why}
+	if !slices.Contains(v.LeftOut, p) {
+		v.LeftOut = append(v.LeftOut, p)
+	}
+}
+
+// diffLines starts with an entry that has no mark, so that a file whose lines are the same is shown too.
+func diffLines(path, before, after string) []diffLine {
+	diff, _ := udiff.ToUnifiedDiff("", "", before, udiff.Lines(before, after), contextLines) // the edits are its own
+	marks := map[udiff.OpKind]string{udiff.Delete: "-", udiff.Insert: "+", udiff.Equal: " "}
+	lines := []diffLine{{path: path, number: 1}}
+	for _, hunk := range diff.Hunks {
+		number := hunk.ToLine
+		for _, line := range hunk.Lines {
+			for part := range slices.Chunk([]rune(line.Content), maxLineRunes) {
+				lines = append(lines, diffLine{path, marks[line.Kind], strings.TrimSuffix(string(part), "\n"), number})
+			}
+			if line.Kind != udiff.Delete {
+				number++
+			}
+		}
+	}
+	return lines
+}
+
+// split cuts groups into batches of about room bytes, between files where it can. Every line of a file is marked, so
+// that none can pass for a rule or for another file.
+func split(groups []*batch, room int) (batches []*batch) {
+	for _, group := range groups {
+		var b *batch
+		for _, line := range group.lines {
+			if b == nil || len(b.diff) > room || line.mark == "" && len(b.diff) > room/2 {
+				b = &batch{rules: group.rules, clauses: group.clauses}
+				batches = append(batches, b)
+			}
+			if line.mark == "" || b.lines == nil {
+				b.diff += fmt.Sprintf("\nFile %q\n", line.path)
+			}
+			if line.mark != "" {
+				b.diff += fmt.Sprintf("%s%d| %s\n", line.mark, line.number, line.text)
+			}
+			b.lines = append(b.lines, line)
+		}
+	}
+	return batches
+}
+
+func (v *reviewer) ask(ctx context.Context, model llm.Model, batches []*batch, progress func(string)) {
+	whole := fmt.Sprintf("\nThe whole change has %d files. Among them:\n", len(v.Changes))
+	for _, c := range v.Changes[:min(len(v.Changes), 200)] {
+		whole += fmt.Sprintf("%q: existed before: %t, exists now: %t\n", c.Path, c.Old != nil, c.New != nil)
+	}
+	done, slots := make(chan bool), make(chan bool, inParallel)
+	for _, b := range batches {
+		go func() {
+			slots <- true
+			messages := []llm.Message{{Role: "system", Content: reviewInstructions},
+				{Role: "user", Content: v.Redact(b.rules + rules.Escape(whole+b.diff))}}
+			b.answer, _, b.err = llm.Ask[claims](ctx, model, messages, nil)
+			done <- <-slots
+		}()
+	}
+	for i := range batches {
+		progress(fmt.Sprintf("Reviewing with %s: %d of %d batches done", model.Name(), i, len(batches)))
+		<-done
+	}
+}
+
+// record notes what a batch judged, and keeps those of its findings that code can verify.
+func (v *reviewer) record(b *batch, failed bool) {
+	standing := "judged"
+	for i, line := range b.lines {
+		if failed && (i == 0 || line.mark == "") {
+			standing = "unjudged"
+			v.leaveOut(line.path, line.number, rules.Error, "no model judged its changes from here on")
+		}
+	}
+	for _, c := range b.clauses {
+		v.stand(c, standing, "")
+	}
+	for _, c := range b.answer.Findings {
+		f, ok := b.verify(c)
+		same := func(o report.Finding) bool { return o.Path == f.Path && o.Line == f.Line && o.Rule == f.Rule }
+		if !ok {
+			v.Dropped++
+		} else if !slices.ContainsFunc(v.Findings, same) {
+			v.Findings = append(v.Findings, f)
+		}
+	}
+}
+
+// verify wants a clause and a file of the batch, and any quotation to be in that file's added or removed lines.
+func (b *batch) verify(c claim) (f report.Finding, ok bool) {
+	colon := strings.LastIndex(c.Rule, ":")
+	number, _ := strconv.Atoi(c.Rule[colon+1:]) // no clause is at line 0
+	at := slices.IndexFunc(b.clauses, func(k rules.Clause) bool { return cites(k, c.Rule[:max(colon, 0)], number) })
+	if at < 0 || b.clauses[at].Kind == rules.Heading {
+		return f, false
+	}
+	f = report.Finding{Path: path.Clean(c.Path), Line: 1, Quote: strings.TrimSpace(c.Quote),
+		Message: render.OneLine(c.Problem, 1000), Rule: b.clauses[at]}
+	f.Rule.Text = f.Rule.Prose()
+	if f.Quote == "" {
+		return f, slices.ContainsFunc(b.lines, func(line diffLine) bool { return line.path == f.Path })
+	}
+	line := cmp.Or(b.find(f, "+"), b.find(f, "-"))
+	f.Line, f.Source = line.number, line.mark+" "+render.OneLine(line.text, 300)
+	return f, line.mark != ""
+}
+
+// find returns the line with this mark on which a finding's quotation starts, white space aside.
+func (b *batch) find(f report.Finding, mark string) diffLine {
+	squeeze := func(text string) string { return strings.Join(strings.Fields(rules.Escape(text)), "") }
+	text, ends := "", []int{}
+	for _, line := range b.lines {
+		if line.path == f.Path && line.mark == mark {
+			text += squeeze(line.text)
+		}
+		ends = append(ends, len(text))
+	}
+	start := strings.Index(text, squeeze(f.Quote))
+	if start < 0 {
+		return diffLine{}
+	}
+	return b.lines[slices.IndexFunc(ends, func(end int) bool { return end > start })]
+}
