@@ -31,6 +31,7 @@ func (p *Prompt) commands() []slashCommand {
 		{"rules", "[drop NAME]", "list the rules, or drop one", p.rules},
 		{"why", "TOPIC", "show the rule that governs a topic", p.why},
 		{"diff", "", "show what the agent changed", p.diff},
+		{"review", "[REF]", "hold the changes against the rules", p.review},
 		{"undo", "", "take back the last turn's changes", p.undo},
 		{"commit", "[HINT]", "commit what the agent changed", p.commit},
 		{"compact", "", "summarise the conversation so far", p.compact},
