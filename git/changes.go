@@ -36,8 +36,8 @@ type Commit struct {
 	Merge       bool
 	Changes     []Change // against its first parent, where they were asked for
 
-	parents    []string
-	authorship string // the author, date and subject, which a cherry-pick, a rebase and an amendment keep
+	parents    []string // the first commit has the empty tree
+	authorship string   // the author, date and subject, which a cherry-pick, a rebase and an amendment keep
 }
 
 func newChange(path string, before, after content) Change {
@@ -110,21 +110,18 @@ func (r *Repo) compare(ctx context.Context, rev string, onDisk bool) ([]Change, 
 // addUnstaged lays the working tree over staged changes. Any other file is as the index has it, even outside a
 // sparse checkout.
 func (r *Repo) addUnstaged(ctx context.Context, base string, changes []Change) ([]Change, error) {
-	now, err := r.status(ctx)
+	unstaged, err := r.status(ctx)
 	if err != nil {
 		return nil, err
 	}
-	unstaged := now.codes
-	maps.DeleteFunc(unstaged, func(_, code string) bool { return code[1] == '.' })
-	for _, name := range r.merelyTouched(ctx, unstaged) {
-		delete(unstaged, name)
-	}
+	maps.DeleteFunc(unstaged, func(_ string, file status) bool { return file.code[1] == '.' })
+	r.dropMerelyTouched(ctx, unstaged)
 	names := slices.Collect(maps.Keys(unstaged))
 	before, err := r.contents(ctx, base, names)
 	if err != nil {
 		return nil, err
 	}
-	changes = slices.DeleteFunc(changes, func(c Change) bool { return unstaged[c.Path] != "" })
+	changes = slices.DeleteFunc(changes, func(c Change) bool { return unstaged[c.Path].code != "" })
 	for _, name := range names {
 		after, err := r.read(name)
 		if err != nil {
@@ -136,20 +133,19 @@ func (r *Repo) addUnstaged(ctx context.Context, base string, changes []Change) (
 	return changes, r.normalise(ctx, changes)
 }
 
-// merelyTouched returns the files that status calls modified only because the repository's own filter was not run.
+// dropMerelyTouched drops the files that status calls modified only because the repository's own filter was not run.
 // Without the filter, all that can be compared is the size that the file had when it was added.
-func (r *Repo) merelyTouched(ctx context.Context, codes map[string]string) (touched []string) {
+func (r *Repo) dropMerelyTouched(ctx context.Context, files map[string]status) {
 	for _, driver := range r.ownFilters(ctx) {
 		out, _ := r.git(ctx, "ls-files", "-z", "--debug", "--", ":(attr:filter="+driver+")")
 		nameAndSize := regexp.MustCompile(`(?s)([^\x00]+)\x00.*?size: (\d+)\t.*?\n`)
 		for _, m := range nameAndSize.FindAllStringSubmatch(out+"\n", -1) {
 			name, size := m[1], m[2]
-			if strings.HasSuffix(codes[name], "M") && size == fmt.Sprint(stampOf(r.abs(name)).Size) {
-				touched = append(touched, name)
+			if strings.HasSuffix(files[name].code, "M") && size == fmt.Sprint(stampOf(r.abs(name)).Size) {
+				delete(files, name)
 			}
 		}
 	}
-	return touched
 }
 
 // normalise turns CRLF into LF where git would on adding the file. Git itself is asked, by hashing the file with
@@ -161,9 +157,9 @@ func (r *Repo) normalise(ctx context.Context, changes []Change) error {
 			suspects[c.Path] = &changes[i]
 		}
 	}
-	for names := range slices.Chunk(slices.Collect(maps.Keys(suspects)), 100) {
-		converted, err := r.git(ctx, append([]string{"hash-object", "--"}, names...)...)
-		raw, rawErr := r.git(ctx, append([]string{"hash-object", "--no-filters", "--"}, names...)...)
+	for names := range slices.Chunk(slices.Collect(maps.Keys(suspects)), maxNamed) {
+		converted, err := r.git(ctx, withPaths(names, "hash-object")...)
+		raw, rawErr := r.git(ctx, withPaths(names, "hash-object", "--no-filters")...)
 		if err = cmp.Or(err, rawErr); err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package git
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -77,13 +78,13 @@ func (r *Repo) ownFilters(ctx context.Context) (drivers []string) {
 
 // git runs a reading command and returns its output, less the final newline.
 func (r *Repo) git(ctx context.Context, args ...string) (string, error) {
-	return r.feed(ctx, "", args...)
+	return r.feed(ctx, nil, args...)
 }
 
-// feed is git with standard input.
-func (r *Repo) feed(ctx context.Context, input string, args ...string) (string, error) {
+// feed is git with lines on standard input.
+func (r *Repo) feed(ctx context.Context, lines []string, args ...string) (string, error) {
 	var out strings.Builder
-	err := r.stream(ctx, input, args, func(from *bufio.Reader) bool {
+	err := r.stream(ctx, strings.Join(lines, "\n"), args, func(from *bufio.Reader) bool {
 		_, err := io.Copy(&out, from)
 		return err == nil
 	})
@@ -96,10 +97,7 @@ func (r *Repo) stream(ctx context.Context, input string, args []string, read fun
 	var stderr strings.Builder
 	cmd.Stdin, cmd.Stderr = strings.NewReader(input), &stderr
 	out, err := cmd.StdoutPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
-	if err != nil {
+	if err := cmp.Or(err, cmd.Start()); err != nil {
 		return err
 	}
 	if !read(bufio.NewReaderSize(out, 64<<10)) {

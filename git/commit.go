@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -27,8 +26,8 @@ func (r *Repo) Commit(ctx context.Context, paths []string, message string) (outp
 		switch {
 		case err != nil:
 			return "", err
-		case now.codes[name] == "":
-		case r.stamps([]string{name}, map[string]fs.FileMode{})[0].Mode == 0:
+		case now[name].code == "":
+		case r.stamps([]string{name})[0].Mode == 0:
 			gone = append(gone, name)
 		default:
 			present = append(present, name)

@@ -3,15 +3,61 @@ package git
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
 	"path"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 	"sync"
 )
+
+const (
+	maxFile  = 16 << 20 // bytes; no larger file is loaded
+	linkMode = fs.ModeSymlink | fs.ModePerm
+)
+
+// content is one state of a file. The zero value is an absent file.
+type content struct {
+	data    []byte
+	mode    fs.FileMode
+	omitted bool // data is a stand-in
+}
+
+// standIn takes the place of content that was not loaded. It starts with NUL, so that it is taken for binary.
+func standIn(size int64, mode fs.FileMode) content {
+	return content{fmt.Appendf(nil, "\x00%d bytes, not loaded\n", size), mode, true}
+}
+
+// read loads a file or a symlink's target. Anything else, or a path through a symlink, is absent, as it is to git.
+// A file that cannot be read gives a stand-in as well as the error.
+func (r *Repo) read(name string) (file content, err error) {
+	info, err := os.Lstat(r.abs(name))
+	switch {
+	case os.IsPermission(err):
+		return standIn(0, 0), err
+	case err != nil || !isFile(info.Mode()) || !r.isFolder(path.Dir(name)):
+		return content{}, nil
+	case !info.Mode().IsRegular():
+		target, err := os.Readlink(r.abs(name))
+		return content{data: []byte(target), mode: linkMode}, err
+	case info.Size() <= maxFile:
+		file.data, err = os.ReadFile(r.abs(name))
+	}
+	if file.data == nil || err != nil {
+		return standIn(info.Size(), info.Mode()), err
+	}
+	return content{data: file.data, mode: info.Mode()}, nil
+}
+
+// isFolder reports whether dir is there, with no link on the way.
+func (r *Repo) isFolder(dir string) bool {
+	resolved, _ := filepath.EvalSymlinks(r.abs(dir))
+	return resolved == r.abs(dir)
+}
 
 // Files lists the files and symlinks that exist in and below dir, tracked or not, sorted. It leaves out what git
 // ignores, and the contents of submodules and nested repositories.
@@ -21,74 +67,96 @@ func (r *Repo) Files(ctx context.Context, dir string) ([]string, error) {
 		return nil, err
 	}
 	if !r.hasProgram() {
-		files, _, err := r.walk(ctx, dir)
-		return files, err
+		return slices.Sorted(maps.Keys(r.walk(ctx, dir, false))), ctx.Err()
 	}
 	out, err := r.git(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", literal+dir)
-	if err != nil {
-		return nil, err
-	}
 	files := unique(fields(out))
 	parallel(len(files), func(i int) {
-		if info, err := os.Lstat(r.abs(files[i])); err != nil || !isFile(info.Mode()) {
+		if stampOf(r.abs(files[i])).Mode == 0 {
 			files[i] = ""
 		}
 	})
-	return slices.DeleteFunc(files, func(name string) bool { return name == "" }), nil
+	return slices.DeleteFunc(files, func(name string) bool { return name == "" }), err
 }
 
-// walk is Files without the git program. It also returns the files and folders that it passed over.
-func (r *Repo) walk(ctx context.Context, within string) (files, skipped []string, err error) {
+// IgnoredFiles lists the files at and below the paths that git ignores and does not track.
+func (r *Repo) IgnoredFiles(ctx context.Context, paths []string) (files []string, err error) {
+	for chunk := range slices.Chunk(cleaned(paths), maxNamed) {
+		args := []string{"ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"}
+		for _, name := range chunk {
+			args = append(args, literal+name)
+		}
+		if r.hasProgram() {
+			out, listErr := r.git(ctx, args...)
+			files, err = append(files, fields(out)...), cmp.Or(err, listErr)
+			continue
+		}
+		for _, top := range chunk {
+			_ = filepath.WalkDir(r.abs(top), func(abs string, d fs.DirEntry, err error) error {
+				if name, _ := filepath.Rel(r.Root, abs); err == nil && !d.IsDir() && r.Ignored(name, false) {
+					files = append(files, filepath.ToSlash(name))
+				}
+				return nil
+			})
+		}
+	}
+	return files, err
+}
+
+// walk is status without the git program: every file is untracked. What it passes over is listed if ignored is set.
+func (r *Repo) walk(ctx context.Context, within string, ignored bool) map[string]status {
+	found := map[string]status{}
 	var visit func(dir string, depth int, rules []ignoreRule)
 	visit = func(dir string, depth int, rules []ignoreRule) {
 		entries, err := os.ReadDir(r.abs(dir))
-		if err != nil || ctx.Err() != nil {
-			skipped = append(skipped, dir)
-			return
+		if err != nil && ignored {
+			found[dir] = status{code: "!!"}
 		}
 		rules = r.rulesIn(dir, depth, rules)
 		for _, entry := range entries {
 			switch name := path.Join(dir, entry.Name()); {
-			case !below(name, within) && !below(within, name):
+			case ctx.Err() != nil || !below(name, within) && !below(within, name):
 			case ignores(rules, strings.Split(name, "/"), entry.IsDir()):
-				skipped = append(skipped, name)
+				if ignored {
+					found[name] = status{code: "!!"}
+				}
 			case entry.IsDir():
 				visit(name, depth+1, rules)
 			case isFile(entry.Type()) && below(name, within):
-				files = append(files, name)
+				found[name] = status{code: "??"}
 			}
 		}
 	}
 	visit(".", 0, r.excludes())
-	return unique(files), skipped, ctx.Err()
+	return found
 }
 
-// status is what differs from HEAD or the index.
+// status is how a file differs from HEAD or the index.
 type status struct {
-	codes  map[string]string // git's two letters, with "." for no change; "??" is untracked and "!!" ignored
-	staged map[string]entry  // the index's version, where it is not HEAD's
+	code   string // git's two letters, with "." for no change; "??" is untracked and "!!" ignored
+	staged string // the index's blob, where that is not HEAD's
 }
 
-func (r *Repo) status(ctx context.Context, options ...string) (status, error) {
+func (r *Repo) status(ctx context.Context, options ...string) (map[string]status, error) {
 	out, err := r.git(ctx, append([]string{
 		"status", "--porcelain=v2", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all",
 	}, options...)...)
-	s := status{codes: map[string]string{}, staged: map[string]entry{}}
+	found := map[string]status{}
 	for _, line := range fields(out) {
 		switch line[0] {
 		case '?', '!':
-			s.codes[strings.TrimSuffix(line[2:], "/")] = line[:1] + line[:1]
+			found[strings.TrimSuffix(line[2:], "/")] = status{code: line[:1] + line[:1]}
 		case 'u':
-			s.codes[strings.SplitN(line, " ", 11)[10]] = "UU"
+			found[strings.SplitN(line, " ", 11)[10]] = status{code: "UU"}
 		case '1':
 			f := strings.SplitN(line, " ", 9) // "1 XY SUB MODE MODE MODE ID ID PATH": HEAD, the index, the disk
-			s.codes[f[8]] = f[1]
-			if f[1][0] != '.' {
-				s.staged[f[8]] = entry{path: f[8], id: f[7], mode: gitMode(f[4])}
+			if f[1][0] == '.' || gitModes[f[4]] == 0 {
+				f[7] = ""
 			}
+			found[f[8]] = status{code: f[1], staged: f[7]}
 		}
 	}
-	return s, err
+	return found, err
 }
 
 // Modified lists the tracked files in and below dir whose changes a checkout of dir would discard. With
@@ -98,7 +166,7 @@ func (r *Repo) Modified(ctx context.Context, dir string) (names []string, err er
 		return nil, nil
 	}
 	now, err := r.status(ctx, "--untracked-files=no", "--", dir)
-	names = slices.Sorted(maps.Keys(now.codes))
+	names = slices.Sorted(maps.Keys(now))
 	if recurse, _ := r.git(ctx, "config", "--bool", "submodule.recurse"); recurse != "true" || err != nil {
 		return names, err
 	}
@@ -125,6 +193,16 @@ func below(name, dir string) bool {
 func unique(names []string) []string {
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// cleaned drops the names that leave the root.
+func cleaned(names []string) (clean []string) {
+	for _, name := range names {
+		if name, err := local(name); err == nil {
+			clean = append(clean, name)
+		}
+	}
+	return unique(clean)
 }
 
 // parallel calls do for 0 to n-1, on every core.

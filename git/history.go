@@ -99,10 +99,11 @@ func (r *Repo) Commits(ctx context.Context, from, to string) ([]Commit, error) {
 // log lists commits, oldest first.
 func (r *Repo) log(ctx context.Context, revs []string, options ...string) (commits []Commit, err error) {
 	args := []string{"log", "-z", "--reverse", "--date-order", "--encoding=UTF-8", "--format=%H%n%P%n%at %ae %s%n%B"}
-	out, err := r.feed(ctx, strings.Join(revs, "\n")+"\n", slices.Concat(args, options, []string{"--stdin"})...)
+	out, err := r.feed(ctx, revs, slices.Concat(args, options, []string{"--stdin"})...)
 	for _, record := range fields(out) {
 		if f := strings.SplitN(record, "\n", 4); len(f) == 4 {
-			c := Commit{ID: f[0], parents: strings.Fields(f[1]), authorship: f[2], Message: strings.TrimRight(f[3], "\n")}
+			c := Commit{ID: f[0], authorship: f[2], Message: strings.TrimRight(f[3], "\n")}
+			c.parents = strings.Fields(cmp.Or(f[1], r.emptyTree()))
 			c.Merge = len(c.parents) > 1
 			commits = append(commits, c)
 		}
@@ -112,13 +113,12 @@ func (r *Repo) log(ctx context.Context, revs []string, options ...string) (commi
 
 // Reached returns those of the commits that HEAD or a branch still reaches.
 func (r *Repo) Reached(ctx context.Context, ids []string) ([]string, error) {
-	out, err := r.feed(ctx, strings.Join(ids, "\n")+"\n",
-		"rev-list", "--ignore-missing", "--stdin", "--not", "HEAD", "--branches", "--")
+	out, err := r.feed(ctx, ids, "rev-list", "--ignore-missing", "--stdin", "--not", "HEAD", "--branches", "--")
 	lost := strings.Fields(out)
 	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return slices.Contains(lost, id) }), err
 }
 
-// treeID resolves a revision to its tree. A HEAD with no commit yet is the empty tree, which git always knows.
+// treeID resolves a revision to its tree. A HEAD with no commit yet is the empty tree.
 func (r *Repo) treeID(ctx context.Context, rev string) (string, error) {
 	if err := checkRef(rev); err != nil {
 		return "", err
@@ -128,7 +128,7 @@ func (r *Repo) treeID(ctx context.Context, rev string) (string, error) {
 	case !foundNothing(err):
 		return id, err
 	case rev == "HEAD":
-		return r.git(ctx, "hash-object", "-t", "tree", "--stdin")
+		return r.emptyTree(), nil
 	}
 	return "", fmt.Errorf("there is no commit %s; check the name, or fetch it", rev)
 }

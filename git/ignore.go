@@ -2,8 +2,6 @@ package git
 
 import (
 	"cmp"
-	"context"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -29,43 +27,6 @@ func (r *Repo) Ignored(name string, isDir bool) bool {
 		}
 	}
 	return false
-}
-
-// Excluded asks git which of the files it ignores and does not track. Unlike Ignored, it knows every setting.
-func (r *Repo) Excluded(ctx context.Context, names []string) ([]string, error) {
-	if !r.hasProgram() || len(names) == 0 {
-		return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !r.Ignored(name, false) }), nil
-	}
-	out, err := r.feed(ctx, "./"+strings.Join(names, "\x00./"), "check-ignore", "-z", "--stdin")
-	if foundNothing(err) {
-		return nil, nil
-	}
-	ignored := fields(out)
-	for i, name := range ignored {
-		ignored[i] = strings.TrimPrefix(name, "./")
-	}
-	return ignored, err
-}
-
-// IgnoredFiles lists the files in and below the folders that git ignores and does not track.
-func (r *Repo) IgnoredFiles(ctx context.Context, dirs []string) (files []string, err error) {
-	args := []string{"ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"}
-	for _, dir := range cleaned(dirs) {
-		args = append(args, literal+dir)
-		if !r.hasProgram() {
-			_ = fs.WalkDir(os.DirFS(r.Root), dir, func(name string, d fs.DirEntry, err error) error {
-				if err == nil && !d.IsDir() && r.Ignored(name, false) {
-					files = append(files, name)
-				}
-				return nil
-			})
-		}
-	}
-	if !r.hasProgram() {
-		return files, nil
-	}
-	out, err := r.git(ctx, args...)
-	return fields(out), err
 }
 
 // ignoreRule is one line of an ignore file.

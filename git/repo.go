@@ -27,10 +27,11 @@ type Repo struct {
 
 	lib *gogit.Repository // nil where go-git cannot open the repository
 
-	mu      sync.Mutex
-	tracked *tracked           // the index as the latest snapshot found it
-	last    map[string]saved   // that snapshot's files, which the next one need not read again
-	folders map[string]listing // and its folders, likewise
+	findEmpty sync.Once
+	empty     string
+
+	mu   sync.Mutex // held while a snapshot is taken
+	last seen
 }
 
 // Open finds the working tree that holds dir. Outside git, the root is dir itself.

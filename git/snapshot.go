@@ -7,10 +7,12 @@ import (
 	"crypto/sha256"
 	"encoding/gob"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"slices"
+	"strconv"
+	"strings"
+	"sync"
 	"time"
 )
 
@@ -50,11 +52,9 @@ type state struct {
 	Refs    refs
 	Reflog  []string // where HEAD had been lately
 	Files   map[string]saved
-	Codes   map[string]string      // from status
-	Staged  map[string]string      // the blobs that were in the index and not in the commit
-	Unseen  map[string]bool        // ignored files and folders, and nested repositories: what was there is unknown
-	Folders map[string]fs.FileMode // see isFolder
-	Umask   fs.FileMode            // what most files of the commit lack on disk
+	Unseen  map[string]bool // ignored files and folders, and nested repositories: what was there is unknown
+	Folders map[string]fs.FileMode
+	Umask   fs.FileMode // what most files of the commit lack on disk
 }
 
 // stamp tells that a file is as it was without reading it. It is zero for an absent file.
@@ -64,244 +64,245 @@ type stamp struct {
 	Mode          fs.FileMode
 }
 
-// saved is a file's earlier state. If it was there and has neither key nor blob, its content was not kept.
+// saved is a file's earlier state. If it was there, and is neither in the store nor in git, its content was not kept.
 type saved struct {
 	Stamp  stamp
 	Key    string // in the store
-	Blob   string // in git
-	Recent bool   // another write could have left the same stamp
+	InGit  bool
+	Staged string // the index's blob, where that was not HEAD's
+	Dirty  bool   // status listed it
 	Hidden bool   // status passes over it
+	Recent bool   // another write could have left the same stamp
+}
+
+// seen is what a snapshot leaves for the next, which need not look again at what has not changed.
+type seen struct {
+	files   map[string]saved
+	folders map[string]listing
+
+	index    stamp
+	entries  []entry
+	sizes    map[string]int64 // of the blobs; converting line ends changes the size
+	filtered map[string]bool  // a filter may not
+}
+
+// listing is a folder's subfolders, which stay the same while its time does.
+type listing struct {
+	modified time.Time
+	inside   []string
 }
 
 // Snapshot records the files that git does not ignore, and the files named in also. It holds in memory only what
 // git could not give back byte for byte, up to 256 MiB; past that, a change is reported as Omitted.
 func (r *Repo) Snapshot(ctx context.Context, also []string) (*Snapshot, error) {
-	return r.snapshot(ctx, memory{}, also, nil, true)
+	s := &Snapshot{repo: r, store: memory{}}
+	return s, s.take(ctx, also, nil, true)
 }
 
-// Save is Snapshot with the contents put in a store. Optional files are watched too, and saved if they are few.
-// To be quick, it notices a change of permissions in an unchanged file only as git would.
-func (r *Repo) Save(ctx context.Context, store Store, also, optional []string) (*Snapshot, error) {
-	return r.snapshot(ctx, store, also, optional, false)
+// Save is Snapshot for Trace, which another process may call: the contents go to a store, and the rest is returned.
+// Optional files are watched too, and saved if they are few. To be quick, it notices a change of permissions in an
+// unchanged file only as git would.
+func (r *Repo) Save(ctx context.Context, store Store, also, optional []string) ([]byte, error) {
+	s := &Snapshot{repo: r, store: store}
+	var encoded bytes.Buffer
+	err := cmp.Or(s.take(ctx, also, optional, false), gob.NewEncoder(&encoded).Encode(s.state))
+	return encoded.Bytes(), err
 }
 
-func (r *Repo) snapshot(ctx context.Context, store Store, also, optional []string, stampAll bool) (*Snapshot, error) {
+func (s *Snapshot) take(ctx context.Context, also, optional []string, stampAll bool) error {
+	r := s.repo
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	s := &Snapshot{repo: r, store: store}
-	s.Files, s.Staged, s.Unseen = map[string]saved{}, map[string]string{}, map[string]bool{}
-	s.Folders = map[string]fs.FileMode{}
-	if r.folders == nil {
-		r.folders = map[string]listing{}
+	if r.last.sizes == nil {
+		r.last.sizes, r.last.folders = map[string]int64{}, map[string]listing{}
 	}
-	settled := time.Now().Add(-coarsest).UnixNano()
+	s.Files, s.Unseen, s.Folders = map[string]saved{}, map[string]bool{}, map[string]fs.FileMode{}
+	settled := time.Now().Add(-coarsest)
 	unsaved, err := s.survey(ctx, stampAll)
 	if err != nil {
-		return nil, err
+		return err
+	}
+	s.noteFolders(".", settled)
+	wanted := slices.Concat(s.noteFiles(also, settled), s.noteFiles(unsaved, settled))
+	optional = s.noteFiles(optional, settled)
+	if len(optional) <= maxOptional {
+		wanted = append(wanted, optional...)
 	}
 	room := int64(maxKept)
-	for group, names := range [][]string{also, unsaved, optional} { // in order of their claim to the room
-		names = slices.DeleteFunc(cleaned(names), func(name string) bool {
-			return s.Files[name].Key != "" || s.Files[name].Blob != ""
-		})
-		for i, now := range r.stamps(names, s.Folders) {
-			s.Files[names[i]] = saved{Stamp: now, Recent: now.Changed > settled, Hidden: s.Files[names[i]].Hidden}
+	for _, name := range wanted {
+		file, last := s.Files[name], r.last.files[name]
+		if file.InGit || file.Key != "" || file.Stamp.Mode == 0 || file.Stamp.Size > min(room, maxFile) {
+			continue
 		}
-		if group == 2 && len(names) > maxOptional {
-			break
+		room -= file.Stamp.Size
+		if last.Stamp == file.Stamp && !last.Recent && last.Key != "" && s.store.Has(last.Key) {
+			file.Key = last.Key
+		} else if now, _ := r.read(name); !now.omitted && now.data != nil {
+			file.Key, err = s.store.Put(now.data)
 		}
-		// The smallest go first, so that a folder of data cannot crowd out the user's notes.
-		slices.SortFunc(names, func(a, b string) int { return cmp.Compare(s.Files[a].Stamp.Size, s.Files[b].Stamp.Size) })
-		for _, name := range names {
-			file := s.Files[name]
-			if file.Stamp.Mode == 0 || file.Stamp.Size > min(room, maxFile) {
-				continue
-			}
-			room -= file.Stamp.Size
-			if file.Key, err = s.keep(name, file.Stamp); err != nil {
-				return nil, err
-			}
-			s.Files[name] = file
+		if err != nil {
+			return err
 		}
+		s.Files[name] = file
 	}
-	r.last = s.Files
-	return s, ctx.Err()
+	r.last.files = s.Files
+	return ctx.Err()
 }
 
-func cleaned(names []string) (clean []string) {
-	for _, name := range names {
-		if name, err := local(name); err == nil {
-			clean = append(clean, name)
+// survey notes what git has to say, and returns the files that it could not give back.
+func (s *Snapshot) survey(ctx context.Context, stampAll bool) (unsaved []string, err error) {
+	r, index := s.repo, &s.repo.last
+	var (
+		now       map[string]status
+		statusErr error
+		group     sync.WaitGroup
+	)
+	group.Go(func() { now, statusErr = r.differing(ctx, true) })
+	if r.hasProgram() {
+		reflog, _ := r.git(ctx, "rev-list", "--walk-reflogs", "--max-count=100", "HEAD", "--") // there may be none
+		s.Refs, s.Reflog = r.refs(ctx), strings.Fields(reflog)
+		err = r.readIndex(ctx)
+	}
+	stamps := make([]stamp, len(index.entries))
+	parallel(len(stamps), func(i int) { stamps[i] = stampOf(r.Root + "/" + index.entries[i].path) })
+	group.Wait()
+	s.Umask = usualUmask(stamps)
+	for name, file := range now {
+		if _, err := os.Lstat(r.abs(name + "/.git")); file.code == "!!" || err == nil {
+			s.Unseen[name] = true
+		} else {
+			s.Files[name] = saved{Dirty: true, Staged: file.staged}
+			unsaved = append(unsaved, name)
 		}
 	}
-	return unique(clean)
+	for i, file := range index.entries {
+		size, sized := index.sizes[file.id]
+		switch absent := stamps[i].Mode == 0; {
+		case file.mode == 0:
+			s.Unseen[file.path] = true
+		case s.Files[file.path].Dirty || absent && file.hidden:
+		case absent || file.hidden || index.filtered[file.path] || !sized || size != stamps[i].Size:
+			s.Files[file.path] = saved{Hidden: file.hidden || absent} // status says nothing behind a loop of links
+			unsaved = append(unsaved, file.path)
+		case stampAll || stamps[i].Mode != onDisk(file.mode, s.Umask) || size > maxFile:
+			s.Files[file.path] = saved{Stamp: stamps[i], InGit: true}
+		}
+	}
+	return unsaved, cmp.Or(err, statusErr)
 }
 
-// keep puts a file in the store. It returns no key for one that cannot be read.
-func (s *Snapshot) keep(name string, now stamp) (key string, err error) {
-	if last := s.repo.last[name]; last.Stamp == now && !last.Recent && last.Key != "" && s.store.Has(last.Key) {
-		return last.Key, nil
+// differing is status, with or without the git program.
+func (r *Repo) differing(ctx context.Context, ignored bool) (map[string]status, error) {
+	if !r.hasProgram() {
+		return r.walk(ctx, ".", ignored), ctx.Err()
+	} else if ignored {
+		return r.status(ctx, "--ignored=matching")
 	}
-	file := s.repo.readOrOmit(name, now)
-	if file.omitted || file.data == nil {
-		return "", nil
+	return r.status(ctx)
+}
+
+// readIndex lists the index, with what tells whether a file that git calls clean has the very bytes of its blob.
+func (r *Repo) readIndex(ctx context.Context) error {
+	last, now := &r.last, stampOf(r.own("index"))
+	if last.index == now {
+		return nil
 	}
-	return s.store.Put(file.data)
+	entries, err := r.entries(ctx, "")
+	filtered, listErr := r.git(ctx, "ls-files", "-z", "--", ":(exclude,attr:!filter !ident !working-tree-encoding)")
+	if err := cmp.Or(err, listErr); err != nil {
+		return err
+	}
+	last.index, last.entries, last.filtered = now, entries, map[string]bool{}
+	for _, name := range fields(filtered) {
+		last.filtered[name] = true
+	}
+	var unknown []string
+	for _, file := range entries {
+		if _, known := last.sizes[file.id]; !known && file.mode != 0 && !file.hidden {
+			unknown = append(unknown, file.id)
+		}
+	}
+	// A file whose blob has no size, as in a partial clone, is simply saved.
+	out, _ := r.feed(ctx, unknown, "cat-file", "--buffer", "--batch-check=%(objectname) %(objectsize)")
+	for line := range strings.SplitSeq(out, "\n") {
+		id, text, _ := strings.Cut(line, " ")
+		if size, err := strconv.ParseInt(text, 10, 64); err == nil {
+			last.sizes[id] = size
+		}
+	}
+	return nil
+}
+
+// noteFiles notes the stamps of files. It returns the smallest first, so that data cannot crowd out the user's notes.
+func (s *Snapshot) noteFiles(names []string, settled time.Time) []string {
+	names = cleaned(names)
+	for i, now := range s.repo.stamps(names) {
+		file := s.Files[names[i]]
+		file.Stamp, file.Recent = now, now.Changed > settled.UnixNano()
+		s.Files[names[i]] = file
+	}
+	slices.SortFunc(names, func(a, b string) int { return cmp.Compare(s.Files[a].Stamp.Size, s.Files[b].Stamp.Size) })
+	return names
 }
 
 // stamps takes the stamps of files. One that lies behind a link is absent.
-func (r *Repo) stamps(names []string, folders map[string]fs.FileMode) []stamp {
-	stamps := make([]stamp, len(names))
+func (r *Repo) stamps(names []string) []stamp {
+	stamps, isFolder := make([]stamp, len(names)), map[string]bool{}
 	parallel(len(names), func(i int) { stamps[i] = stampOf(r.Root + "/" + names[i]) })
 	for i, name := range names {
-		if dir, _ := path.Split(name); !r.isFolder(dir, folders) {
+		dir := path.Dir(name)
+		isFolder[dir] = isFolder[dir] || r.isFolder(dir)
+		if !isFolder[dir] {
 			stamps[i] = stamp{}
 		}
 	}
 	return stamps
 }
 
-// isFolder reports whether dir, which ends in a slash, is a folder with no link on the way. It notes the mode of
-// each folder that it sees, and 0 for anything else.
-func (r *Repo) isFolder(dir string, seen map[string]fs.FileMode) bool {
-	if mode, ok := seen[dir]; ok || dir == "" {
-		return mode.IsDir() || dir == ""
-	}
-	parent, _ := path.Split(dir[:len(dir)-1])
-	seen[dir] = 0
-	if info, err := os.Lstat(r.abs(dir)); err == nil && info.IsDir() && r.isFolder(parent, seen) {
-		seen[dir] = info.Mode()
-	}
-	return seen[dir].IsDir()
-}
-
-// readOrOmit keeps one unreadable file from hiding every other change.
-func (r *Repo) readOrOmit(name string, at stamp) content {
-	file, err := r.read(name)
-	if err != nil {
-		return standIn(at.Size, at.Mode)
-	}
-	return file
-}
-
-// Encode returns what Resume needs, besides the store, to go on in another process.
-func (s *Snapshot) Encode() ([]byte, error) {
-	var out bytes.Buffer
-	err := gob.NewEncoder(&out).Encode(s.state)
-	return out.Bytes(), err
-}
-
-// Resume returns a snapshot that was encoded.
-func (r *Repo) Resume(store Store, encoded []byte) (*Snapshot, error) {
-	s := &Snapshot{repo: r, store: store}
-	return s, gob.NewDecoder(bytes.NewReader(encoded)).Decode(&s.state)
-}
-
-// Changes returns what differs from the snapshot, with the exact bytes and modes on disk. A rename is a deletion
-// and a new file. A file that was ignored at the snapshot is left out even if it no longer is, as it may be old.
-func (s *Snapshot) Changes(ctx context.Context) ([]Change, error) {
-	trace, err := s.Trace(ctx, false, func(string) bool { return false })
-	return slices.DeleteFunc(trace.Changes, func(c Change) bool { return c.same(fs.ModeType | fs.ModePerm) }), err
-}
-
-// changes finds the files that differ, given where HEAD is now. Those that match HEAD are marked Committed.
-func (s *Snapshot) changes(ctx context.Context, head string, goneFolders []string) (changes []Change, err error) {
+// noteFolders notes dir and the folders below it, since git lists no empty one.
+func (s *Snapshot) noteFolders(dir string, settled time.Time) {
 	r := s.repo
-	now, err := r.differing(ctx)
-	if err != nil {
-		return nil, err
+	info, err := os.Lstat(r.abs(dir))
+	if err != nil || !info.IsDir() {
+		return
 	}
-	moved, err := r.namesBetween(ctx, s.Refs.Head, head)
-	if err != nil {
-		return nil, err
+	s.Folders[dir] = info.Mode()
+	if s.Unseen[dir] {
+		return
 	}
-	for _, dir := range goneFolders { // status passes over what lies behind a loop of links
-		if stampOf(r.abs(dir)).Mode != linkMode {
-			continue
-		}
-		lost, _ := r.lookUp(ctx, head, []string{dir})
-		for name := range lost {
-			if name != dir {
-				now.codes[name] = ".D"
+	listed := r.last.folders[dir]
+	if !listed.modified.Equal(info.ModTime()) {
+		listed = listing{modified: info.ModTime()}
+		entries, _ := os.ReadDir(r.abs(dir))
+		for _, entry := range entries {
+			if entry.IsDir() && entry.Name() != ".git" {
+				listed.inside = append(listed.inside, path.Join(dir, entry.Name()))
 			}
 		}
 	}
-	names := unique(slices.Concat(moved, slices.Collect(maps.Keys(s.Files)), slices.Collect(maps.Keys(now.codes))))
-	onlyStaged := func(name string) bool { // a new version is in the index, and not on disk
-		_, hasMoved := slices.BinarySearch(moved, name)
-		file := now.staged[name]
-		return file.mode != 0 && file.id != s.Staged[name] && now.codes[name][1] != '.' && !hasMoved
+	if listed.modified.Before(settled) {
+		r.last.folders[dir] = listed
 	}
-	var suspects []string
-	stamps := map[string]stamp{}
-	for i, stamp := range r.stamps(names, map[string]fs.FileMode{}) {
-		was, noted := s.Files[names[i]]
-		if !noted || stamp != was.Stamp || onlyStaged(names[i]) || was.Recent && was.Key != "" || was.Blob != "" && now.codes[names[i]] != "" {
-			suspects = append(suspects, names[i])
-			stamps[names[i]] = stamp
-		}
+	for _, inside := range listed.inside {
+		s.noteFolders(inside, settled)
 	}
-	before, err := s.before(ctx, suspects)
-	if err != nil {
-		return nil, err
-	}
-	for _, name := range suspects {
-		_, noted := s.Files[name]
-		c := newChange(name, before[name], r.readOrOmit(name, stamps[name]))
-		c.Dirty = s.Codes[name] != ""
-		if onlyStaged(name) || !c.same(fs.ModeType|fs.ModePerm) && (noted || c.Old != nil || !s.wasUnseen(name)) {
-			changes = append(changes, c)
-		}
-	}
-	inHead, err := r.lookUp(ctx, head, pathsOf(changes))
-	for i, c := range changes {
-		_, hasMoved := slices.BinarySearch(moved, c.Path)
-		isTracked := inHead[c.Path].mode != 0 || hasMoved && c.New == nil
-		isClean := now.codes[c.Path] == "" && !s.Files[c.Path].Hidden
-		changes[i].Committed = isTracked && isClean && !c.same(fs.ModeType|0o100)
-	}
-	return changes, cmp.Or(err, ctx.Err())
 }
 
-// before returns files as they were at the snapshot.
-func (s *Snapshot) before(ctx context.Context, names []string) (map[string]content, error) {
-	fromGit := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		was, noted := s.Files[name]
-		return noted && was.Blob == ""
-	})
-	committed, err := s.repo.contents(ctx, s.Refs.Head, fromGit)
-	files := map[string]content{}
-	for _, name := range names {
-		file := committed[name]
-		switch was, noted := s.Files[name]; {
-		case !noted:
-			file.mode = onDisk(file.mode, s.Umask)
-		case was.Blob != "":
-			file.mode = was.Stamp.Mode
-		case was.Key != "":
-			data, getErr := s.store.Get(was.Key)
-			file, err = content{data: data, mode: was.Stamp.Mode}, cmp.Or(err, getErr)
-		case was.Stamp.Mode != 0:
-			file = standIn(was.Stamp.Size, was.Stamp.Mode)
-		}
-		files[name] = file
-	}
-	return files, err
-}
-
-// wasUnseen reports whether the path lay in a place that the snapshot did not look into.
-func (s *Snapshot) wasUnseen(name string) bool {
-	for ; name != "."; name = path.Dir(name) {
-		if s.Unseen[name] {
-			return true
+// usualUmask returns the permissions to read and write that most files lack.
+func usualUmask(stamps []stamp) fs.FileMode {
+	var counts [0o777]int
+	for _, file := range stamps {
+		if file.Mode != 0 {
+			counts[^file.Mode&0o666]++
 		}
 	}
-	return false
+	return fs.FileMode(slices.Index(counts[:], slices.Max(counts[:])))
 }
 
-func pathsOf(changes []Change) (names []string) {
-	for _, c := range changes {
-		names = append(names, c.Path)
+// onDisk returns the mode that git gives a file on checking it out.
+func onDisk(mode, umask fs.FileMode) fs.FileMode {
+	if mode == 0 || mode == linkMode {
+		return mode
 	}
-	return names
+	return (mode | 0o666) &^ (umask | umask&0o444>>2)
 }

@@ -1,21 +1,34 @@
 package ledger
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
+	"time"
+
+	"ruleagent/agent/internal/store"
+	"ruleagent/agent/internal/text"
+)
+
+// Turns that can be undone are pruned, oldest first, past either limit, and so are the copies that undo keeps. The
+// newest always stays whole.
+const (
+	maxTurns = 100
+	maxBytes = 256 << 20
+
+	prunedFolder = "pruned" // journals whose contents are gone, which still say what a conversation changed
+	undoneFolder = "undone"
+
+	// Content that no turn refers to stays this long, since the next command will probably need it saved too.
+	spareFor = time.Hour
 )
 
 // digest is the key of some content, and "" for no file.
-func digest(data []byte) string {
-	if data == nil {
-		return ""
-	}
-	return fmt.Sprintf("%x", sha256.Sum256(data))[:32]
-}
+var digest = text.Digest
 
 // blobs keeps each content once, in a file named by its digest.
 type blobs struct {
@@ -26,15 +39,12 @@ type blobs struct {
 func (b *blobs) path(key string) string { return filepath.Join(b.dir, filepath.Base(key)) }
 
 // Has reports whether the content is on disk.
-func (b *blobs) Has(key string) bool {
-	_, err := os.Lstat(b.path(key))
-	return err == nil
-}
+func (b *blobs) Has(key string) bool { return stat(b.path(key)).exists }
 
 // Put needs the ledger's lock. It does not wait for the disk, since a command may have thousands of files to save.
 func (b *blobs) Put(data []byte) (key string, err error) {
 	key = digest(data)
-	if info, err := os.Lstat(b.path(key)); key == "" || err == nil && info.Size() == int64(len(data)) {
+	if kept := stat(b.path(key)); key == "" || kept.exists && kept.size == int64(len(data)) {
 		return key, nil
 	}
 	temp := b.path("partial")
@@ -71,11 +81,64 @@ func (b *blobs) Get(key string) ([]byte, error) {
 }
 
 // all returns those of the contents that are still kept.
-func (b *blobs) all(keys []string) (contents [][]byte) {
+func (b *blobs) all(keys ...string) (contents [][]byte) {
 	for _, key := range keys {
 		if data, err := b.Get(key); err == nil {
 			contents = append(contents, data)
 		}
 	}
 	return contents
+}
+
+// prune makes room for a new turn. It needs the ledger's lock. What fails is tried again the next time.
+func (l *Ledger) prune() {
+	if l.list("", runningEnding) != nil { // a running turn relies on content that its journal does not name yet
+		return
+	}
+	needed := map[string]bool{"": true}
+	var total int64
+	for i, info := range store.Journals(l.file("")) {
+		r, err := l.readRecord(l.file(info.Name()))
+		if err != nil {
+			return // what it refers to is unknown
+		}
+		var keys []string
+		for _, s := range r.steps() {
+			keys = append(append(keys, s.Old.Key, s.New.Key), s.Known...)
+		}
+		keys = slices.DeleteFunc(unique(keys), func(key string) bool { return needed[key] })
+		total += info.Size()
+		for _, key := range keys {
+			total += stat(l.blobs.path(key)).size
+		}
+		if i > 0 && (i+1 >= maxTurns || total > maxBytes) {
+			_ = os.MkdirAll(l.file(prunedFolder), 0o700)
+			if os.Rename(r.file, filepath.Join(l.file(prunedFolder), info.Name())) == nil {
+				continue
+			}
+		}
+		for _, key := range keys {
+			needed[key] = true
+		}
+	}
+	for _, file := range l.list("blobs", "") {
+		if !needed[filepath.Base(file)] && time.Since(stat(file).modified) > spareFor {
+			_ = os.Remove(file)
+		}
+	}
+}
+
+// pruneCopies removes the oldest of the folders that undo has filled, but never newest.
+func (l *Ledger) pruneCopies(newest string) {
+	var total int64
+	dirs := l.list(filepath.Join("..", undoneFolder), "")
+	for i, dir := range slices.Backward(dirs) {
+		_ = filepath.WalkDir(dir, func(file string, _ fs.DirEntry, _ error) error {
+			total += stat(file).size
+			return nil
+		})
+		if newest != "" && dir != newest && (len(dirs)-i > maxTurns || total > maxBytes) {
+			_ = os.RemoveAll(dir)
+		}
+	}
 }

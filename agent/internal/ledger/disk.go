@@ -1,18 +1,27 @@
 package ledger
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
+	"time"
 
 	"ruleagent/agent/internal/store"
 )
 
-const maxFile = 16 << 20 // bytes; no larger file is read or saved
+const (
+	maxFile     = 16 << 20  // bytes; no larger file is read or saved
+	maxSaved    = 256 << 20 // bytes that are saved before one command
+	maxExamined = 10_000    // files below one folder
+
+	notLoaded = " bytes, not loaded\n" // ends the stand-in that git.Change describes
+)
 
 // name is a path as the package spells it.
 type name string
@@ -70,52 +79,70 @@ func (l *Ledger) abs(n name) string {
 	return filepath.Join(l.repo.Root, n.rel())
 }
 
+// check refuses a name that leaves its base.
+func (l *Ledger) check(n name) error {
+	if n.inHome() && l.home == "" {
+		return errors.New("there is no home folder for user rules; set HOME")
+	}
+	if !filepath.IsLocal(n.rel()) || path.Clean(n.rel()) != n.rel() {
+		return fmt.Errorf("%s is not a plain path inside the repository", n)
+	}
+	return nil
+}
+
+// facts are what Lstat tells, and zero if nothing is there.
+type facts struct {
+	exists   bool
+	mode     fs.FileMode
+	size     int64
+	modified time.Time
+}
+
+func stat(abs string) facts {
+	info, err := os.Lstat(abs)
+	if err != nil {
+		return facts{}
+	}
+	return facts{true, info.Mode(), info.Size(), info.ModTime()}
+}
+
+func (l *Ledger) isFolder(n name) bool { return stat(l.abs(n)).mode.IsDir() }
+
 // obstacle returns the file or link that stands where a folder above the path should be, or "". In the home folder,
 // links to folders are the user's own arrangement, and are followed.
 func (l *Ledger) obstacle(n name) name {
 	for _, dir := range n.parents() {
-		if info, err := os.Lstat(l.abs(dir)); err == nil && !info.IsDir() {
+		if at := stat(l.abs(dir)); at.exists && !at.mode.IsDir() {
 			return dir
 		}
 	}
 	return ""
 }
 
+// exists finds no file in a folder, a device, or behind a link.
+func (l *Ledger) exists(n name) bool {
+	at := stat(l.abs(n))
+	return at.exists && at.mode.Type()&^fs.ModeSymlink == 0 && l.obstacle(n) == ""
+}
+
 // file is what a path holds. The zero value is no file.
 type file struct {
 	data    []byte
 	mode    fs.FileMode
-	omitted bool // data is the stand-in that git.Change describes
+	omitted bool // data is a stand-in
 }
 
-func standIn(size int64) []byte { return fmt.Appendf(nil, "\x00%d bytes, not loaded\n", size) }
-
-// mode is 0 if nothing is there.
-func (l *Ledger) mode(n name) fs.FileMode {
-	info, err := os.Lstat(l.abs(n))
-	if err != nil {
-		return 0
-	}
-	return info.Mode()
-}
-
-func (l *Ledger) exists(n name) bool {
-	info, err := os.Lstat(l.abs(n))
-	return err == nil && info.Mode().Type()&^fs.ModeSymlink == 0 && l.obstacle(n) == ""
-}
-
-// read finds no file in a folder, a device, or behind a link.
 func (l *Ledger) read(n name) file {
-	info, err := os.Lstat(l.abs(n))
-	if err != nil || !l.exists(n) {
+	if !l.exists(n) {
 		return file{}
 	}
-	if info.Size() <= maxFile {
+	at := stat(l.abs(n))
+	if at.size <= maxFile {
 		if data, mode, err := store.Read(l.abs(n)); err == nil {
 			return file{data: data, mode: mode}
 		}
 	}
-	return file{standIn(info.Size()), info.Mode(), true}
+	return file{fmt.Appendf(nil, "\x00%d%s", at.size, notLoaded), at.mode, true}
 }
 
 // write replaces or removes a file. The folders that it must make get their modes from folders.
@@ -143,13 +170,65 @@ func (l *Ledger) write(n name, data []byte, mode fs.FileMode, folders map[name]f
 	return store.WriteIn(root, filepath.FromSlash(n.rel()), data, mode)
 }
 
-// check refuses a name that leaves its base.
-func (l *Ledger) check(n name) error {
-	if n.inHome() && l.home == "" {
-		return errors.New("there is no home folder for user rules; set HOME")
+// below returns a path and, if it is a folder, what is in it, as git spells them.
+func (l *Ledger) below(n name) (paths []string) {
+	_ = filepath.WalkDir(l.abs(n), func(abs string, d fs.DirEntry, _ error) error {
+		rel, _ := filepath.Rel(l.repo.Root, abs)
+		if rel == ".git" && d != nil && d.IsDir() {
+			return fs.SkipDir
+		} else if len(paths) > maxExamined {
+			return fs.SkipAll
+		}
+		paths = append(paths, filepath.ToSlash(rel))
+		return nil
+	})
+	return paths
+}
+
+// nested returns the submodule or nested repository that a path is, or is in, or "".
+func (l *Ledger) nested(n name) name {
+	for _, dir := range append(n.parents(), n) {
+		if dir != "." && stat(filepath.Join(l.abs(dir), ".git")).exists {
+			return dir
+		}
 	}
-	if !filepath.IsLocal(n.rel()) || path.Clean(n.rel()) != n.rel() {
-		return fmt.Errorf("%s is not a plain path inside the repository", n)
+	return ""
+}
+
+// AtRisk says why a command that overwrites and removes these paths needs approval, or returns "". The files that
+// it overwrites must be in its watch's Scope, which saves them even if git ignores them. To overwrite a folder is to
+// check it out.
+func (l *Ledger) AtRisk(ctx context.Context, written, removed []string) string {
+	var total int64
+	var err error
+	for i, n := range namesOf(slices.Concat(written, removed)) {
+		verb, removes, lost := "it overwrites ", i >= len(written), []string{n.rel()}
+		switch {
+		case n.inHome() || !stat(l.abs(n)).exists || err != nil:
+			continue
+		case removes:
+			verb, lost = "it removes ", l.below(n)
+		case l.isFolder(n) && l.nested(n) == "":
+			lost, err = l.repo.Modified(ctx, n.rel())
+		}
+		for _, file := range lost {
+			if dir := l.nested(inRepo(file)); dir != "" && (removes || l.isFolder(n)) {
+				return "it may discard work in " + string(dir) + ", a repository of its own that undo does not cover"
+			}
+			size := stat(l.abs(inRepo(file))).size
+			total += size
+			if size > maxFile {
+				return verb + file + ", which is too large for undo to bring back"
+			} else if total > maxSaved {
+				return verb + string(n) + ", and with it more than undo can bring back"
+			}
+		}
 	}
-	return nil
+	ignored, listErr := l.repo.IgnoredFiles(ctx, relative(namesOf(removed)))
+	if err := errors.Join(err, listErr); err != nil {
+		return "git cannot say whether undo covers what it destroys (" + err.Error() + ")"
+	} else if len(ignored) > 0 {
+		return "it removes " + ignored[0] + ", which git ignores and undo cannot bring back"
+	}
+	return ""
 }

@@ -1,7 +1,7 @@
 package ledger
 
 import (
-	"cmp"
+	"bytes"
 	"io/fs"
 	"maps"
 	"slices"
@@ -19,26 +19,38 @@ type history struct {
 // track is the history of one path.
 type track struct {
 	steps []step // as undo sees them
-	last  version
-	seen  int // the number of its last step, among those of all paths
+	seen  int    // the number of its last step, among those of all paths
+	account
+}
 
-	// A line is the agent's unless base or a known version has it.
-	worked bool    // the agent has changed the file
-	base   version // what it held then, under its earlier name if it had one
-	known  []string
-	wrote  map[string]bool // the versions of the agent's making, in commits and stashes too
+// account says whose lines a file holds. They are the agent's unless its base, a known version, an origin or someone
+// else's save has them.
+type account struct {
+	last    version
+	worked  bool    // the agent has changed the file
+	base    version // what it held then
+	known   []string
+	origins []origin
+	saves   []save
+	wrote   map[string]bool // the versions of the agent's making, in commits and stashes too
+	movedTo name
+}
 
-	saves []save
-
-	from, movedTo name
-	origins       map[name]string // the files that went into it, with the keys of what they held at the start
+// origin is a file that went into another, with its base.
+type origin struct {
+	path name
+	base version
 }
 
 // save is someone else's change to a file that held work of the agent's, as two keys.
 type save struct{ before, after string }
 
-func newHistory() *history {
-	return &history{tracks: map[name]*track{}, folders: map[name]fs.FileMode{}}
+func newHistory(records ...record) *history {
+	h := &history{tracks: map[name]*track{}, folders: map[name]fs.FileMode{}}
+	for _, r := range records {
+		h.add(r.entries...)
+	}
+	return h
 }
 
 // of returns a path's track, which is empty if nothing happened to it.
@@ -46,7 +58,7 @@ func (h *history) of(n name) *track {
 	if t := h.tracks[n]; t != nil {
 		return t
 	}
-	return &track{wrote: map[string]bool{}, origins: map[name]string{}}
+	return &track{account: account{wrote: map[string]bool{}}}
 }
 
 func (h *history) open(n name) *track {
@@ -56,22 +68,23 @@ func (h *history) open(n name) *track {
 
 func (h *history) names() []name { return slices.Sorted(maps.Keys(h.tracks)) }
 
+func (h *history) made(id string) bool {
+	return slices.ContainsFunc(h.commits, func(c commit) bool { return c.ID == id })
+}
+
 func (h *history) add(entries ...entry) {
 	for _, e := range entries {
 		switch {
 		case e.Step != nil && e.Step.Old.Kind == "folder":
-			if _, known := h.folders[e.Step.Path]; !known {
-				h.folders[e.Step.Path] = e.Step.Old.Perm
-			}
+			h.folders[e.Step.Path] = e.Step.Old.Perm
 		case e.Step != nil:
 			h.steps++
-			h.latest = e.Step.Path
 			t := h.open(e.Step.Path)
 			t.attribute(*e.Step)
 			t.chain(*e.Step)
-			t.last, t.seen = e.Step.New, h.steps
+			t.last, t.seen, h.latest = e.Step.New, h.steps, e.Step.Path
 		case e.Rename != nil:
-			h.rename(e.Rename.From, e.Rename.To)
+			h.move(e.Rename.From, e.Rename.To)
 		case e.Commit != nil:
 			h.commits = append(h.commits, *e.Commit)
 			for _, s := range e.Commit.Files {
@@ -83,30 +96,27 @@ func (h *history) add(entries ...entry) {
 
 // attribute keeps account of which versions are whose.
 func (t *track) attribute(s step) {
-	if s.Old.Key != t.last.Key && !t.holdsWork() { // someone else saved it, and there was nothing of the agent's in it
-		t.worked, t.known, t.saves = false, nil, nil
-	} else if s.Old.Key != t.last.Key {
+	if s.Old.Key != t.last.Key && t.holdsWork() {
 		t.saves = append(t.saves, save{t.last.Key, s.Old.Key})
-	}
-	if !t.worked {
-		t.base = s.Old
+	} else if s.Old.Key != t.last.Key { // someone else saved it, and there was nothing of the agent's in it
+		t.worked, t.known, t.saves = false, nil, nil
 	}
 	if !t.worked && s.Foreign {
 		t.base, t.known = s.New, nil
-		if start := append(t.steps, s)[0].Old.Key; start != "" {
+		if start := t.first(s).Old.Key; start != "" {
 			t.known = []string{start}
 		}
+	} else if !t.worked {
+		t.base = s.Old
 	}
-	for _, key := range s.Known {
-		if !slices.Contains(t.known, key) {
-			t.known = append(t.known, key)
-		}
-	}
+	t.known = unique(t.known, s.Known)
 	if !s.Foreign {
-		t.worked = true
-		t.wrote[s.New.Key] = true
+		t.worked, t.wrote[s.New.Key] = true, true
 	}
 }
+
+// first returns the track's first step, which is s if it has none yet.
+func (t *track) first(s step) step { return append(t.steps, s)[0] }
 
 // chain adds a step for undo. One that returns from an arrival cancels it, as `git stash pop` does.
 func (t *track) chain(s step) {
@@ -122,31 +132,70 @@ func (t *track) chain(s step) {
 	t.steps = append(t.steps, s)
 }
 
-func (h *history) rename(from, to name) {
+// move hands one file's account on to another.
+func (h *history) move(from, to name) {
 	was, now := h.open(from), h.open(to)
-	was.movedTo = to
-	if was.base.Key == "" { // the agent made it
-		return
+	for _, o := range append([]origin{{from, was.base}}, was.origins...) {
+		h.open(o.path).movedTo = to
+		if o.base.Key != "" && o.path != to && !slices.Contains(now.origins, o) {
+			now.origins = append(now.origins, o)
+		}
 	}
-	origin := cmp.Or(was.from, from)
-	maps.Copy(now.origins, was.origins)
-	now.origins[origin] = was.base.Key
-	now.known, now.saves = slices.Concat(now.known, was.known), slices.Concat(now.saves, was.saves)
-	if now.base.Key == "" {
-		now.from, now.base = origin, was.base
-	}
-	if was.from != "" {
-		was.from, was.base, was.known = "", version{}, nil
-	}
-	h.open(origin).movedTo = to
+	now.known, now.saves, was.origins = unique(now.known, was.known), slices.Concat(now.saves, was.saves), nil
 }
 
 // touched reports whether the file, or a commit of it, has held work of the agent's.
-func (t *track) touched() bool { return t.worked || len(t.wrote) > 0 }
+func (a *account) touched() bool { return a.worked || len(a.wrote) > 0 }
 
 // holdsWork reports whether the file differed, when last seen, from all that is not the agent's.
-func (t *track) holdsWork() bool {
-	return t.worked && (t.from != "" || len(t.origins) > 0 || t.last.Omitted || t.last.Key != t.base.Key && !slices.Contains(t.known, t.last.Key))
+func (a *account) holdsWork() bool {
+	isKnown := a.last.Key == a.base.Key || slices.Contains(a.known, a.last.Key)
+	return a.worked && (a.origins != nil || a.last.Omitted || !isKnown)
+}
+
+// renamedFrom returns the file that a new one stands in for, if any. One whose name is in use again was copied.
+func (l *Ledger) renamedFrom(a *account) origin {
+	if a.base.Key != "" || a.origins == nil || l.exists(a.origins[0].path) {
+		return origin{}
+	}
+	return a.origins[0]
+}
+
+// known returns the versions of a file, other than where it started, whose lines are not the agent's. Of one that
+// someone else saved, as onDisk may be, that leaves out the lines which the agent had put there.
+func (l *Ledger) known(a *account, onDisk []byte) [][]byte {
+	known, start := l.blobs.all(a.known...), l.renamedFrom(a)
+	for _, o := range a.origins {
+		if data, err := l.blobs.Get(o.base.Key); err == nil && o != start {
+			known = append(known, append(slices.Clip(data), '\n')) // its lines are known, but the move is a change
+		}
+	}
+	saves := a.saves
+	if a.worked && onDisk != nil && digest(onDisk) != a.last.Key {
+		saves = append(slices.Clip(saves), save{a.last.Key, l.blobs.remember(onDisk)})
+	}
+	for _, s := range saves {
+		before, _ := l.blobs.Get(s.before) // either may have been pruned
+		if after, _ := l.blobs.Get(s.after); after != nil {
+			agents := without(before, slices.Concat(known, l.blobs.all(a.base.Key, start.base.Key))...)
+			known = append(known, without(after, agents))
+		}
+	}
+	return known
+}
+
+// without returns the lines of data that none of the others has.
+func without(data []byte, others ...[]byte) []byte {
+	had, rest := map[string]bool{}, []byte{}
+	for line := range bytes.Lines(bytes.Join(others, []byte("\n"))) {
+		had[string(bytes.TrimRight(line, "\r\n"))] = true
+	}
+	for line := range bytes.Lines(data) {
+		if !had[string(bytes.TrimRight(line, "\r\n"))] {
+			rest = append(rest, line...)
+		}
+	}
+	return rest
 }
 
 // after returns the steps that follow the last one that is picked.
@@ -166,8 +215,4 @@ func unbroken(steps []step) []step {
 
 func anyMerged(steps []step) bool {
 	return slices.ContainsFunc(steps, func(s step) bool { return s.Merged })
-}
-
-func (h *history) made(id string) bool {
-	return slices.ContainsFunc(h.commits, func(c commit) bool { return c.ID == id })
 }

@@ -5,6 +5,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -14,6 +15,13 @@ import (
 
 	"ruleagent/agent/internal/store"
 	"ruleagent/git"
+)
+
+// A turn's files share a stem, and have these endings.
+const (
+	journalEnding = ".jsonl"
+	runningEnding = ".running" // locked while the turn runs
+	watchEnding   = ".watch"
 )
 
 // Ledger is the record of one working tree, which several processes may share.
@@ -26,25 +34,10 @@ type Ledger struct {
 
 // Open touches no file. state is the project's state folder.
 func Open(repo *git.Repo, home, state string) *Ledger {
-	l := &Ledger{repo: repo, home: home, state: state}
-	l.blobs = &blobs{dir: l.file("blobs")}
-	return l
+	return &Ledger{repo, home, state, &blobs{dir: filepath.Join(state, "undo", "blobs")}}
 }
 
 func (l *Ledger) file(name string) string { return filepath.Join(l.state, "undo", name) }
-
-// lock makes the caller the only writer of the ledger and, among agents, of the files.
-func (l *Ledger) lock() (unlock func(), err error) {
-	unlock, err = store.Lock(l.file("lock"))
-	return unlock, unsaved(err)
-}
-
-func unsaved(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("the undo record cannot be saved: %w; free some space there", err)
-}
 
 // list returns the files of the ledger with this ending, in order of name, which is that of time.
 func (l *Ledger) list(folder, ending string) (files []string) {
@@ -57,41 +50,20 @@ func (l *Ledger) list(folder, ending string) (files []string) {
 	return files
 }
 
-// A turn's files share a stem, and have these endings.
-const (
-	journalEnding = ".jsonl"
-	runningEnding = ".running" // locked while the turn runs
-	watchEnding   = ".watch"
-)
-
-func stemOf(journal string) string { return strings.TrimSuffix(journal, journalEnding) }
-
-func running(journal string) bool { return store.Held(stemOf(journal) + runningEnding) }
-
-// records reads the turns of a conversation that have not been undone, pruned ones too, oldest first.
-func (l *Ledger) records(session string) (records []record, err error) {
-	ending := "-" + session + journalEnding
-	files := append(l.list(prunedFolder, ending), l.list("", ending)...)
-	slices.SortFunc(files, func(a, b string) int { return strings.Compare(filepath.Base(a), filepath.Base(b)) })
-	for _, file := range files {
-		r, err := l.readRecord(file)
-		if err != nil && !os.IsNotExist(err) { // else another process has just undone it
-			return nil, err
+// lock makes the caller the only writer of the ledger and, among agents, of the files. It first finishes the turns
+// whose process was killed, or their last commands would be blamed for what the caller does.
+func (l *Ledger) lock(ctx context.Context) (unlock func(), err error) {
+	unlock, err = store.Lock(l.file("lock"))
+	if err != nil {
+		return nil, unsaved(err)
+	}
+	for _, mark := range slices.DeleteFunc(l.list("", runningEnding), store.Held) {
+		if err := l.finishTurn(ctx, strings.TrimSuffix(mark, runningEnding)); err != nil {
+			unlock()
+			return nil, fmt.Errorf("a turn that was cut short cannot be finished: %w; to give it up, remove %s", err, mark)
 		}
-		records = append(records, r)
 	}
-	return records, nil
-}
-
-// Session returns a view of all that a conversation did and has not taken back. It cannot write.
-func (l *Ledger) Session(id string) (*Turn, error) {
-	records, err := l.records(id)
-	t := l.Begin(About{Session: id})
-	t.closed = true
-	for _, r := range records {
-		t.history.add(r.entries...)
-	}
-	return t, err
+	return unlock, nil
 }
 
 // Recover finishes the records of turns whose process was killed.
@@ -99,24 +71,11 @@ func (l *Ledger) Recover(ctx context.Context) error {
 	if l.list("", runningEnding) == nil {
 		return nil
 	}
-	unlock, err := l.lock()
-	if err != nil {
-		return err
+	unlock, err := l.lock(ctx)
+	if err == nil {
+		unlock()
 	}
-	defer unlock()
-	return l.recover(ctx)
-}
-
-func (l *Ledger) recover(ctx context.Context) error {
-	for _, mark := range l.list("", runningEnding) {
-		if store.Held(mark) {
-			continue
-		}
-		if err := l.finishTurn(ctx, strings.TrimSuffix(mark, runningEnding)); err != nil {
-			return fmt.Errorf("a turn that was cut short cannot be finished: %w; to give it up, remove %s", err, mark)
-		}
-	}
-	return nil
+	return err
 }
 
 func (l *Ledger) finishTurn(ctx context.Context, stem string) error {
@@ -131,13 +90,52 @@ func (l *Ledger) finishTurn(ctx context.Context, stem string) error {
 		store.Sweep(l.abs(t.history.latest))
 	}
 	for _, file := range t.watchFiles() {
-		w, err := t.resume(file)
-		if err != nil {
-			return err
-		}
-		if _, err := w.finish(ctx); err != nil {
+		if err := t.finishLate(ctx, file); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func stemOf(journal string) string { return strings.TrimSuffix(journal, journalEnding) }
+
+// records reads the turns that have not been undone, pruned ones too, oldest first: of one conversation, if named.
+func (l *Ledger) records(session string) (records []record, err error) {
+	ending := journalEnding
+	if session != "" {
+		ending = "-" + session + ending
+	}
+	files := append(l.list(prunedFolder, ending), l.list("", ending)...)
+	slices.SortFunc(files, func(a, b string) int { return strings.Compare(filepath.Base(a), filepath.Base(b)) })
+	for _, file := range files {
+		r, err := l.readRecord(file)
+		if err == nil {
+			records = append(records, r)
+		} else if !os.IsNotExist(err) { // else another process has just undone it
+			return nil, err
+		}
+	}
+	return records, nil
+}
+
+// Session returns a view of all that a conversation did and has not taken back. It cannot write.
+func (l *Ledger) Session(id string) (_ *Turn, err error) {
+	var records []record
+	if id != "" {
+		records, err = l.records(id)
+	}
+	return &Turn{l: l, history: newHistory(records...), closed: true}, err
+}
+
+func unsaved(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("the undo record cannot be saved: %w; free some space there", err)
+}
+
+func unique[T cmp.Ordered](lists ...[]T) []T {
+	all := slices.Concat(lists...)
+	slices.Sort(all)
+	return slices.Compact(all)
 }

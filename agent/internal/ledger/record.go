@@ -1,11 +1,14 @@
 package ledger
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io/fs"
 
 	"ruleagent/agent/internal/store"
+	"ruleagent/git"
 )
 
 // formatVersion is that of a turn's journal and of its watches.
@@ -18,7 +21,7 @@ type entry struct {
 	Commit *commit `json:"commit,omitempty"`
 }
 
-// step is one change to one file, or the removal of a folder.
+// step is one change to one file, or a folder that was there before the turn.
 type step struct {
 	Path      name     `json:"path"`
 	Old       version  `json:"old,omitzero"`
@@ -31,7 +34,7 @@ type step struct {
 	Late      bool     `json:"late,omitempty"`      // found after a kill, so the user may have had a hand in it
 }
 
-// rename says that a new file carries on one that is gone.
+// rename says that what one file held has gone into another.
 type rename struct {
 	From name `json:"from"`
 	To   name `json:"to"`
@@ -124,6 +127,51 @@ func (l *Ledger) readRecord(file string) (r record, err error) {
 	}
 	r.entries = append(r.entries, renames...)
 	return r, nil
+}
+
+// steps returns all that a record holds, in commits too.
+func (r record) steps() (steps []step) {
+	for _, e := range r.entries {
+		if e.Step != nil {
+			steps = append(steps, *e.Step)
+		} else if e.Commit != nil {
+			steps = append(steps, e.Commit.Files...)
+		}
+	}
+	return steps
+}
+
+// stepOf turns a change into a step. key is digest, or saves the content too.
+func stepOf(c git.Change, key func([]byte) string) step {
+	isStandIn := func(data []byte) bool { return c.Omitted && bytes.HasSuffix(data, []byte(notLoaded)) }
+	s := step{Path: name(c.Path), Committed: c.Committed, Dirty: c.Dirty}
+	s.Old = versionOf(key(c.Old), c.OldMode, isStandIn(c.Old))
+	s.New = versionOf(key(c.New), c.NewMode, isStandIn(c.New))
+	for _, data := range c.Known {
+		s.Known = append(s.Known, key(data))
+	}
+	s.Known = unique(s.Known)
+	return s
+}
+
+// save is stepOf with the contents kept. The step is whole even after an error.
+func (l *Ledger) save(c git.Change) (s step, err error) {
+	s = stepOf(c, func(data []byte) string {
+		key, putErr := l.blobs.Put(data)
+		err = cmp.Or(err, putErr)
+		return key
+	})
+	return s, err
+}
+
+// load is the reverse of save.
+func (l *Ledger) load(s step) (git.Change, error) {
+	before, err := l.blobs.Get(s.Old.Key)
+	now, newErr := l.blobs.Get(s.New.Key)
+	return git.Change{
+		Path: string(s.Path), Old: before, New: now, OldMode: s.Old.mode(), NewMode: s.New.mode(),
+		Omitted: s.Old.Omitted || s.New.Omitted, Known: l.blobs.all(s.Known...),
+	}, cmp.Or(err, newErr)
 }
 
 // stepV1 is a line of version 1, which holds the old content itself and only a digest of the new.

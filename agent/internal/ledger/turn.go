@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -34,8 +33,8 @@ type Turn struct {
 	history  *history // what it did, and what it adopted
 	recorded bool
 	closed   bool
-	folders  map[string]fs.FileMode // as the turn found them; 0 for one that was not there
-	surveyed bool                   // they are all there is
+	folders  map[string]fs.FileMode // as the turn found them
+	surveyed bool                   // there were no others
 
 	stem    string
 	journal *store.Journal
@@ -47,45 +46,6 @@ func (l *Ledger) Begin(about About) *Turn {
 	return &Turn{l: l, about: about, history: newHistory(), folders: map[string]fs.FileMode{}}
 }
 
-// enter takes the turn and the ledger for one writer, and makes sure that there is a journal.
-func (t *Turn) enter(ctx context.Context) (leave func(), err error) {
-	t.mu.Lock()
-	unlock, err := t.l.lock()
-	if err != nil {
-		t.mu.Unlock()
-		return nil, err
-	}
-	leave = func() {
-		unlock()
-		t.mu.Unlock()
-	}
-	if t.closed {
-		err = errors.New("the turn is over, so it can change nothing")
-	} else if t.journal == nil {
-		err = t.create(ctx)
-	}
-	if err != nil {
-		leave()
-	}
-	return leave, err
-}
-
-func (t *Turn) create(ctx context.Context) (err error) {
-	if err := t.l.recover(ctx); err != nil { // first, or a killed command would be blamed for what this turn does
-		return err
-	}
-	t.l.prune()
-	t.stem = t.l.file(fmt.Sprintf("%d-%s", time.Now().UnixNano(), t.about.Session))
-	if t.release, err = store.Lock(t.stem + runningEnding); err != nil {
-		return unsaved(err)
-	}
-	header := store.Header{Version: formatVersion, Time: time.Now(), Title: t.about.Title, Turn: t.about.Turn}
-	if t.journal, err = store.CreateWith(t.stem+journalEnding, header); err != nil {
-		t.release()
-	}
-	return unsaved(err)
-}
-
 // reopen goes on with a turn that another process began. It needs the ledger's lock.
 func (l *Ledger) reopen(stem string) (*Turn, error) {
 	r, err := l.readRecord(stem + journalEnding)
@@ -94,52 +54,91 @@ func (l *Ledger) reopen(stem string) (*Turn, error) {
 	}
 	_, session, _ := strings.Cut(filepath.Base(stem), "-")
 	t := l.Begin(About{session, r.Turn, r.Title})
-	t.stem, t.recorded = stem, len(r.entries) > 0
-	t.history.add(r.entries...)
-	if t.journal, err = store.Reopen(r.file, r.Size); err != nil {
-		return nil, err
-	}
-	t.release, err = store.Lock(stem + runningEnding)
-	return t, err
+	t.history, t.recorded = newHistory(r), len(r.entries) > 0
+	return t, t.open(stem, r.Size)
 }
 
-// record adds to the journal. Even if that fails, the turn itself knows of the entries.
-func (t *Turn) record(entries ...entry) error {
-	t.history.add(entries...)
-	for _, e := range entries {
-		t.recorded = true
-		if err := t.journal.Append(e); err != nil {
-			return unsaved(err)
+// open marks the turn as running, and continues its journal after size bytes.
+func (t *Turn) open(stem string, size int64) error {
+	release, err := store.Lock(stem + runningEnding)
+	if err != nil {
+		return unsaved(err)
+	}
+	journal, err := store.Reopen(stem+journalEnding, size)
+	if err == nil && size == 0 {
+		err = journal.Append(store.Header{Version: formatVersion, Time: time.Now(), Title: t.about.Title, Turn: t.about.Turn})
+	}
+	if err != nil {
+		release()
+		return unsaved(err)
+	}
+	t.stem, t.journal, t.release = stem, journal, release
+	return nil
+}
+
+// writing runs do as the only writer of the turn and the ledger, with a journal.
+func (t *Turn) writing(ctx context.Context, do func() error) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.closed {
+		return errors.New("the turn is over, so it can change nothing")
+	}
+	unlock, err := t.l.lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if t.journal == nil {
+		t.l.prune()
+		err = t.open(t.l.file(fmt.Sprintf("%d-%s", time.Now().UnixNano(), t.about.Session)), 0)
+	}
+	if err != nil {
+		return err
+	}
+	return do()
+}
+
+// record adds to the journal. Even if that fails, the turn itself knows of the entry.
+func (t *Turn) record(e entry) error {
+	t.history.add(e)
+	t.recorded = true
+	return unsaved(t.journal.Append(e))
+}
+
+// recordFolders records the folders that a step may fill or empty, if they were there before the turn.
+func (t *Turn) recordFolders(s step) (err error) {
+	for _, dir := range s.Path.parents() {
+		_, recorded := t.history.folders[dir]
+		if mode := t.folders[dir.rel()]; mode.IsDir() && !recorded && s.Old.Kind != s.New.Kind {
+			err = cmp.Or(err, t.record(entry{Step: &step{Path: dir, Old: versionOf("", mode, false)}}))
 		}
 	}
-	return nil
+	return err
 }
 
 // Write saves what a file holds and then changes it, unless it is no longer c.Old.
 func (t *Turn) Write(c git.Change) error {
-	ctx, n := context.Background(), name(c.Path)
-	if err := t.l.check(n); err != nil {
+	if err := t.l.check(name(c.Path)); err != nil {
 		return err
 	}
-	leave, err := t.enter(ctx)
-	if err != nil {
-		return err
-	}
-	defer leave()
+	return t.writing(context.Background(), func() error { return t.write(c) })
+}
+
+func (t *Turn) write(c git.Change) error {
+	n := name(c.Path)
 	now := t.l.read(n)
 	if now.omitted || digest(now.data) != digest(c.Old) {
-		return fmt.Errorf("%s changed in the meantime, and was left alone; read it again", c.Path)
+		return fmt.Errorf("%s changed in the meantime, and was left alone; read it again", n)
+	} else if now.data == nil && stat(t.l.abs(n)).exists && t.l.obstacle(n) == "" {
+		return fmt.Errorf("%s is not a regular file", n)
 	}
-	if info, err := os.Lstat(t.l.abs(n)); err == nil && now.data == nil && t.l.obstacle(n) == "" {
-		return fmt.Errorf("%s is not a regular file", info.Name())
-	}
-	c.OldMode, c.NewMode = now.mode, cmp.Or(c.NewMode, now.mode, c.OldMode)
-	s, err := t.l.stepOf(c, true)
 	for _, dir := range n.parents() {
 		if _, seen := t.folders[dir.rel()]; !seen && !t.surveyed {
-			t.folders[dir.rel()] = t.l.mode(dir)
+			t.folders[dir.rel()] = stat(t.l.abs(dir)).mode
 		}
 	}
+	c.OldMode, c.NewMode = now.mode, cmp.Or(c.NewMode, now.mode, c.OldMode)
+	s, err := t.l.save(c)
 	if err == nil {
 		err = cmp.Or(t.recordFolders(s), unsaved(t.journal.Append(entry{Step: &s})))
 	}
@@ -152,83 +151,54 @@ func (t *Turn) Write(c git.Change) error {
 	}
 	t.history.add(entry{Step: &s})
 	if c.Old == nil || c.New == nil {
-		_ = t.findRenames(ctx, []step{s}) // the file is written; at worst, a rename counts as its two halves
+		_ = t.findMoves(context.Background(), c) // the file is written; at worst, a rename counts as its two halves
 	}
 	return nil
 }
 
-// stepOf turns a change into a step, and saves its contents if asked to.
-func (l *Ledger) stepOf(c git.Change, save bool) (s step, err error) {
-	key := func(data []byte) string {
-		if !save {
-			return digest(data)
-		}
-		key, putErr := l.blobs.Put(data)
-		err = cmp.Or(err, putErr)
-		return key
-	}
-	isStandIn := func(data []byte) bool { return c.Omitted && bytes.HasSuffix(data, []byte(" bytes, not loaded\n")) }
-	s = step{Path: name(c.Path), Committed: c.Committed, Dirty: c.Dirty}
-	s.Old = versionOf(key(c.Old), c.OldMode, isStandIn(c.Old))
-	s.New = versionOf(key(c.New), c.NewMode, isStandIn(c.New))
-	for _, data := range c.Known {
-		s.Known = append(s.Known, key(data))
-	}
-	slices.Sort(s.Known)
-	s.Known = slices.Compact(s.Known)
-	return s, err
-}
-
-// recordFolders records the folders that a step may have filled or emptied, if they were there before the turn.
-func (t *Turn) recordFolders(s step) (err error) {
-	for _, dir := range s.Path.parents() {
-		_, recorded := t.history.folders[dir]
-		if mode := t.folders[dir.rel()]; mode.IsDir() && !recorded && s.Old.Kind != s.New.Kind {
-			err = cmp.Or(err, t.record(entry{Step: &step{Path: dir, Old: versionOf("", mode, false)}}))
+// findMoves pairs the versions that have left their paths with the files that hold them now, after some changes.
+func (t *Turn) findMoves(ctx context.Context, changes ...git.Change) error {
+	changed, left := map[name]bool{}, map[name]bool{}
+	for _, c := range changes {
+		changed[name(c.Path)] = true
+		if c.Old != nil && (c.New == nil || 2*len(without(c.Old, c.New)) > len(c.Old)) {
+			left[name(c.Path)] = true
 		}
 	}
-	return err
-}
-
-// findRenames pairs the versions that have left their paths with the files that hold them now, after some steps.
-func (t *Turn) findRenames(ctx context.Context, steps []step) error {
-	left, fresh := map[name][]byte{}, map[name]bool{}
-	for _, s := range steps {
-		fresh[s.Path] = true
-		c, err := t.l.load(s)
-		if err == nil && c.Old != nil && !s.Foreign && (c.New == nil || 2*len(without(c.Old, c.New)) > len(c.Old)) {
-			left[s.Path] = c.Old
-		}
-	}
-	var gone, holders []git.Change
+	var gone, holders []step
 	for _, n := range t.history.names() {
 		tr := t.history.of(n)
 		if !tr.worked || n.inHome() || len(tr.steps) == 0 {
 			continue
 		}
-		last := tr.steps[len(tr.steps)-1]
-		if tr.base.Key != "" && !last.Old.Omitted && (left[n] != nil || tr.last.Key == "" && tr.movedTo == "") {
-			for _, data := range t.l.blobs.all([]string{last.Old.Key}) {
-				gone = append(gone, git.Change{Path: string(n), Old: data})
-			}
+		if (tr.base.Key != "" || tr.origins != nil) && (left[n] || tr.last.Key == "" && tr.movedTo == "") {
+			gone = append(gone, step{Path: n, Old: tr.steps[len(tr.steps)-1].Old})
 		}
-		if tr.last.Key != "" && !tr.last.Omitted && (fresh[n] || len(left) > 0 && tr.from == "") {
-			holders = append(holders, git.Change{Path: string(n)})
+		if tr.last.Key != "" && (changed[n] || len(left) > 0 && tr.origins == nil) {
+			holders = append(holders, step{Path: n, New: tr.last})
 		}
 	}
-	if gone == nil {
+	if gone == nil || holders == nil {
 		return nil
 	}
-	for i, c := range holders {
-		holders[i].New, _ = t.l.blobs.Get(t.history.of(name(c.Path)).last.Key)
-	}
-	paired, err := git.PairRenames(ctx, slices.Concat(gone, holders))
+	paired, err := t.l.pair(ctx, slices.Concat(gone, holders))
 	for _, c := range paired {
 		if c.From != "" && c.From != c.Path {
-			err = errors.Join(err, t.record(entry{Rename: &rename{name(c.From), name(c.Path)}}))
+			err = cmp.Or(err, t.record(entry{Rename: &rename{name(c.From), name(c.Path)}}))
 		}
 	}
 	return err
+}
+
+// pair loads the steps that change something and have not been pruned, and joins renames.
+func (l *Ledger) pair(ctx context.Context, steps []step) ([]git.Change, error) {
+	var changes []git.Change
+	for _, s := range steps {
+		if c, err := l.load(s); err == nil && s.Old.Key != s.New.Key {
+			changes = append(changes, c)
+		}
+	}
+	return git.PairRenames(ctx, changes)
 }
 
 // Changed reports whether the turn has recorded anything.
@@ -243,7 +213,7 @@ func (t *Turn) Close() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.journal != nil && !t.closed {
-		if unlock, err := t.l.lock(); err == nil {
+		if unlock, err := store.Lock(t.l.file("lock")); err == nil {
 			defer unlock()
 		}
 		t.end()
@@ -254,11 +224,16 @@ func (t *Turn) Close() {
 func (t *Turn) end() {
 	_ = t.journal.Close() // every line has been written
 	t.release()
-	if t.watchFiles() != nil {
+	if len(t.watchFiles()) > 0 {
 		return
 	}
 	if !t.recorded {
 		_ = os.Remove(t.stem + journalEnding)
 	}
 	_ = os.Remove(t.stem + runningEnding)
+}
+
+func (t *Turn) watchFiles() []string {
+	others := func(file string) bool { return !strings.HasPrefix(file, t.stem+".") }
+	return slices.DeleteFunc(t.l.list("", watchEnding), others)
 }

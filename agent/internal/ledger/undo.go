@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -34,14 +33,11 @@ func (l *Ledger) Undo(ctx context.Context) (*Undo, error) {
 	if l.list("", journalEnding) == nil {
 		return nil, nil
 	}
-	unlock, err := l.lock()
+	unlock, err := l.lock(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
-	if err := l.recover(ctx); err != nil {
-		return nil, err
-	}
 	u, err := l.lastTurn()
 	if u != nil {
 		u.plan()
@@ -55,12 +51,11 @@ func (l *Ledger) lastTurn() (*Undo, error) {
 		if err != nil {
 			return nil, err
 		}
-		if running(r.file) {
+		if store.Held(stemOf(r.file) + runningEnding) {
 			return nil, fmt.Errorf("the turn %q is still running; let it end or stop it, and then undo", r.Title)
 		}
-		u := &Undo{Title: r.Title, l: l, journal: r.file, history: newHistory(), copies: map[string][]byte{}}
+		u := &Undo{Title: r.Title, l: l, journal: r.file, history: newHistory(r), copies: map[string][]byte{}}
 		u.Kept = filepath.Join(l.state, undoneFolder, store.NewID())
-		u.history.add(r.entries...)
 		if u.history.steps > 0 { // else it only made commits
 			return u, nil
 		}
@@ -82,28 +77,13 @@ func (u *Undo) plan() {
 		if changes && c.New != nil && !u.hasRoom(n, planned) {
 			changes, reasons[n] = false, "has something else in its place, so it is left alone"
 		}
-		result := c.New
 		if changes {
 			u.Changes = append(u.Changes, c)
 			u.keep("replaced", n, c.Old)
 		} else {
-			result = u.l.read(n).data
+			c = git.Change{New: u.l.read(n).data}
 		}
-		// The record is about to go, and with it what may be the only copy of uncommitted work.
-		why := reasons[n]
-		if start := u.uncommittedStart(n); start != nil && digest(result) != digest(start) {
-			why = cmp.Or(why, "was replaced from a commit, and stays so")
-			why += "; the version before the turn is kept as " + u.keep("before", n, start)
-		}
-		// An ignored file may have passed through here on its way to being lost.
-		kept := map[string]bool{digest(result): true, digest(c.Old): true}
-		for i, s := range u.history.of(n).steps {
-			if data, err := u.l.blobs.Get(s.New.Key); err == nil && !kept[s.New.Key] && !s.Foreign && !s.New.Omitted {
-				u.keep(fmt.Sprint("step-", i+1), n, data)
-				kept[s.New.Key] = true
-			}
-		}
-		if why != "" {
+		if why := u.keepVersions(n, c, reasons[n]); why != "" {
 			u.Conflicts = append(u.Conflicts, string(n)+" "+why)
 		}
 	}
@@ -124,14 +104,24 @@ func (u *Undo) keep(folder string, n name, data []byte) string {
 	return path
 }
 
-// uncommittedStart returns what a file held before the turn, or nil if that was nothing, is not kept, or is in a commit.
-func (u *Undo) uncommittedStart(n name) []byte {
-	steps := u.history.of(n).steps
-	if len(steps) == 0 || steps[0].Old.Omitted || (steps[0].Committed || steps[0].Foreign) && !steps[0].Dirty {
-		return nil
+// keepVersions plans copies of what a file held during the turn, unless git or the change c has it. The record is
+// about to go, and may have the only copy of uncommitted work, or of an ignored file that passed through.
+func (u *Undo) keepVersions(n name, c git.Change, why string) string {
+	kept := map[string]bool{"": true, digest(c.New): true}
+	for i, s := range u.history.of(n).steps {
+		if i == 0 && !kept[s.Old.Key] && !s.Old.Omitted && (s.Dirty || !s.Committed && !s.Foreign) {
+			for _, data := range u.l.blobs.all(s.Old.Key) { // planFile says if it is missing
+				why = cmp.Or(why, "was replaced from a commit, and stays so")
+				why += "; the version before the turn is kept as " + u.keep("before", n, data)
+			}
+		}
+		if !kept[s.New.Key] && !s.New.Omitted && !s.Foreign && s.New.Key != digest(c.Old) {
+			data, _ := u.l.blobs.Get(s.New.Key)
+			u.keep(fmt.Sprint("step-", i+1), n, data)
+			kept[s.New.Key] = true
+		}
 	}
-	data, _ := u.l.blobs.Get(steps[0].Old.Key) // planFile says if it is missing
-	return data
+	return why
 }
 
 // planFile returns the change that takes a file back, if there is one, and why if that is not all the way.
@@ -182,15 +172,15 @@ func (u *Undo) hasRoom(n name, planned map[name]git.Change) bool {
 	if n.inHome() || u.l.exists(n) {
 		return true
 	}
-	return !slices.ContainsFunc(u.l.below(n), func(inside name) bool {
-		info, err := os.Lstat(u.l.abs(inside))
-		return err == nil && !info.IsDir() && !goes(inside)
+	return !slices.ContainsFunc(u.l.below(n), func(inside string) bool {
+		at := stat(u.l.abs(inRepo(inside)))
+		return at.exists && !at.mode.IsDir() && !goes(inRepo(inside))
 	})
 }
 
 // Apply restores the files and forgets the turn, so that the next Undo is of the one before.
 func (u *Undo) Apply() error {
-	unlock, err := u.l.lock()
+	unlock, err := u.l.lock(context.Background())
 	if err != nil {
 		return err
 	}
@@ -209,49 +199,36 @@ func (u *Undo) Apply() error {
 			return fmt.Errorf("nothing was undone, as a copy cannot be kept: %w; free some space there", err)
 		}
 	}
-	// New files go first, since one may stand where a folder must come back.
-	for _, removing := range []bool{true, false} {
-		for _, c := range u.Changes {
-			if removing != (c.New == nil) {
-				continue
-			}
-			if err := u.restore(c); err != nil {
-				return fmt.Errorf("restoring %s: %w; mend that and run undo again", c.Path, err)
-			}
+	// Removals, which have no new mode, go first, since one may stand where a folder must come back.
+	ordered := slices.Clone(u.Changes)
+	slices.SortStableFunc(ordered, func(a, b git.Change) int { return cmp.Compare(a.NewMode, b.NewMode) })
+	for _, c := range ordered {
+		n := name(c.Path)
+		if c.Old == nil && !n.inHome() {
+			u.removeEmpty(u.l.below(n))
+		}
+		if err := u.l.write(n, c.New, c.NewMode, u.history.folders); err != nil {
+			return fmt.Errorf("restoring %s: %w; mend that and run undo again", n, err)
 		}
 	}
+	start, _ := os.Getwd() // the user's shell is probably there too
+	start, _ = filepath.EvalSymlinks(start)
+	stays := func(dir name) bool {
+		_, wasThere := u.history.folders[dir]
+		return wasThere || strings.HasPrefix(start+string(filepath.Separator), u.l.abs(dir)+string(filepath.Separator))
+	}
 	for _, c := range u.Changes {
-		u.removeFolders(name(c.Path))
+		u.removeEmpty(relative(slices.DeleteFunc(name(c.Path).parents(), stays)))
 	}
 	u.l.pruneCopies(u.Kept)
 	return os.Remove(u.journal)
 }
 
-func (u *Undo) restore(c git.Change) error {
-	n := name(c.Path)
-	if c.Old == nil && !n.inHome() {
-		for _, dir := range slices.Backward(u.l.below(n)) {
-			removeEmpty(u.l.abs(dir))
+// removeEmpty removes those of the paths that are empty folders, the last first.
+func (u *Undo) removeEmpty(paths []string) {
+	for _, path := range slices.Backward(paths) {
+		if dir := inRepo(path); u.l.isFolder(dir) && u.l.obstacle(dir) == "" {
+			_ = os.Remove(u.l.abs(dir)) // only an empty one goes
 		}
-	}
-	return u.l.write(n, c.New, c.NewMode, u.history.folders)
-}
-
-// removeFolders removes the empty folders above a path that the turn made.
-func (u *Undo) removeFolders(n name) {
-	start, _ := os.Getwd() // the user's shell is probably there too
-	start, _ = filepath.EvalSymlinks(start)
-	for _, dir := range slices.Backward(n.parents()) {
-		_, wasThere := u.history.folders[dir]
-		holdsStart := strings.HasPrefix(start+string(filepath.Separator), u.l.abs(dir)+string(filepath.Separator))
-		if !wasThere && !holdsStart && u.l.obstacle(dir) == "" {
-			removeEmpty(u.l.abs(dir))
-		}
-	}
-}
-
-func removeEmpty(dir string) {
-	if info, err := os.Lstat(dir); err == nil && info.Mode().Type() == fs.ModeDir {
-		_ = os.Remove(dir) // only an empty folder goes
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"ruleagent/agent/internal/store"
@@ -27,11 +26,10 @@ type Scope struct {
 
 // Watch is the state of the files before a command.
 type Watch struct {
-	t        *Turn
-	file     string
-	snapshot *git.Snapshot
-	late     bool // its process was killed
-	stored   storedWatch
+	t    *Turn
+	file string
+	late bool // its process was killed
+	storedWatch
 }
 
 type storedWatch struct {
@@ -50,157 +48,81 @@ type Effect struct {
 
 // Watch saves what a command could destroy. After an error, the command must not run.
 func (t *Turn) Watch(ctx context.Context, scope Scope) (*Watch, error) {
-	leave, err := t.enter(ctx)
+	w := &Watch{t: t}
+	return w, t.writing(ctx, func() error { return w.start(ctx, scope) })
+}
+
+func (w *Watch) start(ctx context.Context, scope Scope) error {
+	t := w.t
+	covered, err := t.l.repo.IgnoredFiles(ctx, relative(namesOf(scope.Dirs)))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	defer leave()
-	w := &Watch{t: t, file: fmt.Sprintf("%s.%d%s", t.stem, time.Now().UnixNano(), watchEnding)}
-	w.stored = storedWatch{Version: formatVersion, Git: scope.Git || scope.OnlyGit, OnlyGit: scope.OnlyGit}
-	w.stored.Steps = t.history.steps
+	covered = slices.DeleteFunc(covered, func(file string) bool { return !scope.Covers(string(inRepo(file))) })
 	// What the turn has changed stays in view even if git ignores it, so that its record has no gaps.
 	named := slices.DeleteFunc(t.history.names(), func(n name) bool { return !t.history.of(n).worked })
-	named = append(named, namesOf(scope.Files)...)
-	covered, err := t.l.covered(ctx, scope)
-	if err != nil {
-		return nil, err
-	}
-	if w.snapshot, err = t.l.repo.Save(ctx, t.l.blobs, relative(named), covered); err != nil {
-		return nil, err
-	}
-	if w.stored.Snapshot, err = w.snapshot.Encode(); err != nil {
-		return nil, err
-	}
+	snapshot, err := t.l.repo.Save(ctx, t.l.blobs, relative(append(named, namesOf(scope.Files)...)), covered)
+	w.file = fmt.Sprintf("%s.%d%s", t.stem, time.Now().UnixNano(), watchEnding)
+	w.storedWatch = storedWatch{formatVersion, scope.Git || scope.OnlyGit, scope.OnlyGit, t.history.steps, snapshot}
 	var encoded bytes.Buffer
-	if err := gob.NewEncoder(&encoded).Encode(w.stored); err != nil {
-		return nil, err
+	if err := cmp.Or(err, gob.NewEncoder(&encoded).Encode(w.storedWatch)); err != nil {
+		return err
 	}
-	if err := store.Write(w.file, encoded.Bytes(), 0o600); err != nil {
-		return nil, unsaved(err)
-	}
-	return w, nil
-}
-
-// covered lists the ignored files that the scope asks for.
-func (l *Ledger) covered(ctx context.Context, scope Scope) ([]string, error) {
-	if len(scope.Dirs) == 0 || scope.Covers == nil {
-		return nil, nil
-	}
-	files, err := l.repo.IgnoredFiles(ctx, relative(namesOf(scope.Dirs)))
-	return slices.DeleteFunc(files, func(file string) bool { return !scope.Covers(string(inRepo(file))) }), err
-}
-
-func (t *Turn) watchFiles() []string {
-	return slices.DeleteFunc(t.l.list("", watchEnding), func(file string) bool {
-		return !strings.HasPrefix(file, t.stem+".")
-	})
-}
-
-func (t *Turn) resume(file string) (*Watch, error) {
-	data, err := os.ReadFile(file)
-	if err != nil {
-		return nil, err
-	}
-	w := &Watch{t: t, file: file, late: true}
-	err = gob.NewDecoder(bytes.NewReader(data)).Decode(&w.stored)
-	if err := cmp.Or(store.CheckUpTo(file, w.stored.Version, formatVersion), err); err != nil {
-		return nil, err
-	}
-	w.snapshot, err = t.l.repo.Resume(t.l.blobs, w.stored.Snapshot)
-	return w, err
+	return unsaved(store.Write(w.file, encoded.Bytes(), 0o600))
 }
 
 // Done finds and records what changed. If only the recording fails, the effect is returned with the error.
-func (w *Watch) Done(ctx context.Context) (Effect, error) {
+func (w *Watch) Done(ctx context.Context) (effect Effect, err error) {
 	ctx = context.WithoutCancel(ctx) // a command that was interrupted has changed files too
-	leave, err := w.t.enter(ctx)
-	if err != nil {
-		return Effect{}, err
-	}
-	defer leave()
-	return w.finish(ctx)
+	err = w.t.writing(ctx, func() error { return w.finish(ctx, &effect) })
+	return effect, err
 }
 
-func (w *Watch) finish(ctx context.Context) (effect Effect, err error) {
+// finishLate is Done for a watch that a killed process left in a file.
+func (t *Turn) finishLate(ctx context.Context, file string) error {
+	w := &Watch{t: t, file: file, late: true}
+	data, err := os.ReadFile(file)
+	err = cmp.Or(err, gob.NewDecoder(bytes.NewReader(data)).Decode(&w.storedWatch))
+	if err := cmp.Or(store.CheckUpTo(file, w.Version, formatVersion), err); err != nil {
+		return err
+	}
+	return w.finish(ctx, &Effect{})
+}
+
+func (w *Watch) finish(ctx context.Context, effect *Effect) error {
 	t := w.t
-	trace, err := w.snapshot.Trace(ctx, w.stored.Git, t.history.made)
+	trace, err := t.l.repo.Trace(ctx, t.l.blobs, w.Snapshot, w.Git, t.history.made)
 	if err != nil {
-		return effect, err
+		return err
 	}
 	if !t.surveyed {
 		maps.Copy(trace.Folders, t.folders)
 		t.folders, t.surveyed = trace.Folders, true
 	}
-	recallErr := t.recall(trace)
-	effect.Commits, err = w.recordCommits(ctx, trace)
-	errs := []error{recallErr, err}
-	var steps []step
-	for _, c := range trace.Changes {
-		c, isNew := w.unrecorded(c)
-		if !isNew {
-			continue
+	errs := []error{t.recall(trace)}
+	stashed := map[string]bool{}
+	for _, c := range trace.Stashes {
+		for _, change := range c.Changes {
+			stashed[change.Path] = true
 		}
-		tr := t.history.of(name(c.Path))
-		foreign := w.attribute(&c, tr, trace)
-		s, err := t.l.stepOf(c, c.Dirty || !c.Committed || tr.touched()) // a switch may bring thousands that git has
-		s.Foreign, s.Late = foreign, w.late
-		s.Merged = w.stored.Git && trace.Mixed[s.Path.rel()]
-		if tr.discards(s) {
-			effect.Discarded = append(effect.Discarded, c.Path)
-		}
-		if !s.Foreign && !s.Committed && (s.Old != s.New || c.Omitted) {
-			effect.Changes = append(effect.Changes, c)
-		}
-		steps = append(steps, s)
-		errs = append(errs, err, t.recordFolders(s), t.record(entry{Step: &s}))
+		errs = append(errs, w.recordCommit(c, true, trace))
 	}
-	errs = append(errs, t.findRenames(ctx, steps))
+	for _, c := range trace.Commits {
+		if !t.history.made(c.ID) {
+			errs = append(errs, w.recordCommit(c, false, trace))
+			c.Changes, err = git.PairRenames(ctx, c.Changes)
+			effect.Commits, errs = append(effect.Commits, c), append(errs, err)
+		}
+	}
+	for _, c := range trace.Changes {
+		errs = append(errs, w.recordChange(c, stashed[c.Path], trace, effect))
+	}
+	errs = append(errs, t.findMoves(ctx, effect.Changes...))
 	effect.Changes, err = git.PairRenames(ctx, effect.Changes)
 	if err := cmp.Or(append(errs, err)...); err != nil {
-		return effect, err
+		return err
 	}
-	return effect, os.Remove(w.file)
-}
-
-// unrecorded returns the part of a change that the turn has not recorded since the watch began.
-func (w *Watch) unrecorded(c git.Change) (rest git.Change, isNew bool) {
-	c.Path = string(inRepo(c.Path))
-	tr := w.t.history.of(name(c.Path))
-	if tr.seen <= w.stored.Steps {
-		return c, true
-	}
-	if data, err := w.t.l.blobs.Get(tr.last.Key); err == nil {
-		c.Old, c.OldMode = data, cmp.Or(tr.last.mode(), c.NewMode)
-	}
-	return c, tr.last.Key != digest(c.New)
-}
-
-// attribute adds the stashes that are not the agent's to what is Known, and reports whether the change merely arrived.
-func (w *Watch) attribute(c *git.Change, tr *track, trace git.Trace) (foreign bool) {
-	rel := name(c.Path).rel()
-	for _, data := range trace.Stashed[rel] {
-		if !tr.wrote[digest(data)] {
-			c.Known = append(c.Known, data)
-		}
-	}
-	stashed := slices.ContainsFunc(trace.Stashes, func(stash git.Commit) bool {
-		return slices.ContainsFunc(stash.Changes, func(in git.Change) bool { return in.Path == rel })
-	})
-	return isKnown(*c) || !tr.touched() && (c.Committed || w.stored.OnlyGit || stashed && c.New == nil)
-}
-
-func isKnown(c git.Change) bool {
-	return slices.ContainsFunc(c.Known, func(data []byte) bool {
-		return (data == nil) == (c.New == nil) && bytes.Equal(data, c.New)
-	})
-}
-
-// discards reports whether a step replaces, from a commit, work that the file held before the turn. The agent may
-// take back its own work, or a merge, without a word.
-func (t *track) discards(s step) bool {
-	first := append(t.steps, s)[0]
-	replaced := s.Committed || s.Foreign && !s.Merged
-	return replaced && s.Dirty && first.Old.Key != "" && first.Old.Key != s.New.Key && (first.Dirty || !first.Merged)
+	return os.Remove(w.file)
 }
 
 // recall takes up what earlier turns did to files that they stashed, now that the command may have brought it back.
@@ -212,10 +134,82 @@ func (t *Turn) recall(trace git.Trace) error {
 	for _, c := range trace.Changes {
 		n := inRepo(c.Path)
 		earlier := session.history.of(n)
-		own := slices.ContainsFunc(trace.Stashed[c.Path], func(data []byte) bool { return earlier.wrote[digest(data)] })
-		if own && !c.Committed && !t.history.of(n).touched() {
-			t.history.adopt(n, earlier)
+		own := func(data []byte) bool { return earlier.wrote[digest(data)] }
+		if !c.Committed && !t.history.of(n).touched() && slices.ContainsFunc(trace.Stashed[c.Path], own) {
+			t.history.open(n).account = earlier.account
 		}
 	}
 	return err
+}
+
+// recordCommit records a commit or a stash with the files in which it holds work of the agent's. To its changes it
+// adds what is Known from before the command.
+func (w *Watch) recordCommit(c git.Commit, isStash bool, trace git.Trace) (err error) {
+	l, record := w.t.l, commit{ID: c.ID, Message: c.Message, Merge: c.Merge, Stash: isStash}
+	for i := range c.Changes {
+		change := &c.Changes[i]
+		earlier, tr := trace.Earlier[change.Path], w.t.history.of(inRepo(change.Path))
+		change.Path = string(inRepo(change.Path))
+		change.Known = append(change.Known, l.known(&tr.account, earlier[0])...)
+		switch {
+		case tr.worked:
+			change.Known = append(change.Known, l.blobs.all(cmp.Or(l.renamedFrom(&tr.account).base, tr.base).Key)...)
+		case !tr.touched() && w.OnlyGit:
+			change.Known = append(change.Known, change.New)
+		case !tr.touched():
+			change.Known = append(change.Known, earlier...)
+		}
+		if !isKnown(*change) || tr.touched() && !isStash {
+			s, saveErr := l.save(*change)
+			record.Files, err = append(record.Files, s), cmp.Or(err, saveErr)
+		}
+	}
+	return cmp.Or(err, w.t.record(entry{Commit: &record}))
+}
+
+// recordChange records the part of a change that the turn has not recorded since the watch began, and whose it is.
+func (w *Watch) recordChange(c git.Change, stashed bool, trace git.Trace, effect *Effect) (err error) {
+	t, rel := w.t, c.Path
+	c.Path = string(inRepo(rel))
+	tr := t.history.of(name(c.Path))
+	if tr.seen > w.Steps {
+		if tr.last.Key == digest(c.New) {
+			return nil
+		} else if data, err := t.l.blobs.Get(tr.last.Key); err == nil {
+			c.Old, c.OldMode = data, cmp.Or(tr.last.mode(), c.NewMode)
+		}
+	}
+	for _, data := range trace.Stashed[rel] {
+		if !tr.wrote[digest(data)] {
+			c.Known = append(c.Known, data)
+		}
+	}
+	var s step
+	if c.Committed && !c.Dirty && !tr.touched() { // a switch may bring thousands, which git has
+		s = stepOf(c, digest)
+	} else {
+		s, err = t.l.save(c)
+	}
+	s.Foreign = isKnown(c) || !tr.touched() && (c.Committed || w.OnlyGit || stashed && c.New == nil)
+	s.Merged, s.Late = w.Git && trace.Mixed[rel], w.late
+	if s.discards(tr.first(s)) {
+		effect.Discarded = append(effect.Discarded, c.Path)
+	}
+	if !s.Foreign && !s.Committed && (s.Old != s.New || c.Omitted) {
+		effect.Changes = append(effect.Changes, c)
+	}
+	return cmp.Or(err, t.recordFolders(s), t.record(entry{Step: &s}))
+}
+
+func isKnown(c git.Change) bool {
+	return slices.ContainsFunc(c.Known, func(data []byte) bool {
+		return (data == nil) == (c.New == nil) && bytes.Equal(data, c.New)
+	})
+}
+
+// discards reports whether a step replaces, from a commit, work that the file held before the turn's first step. The
+// agent may take back its own work, or a merge, without a word.
+func (s step) discards(first step) bool {
+	replaced := s.Committed || s.Foreign && !s.Merged
+	return replaced && s.Dirty && first.Old.Key != "" && first.Old.Key != s.New.Key && (first.Dirty || !first.Merged)
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"ruleagent/git"
@@ -19,12 +20,11 @@ func (t *Turn) Work(ctx context.Context, paths ...string) (changes []git.Change,
 		names = t.history.names()
 	}
 	for i, n := range names {
-		if to := t.history.of(n).movedTo; to != "" && t.history.of(to).from == n && t.isRename(to) {
+		if to := t.history.of(n).movedTo; t.l.renamedFrom(&t.history.of(to).account).path == n && t.l.exists(to) {
 			names[i] = to
 		}
 	}
-	slices.Sort(names)
-	for _, n := range slices.Compact(names) {
+	for _, n := range unique(names) {
 		if !t.history.of(n).holdsWork() {
 			continue
 		}
@@ -35,11 +35,6 @@ func (t *Turn) Work(ctx context.Context, paths ...string) (changes []git.Change,
 		}
 	}
 	return changes, ctx.Err()
-}
-
-// isRename reports whether a file still stands in for the one that it came from. If that is back, it was a copy.
-func (t *Turn) isRename(n name) bool {
-	return t.l.exists(n) && !t.l.exists(t.history.of(n).from)
 }
 
 // SinceStart returns c as seen from where the agent found the file. If the agent has not worked on it, that is c
@@ -55,75 +50,57 @@ func (t *Turn) SinceStart(c git.Change) (git.Change, bool) {
 
 func (t *Turn) sinceStart(ctx context.Context, c git.Change) git.Change {
 	n := name(c.Path)
-	tr := t.history.of(n)
-	if tr.from == "" && tr.base.Key == "" && c.From != "" { // git has paired what the turn has not
+	a := &t.history.of(n).account
+	if a.origins == nil && a.base.Key == "" && c.From != "" { // git has paired what the turn has not
 		return c
 	}
-	c.From, c.Old, c.OldMode = "", nil, 0
-	c.Known = slices.Concat(c.Known, t.l.notTheAgents(tr, t.l.read(n).data))
-	if tr.from != "" && (c.New == nil || t.l.exists(tr.from)) {
-		return c
+	start := origin{base: a.base}
+	if c.New != nil {
+		start = cmp.Or(t.l.renamedFrom(a), start)
 	}
-	var err error
-	c.From, c.OldMode, c.Omitted = string(tr.from), tr.base.mode(), c.Omitted || tr.base.Omitted
-	if c.Old, err = t.l.blobs.Get(tr.base.Key); err != nil { // it was pruned, and HEAD is the nearest thing
-		origin := cmp.Or(tr.from, n).rel()
-		inHead, _ := t.l.repo.Committed(ctx, []string{origin})
-		c.Old = inHead[origin]
+	old, err := t.l.blobs.Get(start.base.Key)
+	if err != nil { // it was pruned, and HEAD is the nearest thing
+		rel := cmp.Or(start.path, n).rel()
+		old = t.l.repo.Committed(ctx, []string{rel})[rel]
 	}
+	c.From, c.Old, c.OldMode, c.Omitted = string(start.path), old, start.base.mode(), c.Omitted || start.base.Omitted
+	c.Known = slices.Concat(c.Known, t.l.known(a, t.l.read(n).data))
 	return c
 }
 
-// notTheAgents returns the versions of a file whose lines are not the agent's. Of one that someone else saved, such
-// as onDisk may be, that leaves out the lines which the agent had put there.
-func (l *Ledger) notTheAgents(tr *track, onDisk []byte) [][]byte {
-	known := l.blobs.all(tr.known)
-	if !tr.worked {
-		return known
+// Commits returns the turn's commits, adopted ones too, that a branch or HEAD still reaches. Each file appears once,
+// in the newest commit that touched it, against what it held before the first.
+func (t *Turn) Commits(ctx context.Context) (commits []git.Commit, err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var ids []string
+	for _, c := range t.history.commits {
+		ids = append(ids, c.ID)
 	}
-	for from, key := range tr.origins {
-		if data, err := l.blobs.Get(key); err == nil && (from != tr.from || l.exists(from)) { // else it is Old
-			known = append(known, append(slices.Clip(data), '\n')) // its lines are known, but the move is a change
+	if ids == nil {
+		return nil, nil
+	}
+	reached, err := t.l.repo.Reached(ctx, ids)
+	files, newest := map[name]step{}, map[name]int{}
+	for _, c := range t.history.commits {
+		if c.Stash || !slices.Contains(reached, c.ID) {
+			continue
 		}
-	}
-	base, _ := l.blobs.Get(tr.base.Key)
-	saves := tr.saves
-	if onDisk != nil && digest(onDisk) != tr.last.Key {
-		saves = append(slices.Clip(saves), save{tr.last.Key, l.blobs.remember(onDisk)})
-	}
-	for _, s := range saves {
-		before, _ := l.blobs.Get(s.before) // either may have been pruned
-		after, _ := l.blobs.Get(s.after)
-		if after != nil {
-			known = append(known, without(after, without(without(before, base), known...)))
+		for _, s := range c.Files {
+			if earlier, ok := files[s.Path]; ok {
+				s.Old, s.Known = earlier.Old, unique(earlier.Known, s.Known)
+			}
+			files[s.Path], newest[s.Path] = s, len(commits)
 		}
+		commits = append(commits, git.Commit{ID: c.ID, Message: c.Message, Merge: c.Merge})
 	}
-	return known
-}
-
-// without returns the lines of data that none of the others has.
-func without(data []byte, others ...[]byte) []byte {
-	had := map[string]bool{}
-	for _, other := range others {
-		for line := range bytes.Lines(other) {
-			had[string(bytes.TrimRight(line, "\r\n"))] = true
-		}
+	byPath := func(a, b step) int { return cmp.Compare(a.Path, b.Path) }
+	changes, pairErr := t.l.pair(ctx, slices.SortedFunc(maps.Values(files), byPath))
+	for _, c := range changes {
+		in := &commits[newest[name(c.Path)]]
+		in.Changes = append(in.Changes, c)
 	}
-	rest := []byte{}
-	for line := range bytes.Lines(data) {
-		if !had[string(bytes.TrimRight(line, "\r\n"))] {
-			rest = append(rest, line...)
-		}
-	}
-	return rest
-}
-
-// adopt puts an earlier track's account of whose work is whose in place of this history's.
-func (h *history) adopt(n name, earlier *track) {
-	t := h.open(n)
-	t.worked, t.base, t.known, t.wrote = earlier.worked, earlier.base, earlier.known, earlier.wrote
-	t.saves, t.origins = earlier.saves, earlier.origins
-	t.last, t.from, t.movedTo = earlier.last, earlier.from, earlier.movedTo
+	return commits, cmp.Or(err, pairErr)
 }
 
 // Adopt takes up as this turn's work, though not for its undo, what earlier turns of the conversation did to the
@@ -133,34 +110,24 @@ func (t *Turn) Adopt(ctx context.Context, paths []string, since int) (standing [
 	if len(paths) == 0 && since <= 0 {
 		return nil, nil
 	}
-	if err := t.l.Recover(ctx); err != nil {
-		return nil, err
-	}
+	recoverErr := t.l.Recover(ctx)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	records, err := t.l.records(t.about.Session)
-	if err != nil {
+	if err := cmp.Or(recoverErr, err); err != nil {
 		return nil, err
 	}
-	all, killed := newHistory(), newHistory()
-	for _, r := range records {
-		all.add(r.entries...)
-		if since > 0 && r.Turn >= since {
-			killed.add(r.entries...)
-		}
-	}
+	all := newHistory(records...)
+	killed := newHistory(slices.DeleteFunc(records, func(r record) bool { return since <= 0 || r.Turn < since })...)
 	names := append(killed.names(), namesOf(paths)...)
 	for _, n := range names {
-		names = append(names, all.of(n).from, all.of(n).movedTo)
+		names = append(names, t.l.renamedFrom(&all.of(n).account).path, all.of(n).movedTo)
 	}
-	slices.Sort(names)
-	names = slices.DeleteFunc(slices.Compact(names), func(n name) bool { return all.tracks[n] == nil })
-	inHead, _ := t.l.repo.Committed(ctx, relative(names)) // outside git, nothing is
-	ignored, _ := t.l.repo.Excluded(ctx, relative(names))
-	taken := map[name]bool{}
+	names = slices.DeleteFunc(unique(names), func(n name) bool { return all.tracks[n] == nil })
+	inHead, taken := t.l.repo.Committed(ctx, relative(names)), map[name]bool{}
 	for _, n := range names {
 		standing = append(standing, string(n))
-		taken[n] = t.takeUp(n, all, inHead[n.rel()], !t.l.repo.InGit || slices.Contains(ignored, n.rel()))
+		taken[n] = t.takeUp(n, all, inHead[n.rel()])
 	}
 	for _, c := range all.commits {
 		c.Files = slices.DeleteFunc(slices.Clone(c.Files), func(s step) bool { return !taken[s.Path] })
@@ -172,28 +139,90 @@ func (t *Turn) Adopt(ctx context.Context, paths []string, since int) (standing [
 }
 
 // takeUp adopts a file, unless it has become the user's.
-func (t *Turn) takeUp(n name, all *history, inHead []byte, ignored bool) bool {
-	earlier, now := all.of(n), t.l.read(n)
-	if earlier.seen > 0 && digest(now.data) != earlier.last.Key {
-		return false
-	}
-	key := digest(inHead)
+func (t *Turn) takeUp(n name, all *history, inHead []byte) bool {
+	earlier, now, key := all.of(n), t.l.read(n).data, digest(inHead)
 	isHeads := func(s step) bool { return s.Path == n && s.New.Key == key }
 	ownCommit := slices.ContainsFunc(all.commits, func(c commit) bool {
 		return !c.Stash && slices.ContainsFunc(c.Files, isHeads)
 	})
-	if !ownCommit && !ignored && sameLines(inHead, now.data) {
+	outsideGit := inHead == nil && (!t.l.repo.InGit || t.l.repo.Ignored(n.rel(), false))
+	if earlier.seen > 0 && digest(now) != earlier.last.Key || !ownCommit && !outsideGit && sameLines(inHead, now) {
 		return false
 	}
 	if !ownCommit && inHead != nil {
 		earlier.known = append(earlier.known, t.l.blobs.remember(inHead))
 	}
-	t.history.adopt(n, earlier)
+	t.history.open(n).account = earlier.account
 	return true
+}
+
+// Pending is an uncommitted file that the agent has changed.
+type Pending struct {
+	git.Change
+	Doubt string // the question to ask before it is committed, or ""
+}
+
+// Uncommitted returns the files of a conversation that differ from HEAD, with each rename as its two halves.
+func (l *Ledger) Uncommitted(ctx context.Context, session string) (pending []Pending, err error) {
+	recoverErr := l.Recover(ctx)
+	view, err := l.Session(session)
+	onDisk, diskErr := l.repo.Worktree(ctx)
+	staged, stagedErr := l.repo.Staged(ctx)
+	if err := cmp.Or(recoverErr, err, diskErr, stagedErr); err != nil {
+		return nil, err
+	}
+	h, changes, index := view.history, halves(onDisk), halves(staged)
+	for _, n := range h.names() {
+		if c, differs := changes[n]; differs && h.of(n).worked {
+			pending = append(pending, Pending{c, l.doubt(n, h.of(n), changes, index[n].New)})
+		}
+	}
+	return pending, nil
+}
+
+// halves splits renames, and spells paths as the ledger does.
+func halves(changes []git.Change) map[name]git.Change {
+	split := map[name]git.Change{}
+	for _, c := range changes {
+		if from := inRepo(c.From); from != "" {
+			split[from] = git.Change{Path: string(from), Old: c.Old, OldMode: c.OldMode}
+			c.From, c.Old, c.OldMode = "", nil, 0
+		}
+		c.Path = string(inRepo(c.Path))
+		split[name(c.Path)] = c
+	}
+	return split
+}
+
+// doubt is "" if the agent alone took the file from what is committed to what it is now.
+func (l *Ledger) doubt(n name, tr *track, sinceHead map[name]git.Change, staged []byte) string {
+	own, now := unbroken(tr.steps), l.read(n).data
+	held := func(data []byte) bool { // at some time in the agent's hands
+		return sameLines(now, data) || slices.ContainsFunc(own, func(s step) bool { return hasKey(data, s.Old.Key) })
+	}
+	dirty := slices.IndexFunc(tr.origins, func(o origin) bool { return !hasKey(sinceHead[o.path].Old, o.base.Key) })
+	switch {
+	case staged != nil && !held(staged):
+		return string(n) + " is staged in another version, which this replaces. Commit it as it is on disk?"
+	case anyMerged(own):
+		return string(n) + " took in a merge or the stash, so it may hold changes of yours. Commit all of it?"
+	case dirty >= 0:
+		return string(n+" was "+tr.origins[dirty].path) + ", which held uncommitted work of yours. Commit all of it?"
+	case tr.last.Key != digest(now) || !held(sinceHead[n].Old):
+		return string(n) + " also holds changes of yours. Commit all of it?"
+	case slices.ContainsFunc(own, func(s step) bool { return s.Late }):
+		return string(n) + " changed after the agent was stopped, so it may hold changes of yours. Commit all of it?"
+	}
+	return ""
 }
 
 // sameLines overlooks line ends, which git may convert.
 func sameLines(a, b []byte) bool {
 	cr := []byte("\r")
 	return (a == nil) == (b == nil) && bytes.Equal(bytes.ReplaceAll(a, cr, nil), bytes.ReplaceAll(b, cr, nil))
+}
+
+// hasKey reports whether content from git has this digest with the line ends of either kind.
+func hasKey(data []byte, key string) bool {
+	return digest(data) == key || data != nil && digest(bytes.ReplaceAll(data, []byte("\n"), []byte("\r\n"))) == key
 }

@@ -1,13 +1,16 @@
-// Package store keeps data safely on disk: whole files, append-only journals, and the records that undo reads.
+// Package store keeps data safely on disk: whole files, append-only journals and locks.
 package store
 
 import (
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/gofrs/flock"
 )
 
 // Write replaces a file in one step, so that a crash leaves the old content or the new. Nil data removes the
@@ -98,4 +101,24 @@ func Read(path string) (data []byte, mode fs.FileMode, err error) {
 	}
 	data, err = os.ReadFile(path)
 	return data, info.Mode(), err
+}
+
+// Lock waits until nobody else, in this process or another, holds the lock at path. A killed holder frees it.
+func Lock(path string) (unlock func(), err error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	lock := flock.New(path)
+	if err := lock.Lock(); err != nil {
+		return nil, fmt.Errorf("lock %s: %w", path, err)
+	}
+	return func() { _ = lock.Unlock() }, nil
+}
+
+// Held reports whether someone holds the lock at path.
+func Held(path string) bool {
+	lock := flock.New(path, flock.SetFlag(os.O_RDONLY))
+	got, err := lock.TryRLock()
+	_ = lock.Unlock()
+	return err == nil && !got
 }

@@ -37,11 +37,6 @@ func NewID() string {
 
 // Create starts a journal.
 func Create(path, title string) (*Journal, error) {
-	return CreateWith(path, Header{Version: Version, Time: time.Now(), Title: title})
-}
-
-// CreateWith starts a journal of a format that has versions of its own.
-func CreateWith(path string, header Header) (*Journal, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
@@ -50,15 +45,15 @@ func CreateWith(path string, header Header) (*Journal, error) {
 		return nil, err
 	}
 	j := &Journal{file: f}
-	if err := j.Append(header); err != nil {
+	if err := j.Append(Header{Version: Version, Time: time.Now(), Title: title}); err != nil {
 		return nil, errors.Join(err, j.Close(), os.Remove(path))
 	}
 	return j, nil
 }
 
-// Reopen continues a journal after its first size bytes, which Scan has found whole.
+// Reopen continues a journal after its first size bytes, which Scan has found whole. With 0, it needs a header.
 func Reopen(path string, size int64) (*Journal, error) {
-	f, err := os.OpenFile(path, os.O_WRONLY, 0)
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +99,8 @@ func ScanUpTo[T any](path string, known int, visit func(T)) (Scanned, error) {
 	n := 0
 	for line := range bytes.Lines(whole) {
 		var record T
-		if n++; n == 1 {
+		n++
+		if n == 1 {
 			err = json.Unmarshal(line, &s.Header)
 		} else if err = json.Unmarshal(line, &record); err == nil {
 			visit(record)
