@@ -78,6 +78,9 @@ func (r *Rule) BuiltIn() bool { return r.Format == builtIn }
 // Covers reports whether a path is within the rule's folder, and matches any patterns that scope it.
 func (r *Rule) Covers(path string) bool { return r.matcher.covers(r.Dir, path) }
 
+// Patterns returns Globs as the rule's format means them, and as Check.In takes them.
+func (r *Rule) Patterns() []string { return r.patterns }
+
 // scoped reports whether paths decide if the rule applies.
 func (r *Rule) scoped() bool {
 	return !r.imported && (r.Trigger == FileGlob || r.Trigger == AlwaysOn && r.Dir != "")

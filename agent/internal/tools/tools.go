@@ -67,6 +67,7 @@ type View struct {
 	Fresh func(path string) bool   // it was read in this step, so the model has yet to see the result
 	Shown func(text string) string // a text as the model would get it, with secrets hidden
 	Limit int                      // bytes in one result
+	Why   func(ctx context.Context, topic string, now *rules.Resolution) (forUser, forModel string, err error)
 }
 
 // Action is what a tool wants done. With neither a Change nor a Command, it only reads.

@@ -29,7 +29,7 @@ func (p *Prompt) commands() []slashCommand {
 		{"chat", "[PROMPT]", "change nothing but rules", p.switchTo(modes.Chat())},
 		{"do", "[FILE]", "carry out the plan", p.do},
 		{"rules", "[drop NAME]", "list the rules, or drop one", p.rules},
-		{"why", "TOPIC", "show the rule that governs a topic", p.why},
+		{"why", "[TOPIC|PATH:LINE]", "show the rules of a topic, a line or the last turn", p.why},
 		{"diff", "", "show what the agent changed", p.diff},
 		{"review", "[REF]", "hold the changes against the rules", p.review},
 		{"undo", "", "take back the last turn's changes", p.undo},
