@@ -77,18 +77,13 @@ func (t *turn) begin(ctx context.Context, p Prompt) error {
 	if err := t.gate.open(ctx); err != nil {
 		return err
 	}
-	view := t.rules.opening(opening.uses...)
-	candidates, asking := view.Candidates(), asksWhy(p.Text)
-	if asking && settled(view.Why(p.Text)) { // any rule that the router added would only mislead
-		candidates = nil
-	}
-	routed := route(ctx, t.session, candidates, opening.prompt)
+	routed := route(ctx, t.session, t.rules.opening(opening.uses...).Candidates(), opening.prompt)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	t.usage.Add(routed.usage)
 	uses := slices.Concat(opening.uses, routed.chosen)
-	view = t.rules.opening(slices.Concat(uses, routed.fallback)...)
+	view := t.rules.opening(slices.Concat(uses, routed.fallback)...)
 	for _, e := range view.Entries {
 		named := slices.Contains(uses, rules.Use{Kind: rules.Named, Target: e.Path})
 		if named && !e.InForce() && e.Status != rules.Duplicate {
@@ -97,13 +92,11 @@ func (t *turn) begin(ctx context.Context, p Prompt) error {
 	}
 	t.request = t.news + opening.text + attached
 	t.news = ""
-	if asking {
-		x := view.Why(p.Text)
-		t.why = x.String()
-		t.request += whyHint(x)
+	if asksWhy(p.Text) {
+		t.why, _, _ = t.explain(ctx, p.Text, view.Resolution) // a guess must not fail the turn
 	}
 	return t.say(llm.Message{Role: "user", Content: t.request}, journal.Record{
-		Prompt: opening.prompt, Mode: t.options.Mode.Name,
+		Prompt: opening.prompt, Mode: t.options.Mode.Name, Model: t.options.Model.Name(),
 		Uses: uses, Fallback: routed.fallback, Seen: seen, Usage: &routed.usage,
 	})
 }
@@ -146,7 +139,7 @@ func (t *turn) answerCalls(ctx context.Context, calls []llm.Call) error {
 			output += "\nThis broke checks of the project's rules. Put it right:\n" + guard.Describe(p.broke)
 		}
 		message := llm.Message{Role: "tool", CallID: call.ID, Content: output}
-		err := t.say(message, journal.Record{Uses: p.Uses, Seen: p.result.Seen})
+		err := t.say(message, journal.Record{Uses: p.Uses, Seen: p.result.Seen, Steps: t.gate.work.Steps()})
 		t.out.emit(p.event)
 		t.out.violations(p.broke)
 		if err != nil {

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -23,6 +24,8 @@ const Overhead = 1200
 type Record struct {
 	Prompt   string                    `json:"prompt,omitempty"` // a turn begins
 	Mode     string                    `json:"mode,omitempty"`
+	Model    string                    `json:"model,omitempty"`
+	Steps    int                       `json:"steps,omitempty"` // in the turn's undo record, once a call is answered
 	Reset    bool                      `json:"reset,omitempty"` // compaction: Messages, Uses and Seen replace the old
 	Messages []llm.Message             `json:"messages,omitempty"`
 	Uses     []rules.Use               `json:"uses,omitempty"`
@@ -68,10 +71,10 @@ type Conversation struct {
 	Seen           map[string]string
 	seenAt         map[string]int
 
-	Mode     string // these four are of the last turn
-	TurnAt   int    // the message that began it
-	Outcomes []guard.Outcome
-	Answered bool // a reply shows that the rules of LastSent reached the model
+	Mode, Model, Prompt string // these, and the next three, are of the last turn
+	TurnAt              int    // the message that began it
+	Outcomes            []guard.Outcome
+	Answered            bool // a reply shows that the rules of LastSent reached the model
 
 	Guard     guard.State
 	Unsettled int // the first turn that changed files and was cut off before they were judged, or 0
@@ -96,7 +99,7 @@ func (c *Conversation) apply(r Record) {
 	}
 	if r.Prompt != "" {
 		c.Turns++
-		c.Mode, c.TurnAt = r.Mode, len(c.Messages)+1
+		c.Mode, c.Model, c.Prompt, c.TurnAt = r.Mode, r.Model, r.Prompt, len(c.Messages)+1
 		c.Fallback, c.Outcomes, c.Answered = nil, nil, false
 	}
 	c.applyMessages(r)
@@ -180,9 +183,10 @@ func (c *Conversation) LastAnswer() string {
 // SentRule is a rule as one request held it.
 type SentRule struct {
 	rules.Entry
-	Folder    string `json:"folder,omitempty"`
-	Text      string `json:"text,omitempty"` // a key of Record.Texts
-	SentChars int    `json:"sent_chars,omitempty"`
+	Folder    string   `json:"folder,omitempty"`
+	Patterns  []string `json:"patterns,omitempty"` // that scope it, as its format means them
+	Text      string   `json:"text,omitempty"`     // a key of Record.Texts
+	SentChars int      `json:"sent_chars,omitempty"`
 }
 
 // LastSent returns the rules of the last request, with the text that they had then. It is nil if there was none.
@@ -190,26 +194,37 @@ func (c *Conversation) LastSent() *rules.Resolution {
 	if c.sent == nil {
 		return nil
 	}
-	res := &rules.Resolution{}
+	return &rules.Resolution{Entries: c.SentFor("")}
+}
+
+// SentFor returns the rules of the last request that cover a file, or stood in for a copy that does. "" is any file.
+func (c *Conversation) SentFor(path string) (entries []rules.Entry) {
 	for _, s := range c.sent {
-		rule := *s.Rule
-		rule.Clauses, rule.Dir = c.texts[s.Text], s.Folder
-		res.Entries = append(res.Entries, rules.Entry{Rule: &rule, Status: s.Status, Reason: s.Reason, Sent: rule.Clauses})
+		covers := func(other SentRule) bool {
+			same := other.Path == s.Path || other.Status == rules.Duplicate && strings.HasSuffix(other.Reason, " "+s.Path)
+			return same && rules.Check{Dir: other.Folder, In: other.Patterns}.Covers(path)
+		}
+		if path == "" || slices.ContainsFunc(c.sent, covers) {
+			rule := *s.Rule
+			rule.Clauses, rule.Dir = c.texts[s.Text], s.Folder
+			entries = append(entries, rules.Entry{Rule: &rule, Status: s.Status, Reason: s.Reason, Sent: rule.Clauses})
+		}
 	}
-	return res
+	return entries
 }
 
 // Sending describes a request's rules for the log. It reports false if the last request's were the same.
 func (c *Conversation) Sending(res *rules.Resolution) (Record, bool) {
 	same := func(s SentRule, e rules.Entry) bool {
-		return s.Path == e.Path && s.Status == e.Status && s.Reason == e.Reason && slices.Equal(c.texts[s.Text], e.Sent)
+		return s.Path == e.Path && s.Status == e.Status && s.Reason == e.Reason &&
+			slices.Equal(s.Globs, e.Globs) && slices.Equal(c.texts[s.Text], e.Sent)
 	}
 	if c.sent != nil && slices.EqualFunc(c.sent, res.Entries, same) {
 		return Record{}, false
 	}
 	r := Record{Texts: map[string][]rules.Clause{}}
 	for _, e := range res.Entries {
-		s := SentRule{Entry: e, Folder: e.Dir}
+		s := SentRule{Entry: e, Folder: e.Dir, Patterns: e.Patterns()}
 		if len(e.Sent) > 0 {
 			encoded, _ := json.Marshal(e.Sent) // plain strings and numbers
 			s.Text = text.Digest(encoded)

@@ -61,6 +61,22 @@ func Read(dir, id string) (*Conversation, error) {
 	return c, err
 }
 
+// ReadTurn returns a conversation as a turn left it, with the rules of the request that took it to so many steps.
+func ReadTurn(dir, id string, turn, steps int) (*Conversation, error) {
+	c, taken, over := newConversation(id), false, false
+	_, err := store.Scan(pathOf(dir, id), func(r Record) {
+		over = over || c.Turns == turn && r.Prompt != ""
+		if taken {
+			r.Sent = nil
+		}
+		if !over {
+			c.apply(r)
+		}
+		taken = taken || c.Turns == turn && r.Steps >= steps
+	})
+	return c, err
+}
+
 func read(dir, id string) (*Conversation, store.Scanned, error) {
 	c := newConversation(id)
 	scanned, err := store.Scan(pathOf(dir, id), func(r Record) {

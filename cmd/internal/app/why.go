@@ -53,11 +53,13 @@ func (a *App) WhyLast(topic string) (*LastWhy, error) {
 }
 
 func (p *Prompt) why(ctx context.Context, topic string) error {
-	if topic == "" {
-		return errors.New("name a topic, as in /why indentation")
-	}
-	err := p.Agent.Discover(ctx)
+	undiscovered := p.Agent.Discover(ctx)
 	res, _ := p.Agent.Rules()
-	p.ui.Emit(agent.Event{Type: agent.EventWhy, Text: res.Why(topic).String()})
-	return err
+	record, err := p.app.Workspace.Why(ctx, topic, p.Agent.Conversation().ID, res)
+	if record == nil {
+		p.ui.Emit(agent.Event{Type: agent.EventWhy, Text: res.Why(topic).String()})
+	} else if err == nil {
+		p.ui.Emit(agent.Event{Type: agent.EventWhy, Text: record.String()})
+	}
+	return errors.Join(err, undiscovered)
 }

@@ -21,7 +21,6 @@ func TestWhichRuleIsAnsweredFromTheRecordEvenIfTheModelDoesNotAsk(t *testing.T) 
 	}
 	w.has(r.err, "governs     AGENTS.md:12  Use 4-space indentation", "overridden  ~/.verdent/VERDENT.md:1")
 	w.has(w.request(0).Messages[0].Content, "12: - Use 4-space indentation", `path="~/.verdent/VERDENT.md"`)
-	w.has(w.request(0).last(), "~/.verdent/VERDENT.md:1 is overridden. The closest match by wording is AGENTS.md:12.")
 
 	w.put("AGENTS.md", "- Indent with tabs\n")
 	w.has(w.run(0, "why", "indentation").out, "AGENTS.md:1  Indent with tabs")
@@ -385,15 +384,6 @@ func TestWhyAndLintOnRealisticRules(t *testing.T) {
 			"- Use single quotes in tests.\n- Use double quotes in docstrings.\n"})
 	w.has(w.run(0, "why", "write tests").out, "governs     AGENTS.md:1")
 	w.lacks(w.run(0, "rules", "lint").out, "contradicts")
-}
-
-func TestAWhichRuleQuestionIsRoutedOnlyIfTheRulesInForceDoNotAnswerIt(t *testing.T) {
-	w := newWorld(t, files{"AGENTS.md": "- Use 4-space indentation.", ".qoder/rules/t.md": decisionRule("Tests", "- Mock the clock.")})
-	for topic, calls := range map[string]int{"indentation": 0, "the clock": 1, "zebras": 1} {
-		if w.will().run(0, "chat", "Which rule covers "+topic+"?"); len(w.routed) != calls {
-			t.Errorf("%s: %d router calls", topic, len(w.routed))
-		}
-	}
 }
 
 func TestAskingWhetherARuleExistsShowsTheFacts(t *testing.T) {
