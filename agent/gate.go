@@ -88,6 +88,7 @@ func (g *gate) view() *tools.View {
 		Seen:  func(path string) string { return g.log.Seen[path] },
 		Fresh: func(path string) bool { return g.fresh[path] },
 		Shown: g.shown,
+		Why:   g.explain,
 		Limit: g.rules.resultLimit(),
 	}
 }

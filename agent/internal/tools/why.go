@@ -7,11 +7,11 @@ type whyInput struct {
 }
 
 func whyTool() Tool {
-	return define("why", "Find which rule governs a topic, with its file and line.", why)
+	return define("why", "Find which rule governs a topic, with its file and line. "+
+		"With PATH:LINE as the topic: the turn that wrote that line, and its rules.", why)
 }
 
-// why shows the user everything, and the model no text of a rule that it was not sent.
-func why(_ context.Context, v *View, in whyInput) (Action, error) {
-	x := v.Sent.Why(in.Topic)
-	return Action{About: in.Topic, Run: gives(Result{Text: x.Withheld().String(), Why: x.String()})}, nil
+func why(ctx context.Context, v *View, in whyInput) (Action, error) {
+	shown, told, err := v.Why(ctx, in.Topic, v.Sent)
+	return Action{About: in.Topic, Run: gives(Result{Text: told, Why: shown})}, err
 }
