@@ -34,7 +34,8 @@ type Check struct {
 	In           []string  `json:"in,omitempty"`  // its own patterns, else its rule's; none means every file
 	Dir          string    `json:"dir,omitempty"` // what the patterns are relative to, and where a command runs
 	BeforeCommit bool      `json:"before_commit,omitempty"`
-	Path         string    `json:"path"` // these three give its clause
+	Warn         bool      `json:"warn,omitempty"` // it reports, and neither refuses nor fails
+	Path         string    `json:"path"`           // these three give its clause
 	Line         int       `json:"line"`
 	Text         string    `json:"text"`
 }
@@ -69,6 +70,9 @@ func (c Check) String() string {
 	if c.BeforeCommit {
 		text += " before commit"
 	}
+	if c.Warn {
+		text += " warn"
+	}
 	return text
 }
 
@@ -96,9 +100,13 @@ func ParseCheck(text string) (Check, error) {
 			c.BeforeCommit, rest = true, after
 			continue
 		}
+		if after, ok := strings.CutPrefix(rest, "warn"); ok {
+			c.Warn, rest = true, after
+			continue
+		}
 		after, ok := strings.CutPrefix(rest, "in")
 		globs, after, spanned := cutSpan(strings.TrimLeft(after, " \t\n,"))
-		if !spanned || !ok && c.In == nil || row.Patterns != kind.AfterIn {
+		if !spanned || !ok && c.In == nil || row.Patterns == kind.InArgument || row.Patterns == kind.NoFiles {
 			return c, fmt.Errorf("%q cannot follow agent:%s", shorten(rest, 40), c.Kind)
 		}
 		c.In, rest = append(c.In, splitList(globs, false)...), after
@@ -107,6 +115,9 @@ func ParseCheck(text string) (Check, error) {
 		c.In = splitList(c.Arg, false)
 	}
 	_, argErr := row.Compile(c.Arg)
+	if row.Patterns == kind.InBoth {
+		_, argErr = compile(splitList(c.Arg, false))
+	}
 	_, globErr := compile(c.In)
 	return c, errors.Join(argErr, globErr)
 }

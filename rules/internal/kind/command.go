@@ -3,6 +3,7 @@ package kind
 import (
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -14,6 +15,19 @@ func forbidCommand(pattern string) (Judge, error) {
 		}
 		return []Finding{{Message: fmt.Sprintf("the command `%s` is forbidden", strings.Join(p.Command, " "))}}
 	}, nil
+}
+
+// message tries the subject and then the whole, so that ^ and $ need no flag for the subject and no body satisfies ^.
+func message(expr string) (Judge, error) {
+	pattern, err := regexp.Compile(expr)
+	return func(p Pass) []Finding {
+		whole := strings.TrimSpace(strings.ReplaceAll(p.Message, "\r\n", "\n"))
+		subject, _, _ := strings.Cut(whole, "\n")
+		if pattern.MatchString(subject) || pattern.MatchString(whole) {
+			return nil
+		}
+		return []Finding{{Message: fmt.Sprintf("the commit message %q does not match `%s`", subject, expr)}}
+	}, err
 }
 
 // commandMatches wants the program, then the subcommand, then the other words and the options in any order.

@@ -3,9 +3,11 @@ package kind
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"regexp/syntax"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -34,6 +36,38 @@ func (c Change) verb() string {
 		return "changed"
 	}
 	return ""
+}
+
+// eachArrival makes a judge of a function that objects to a file which is new, or renamed, under a check.
+func eachArrival(objection func(p Pass, c Change) string) Judge {
+	return func(p Pass) (found []Finding) {
+		for i, c := range p.Changes {
+			if c.New != nil && (c.Old == nil || c.From != "") && p.Covers(c.Path) && objection(p, c) != "" {
+				found = append(found, Finding{Change: i, Path: c.Path, Line: 1, Message: objection(p, c)})
+			}
+		}
+		return found
+	}
+}
+
+func forbidPath(globs string) (Judge, error) {
+	return eachArrival(func(p Pass, c Change) string {
+		if c.From != "" && p.Covers(c.From) {
+			return ""
+		}
+		return fmt.Sprintf("no new file may match `%s`", globs)
+	}), nil
+}
+
+func together(globs string) (Judge, error) {
+	return func(p Pass) []Finding {
+		i := slices.IndexFunc(p.Changes, func(c Change) bool { return p.Covers(c.Path) })
+		if i < 0 || slices.ContainsFunc(p.Changes, func(c Change) bool { return p.Names(c.Path) }) {
+			return nil
+		}
+		message := fmt.Sprintf("this file changed, so `%s` must change too", globs)
+		return []Finding{{Path: p.Changes[i].Path, Line: 1, Message: message}}
+	}, nil
 }
 
 // eachText makes a judge of a function that tests one covered text file against a regular expression.
@@ -75,6 +109,9 @@ func require(expr string) (Judge, error) {
 
 // forbid counts a line as added when the file holds more of it than before, so one that was moved or re-indented is not.
 func forbid(expr string) (Judge, error) {
+	if parsed, err := syntax.Parse(expr, syntax.Perl); err == nil && needsNewline(parsed) {
+		return nil, errors.New("forbid sees one line at a time, so a pattern that needs `\\n` never matches; try forbid-code")
+	}
 	return eachText(expr, func(pattern *regexp.Regexp, c Change) (found []Finding) {
 		if c.RuleFile {
 			return nil
@@ -87,11 +124,25 @@ func forbid(expr string) (Judge, error) {
 		eachMatch(pattern, c.New, func(line int, text string) {
 			before()[text]--
 			if before()[text] < 0 {
-				found = append(found, forbidden(expr, line, text))
+				found = append(found, Finding{Line: line, Message: forbidden(expr, text)}.unlessWaived(text))
 			}
 		})
 		return found
 	})
+}
+
+func needsNewline(re *syntax.Regexp) bool {
+	switch {
+	case re.Op == syntax.OpLiteral:
+		return slices.Contains(re.Rune, '\n')
+	case re.Op == syntax.OpCharClass:
+		return string(re.Rune) == "\n\n\r\r" // the ranges of [\r\n]
+	case re.Op == syntax.OpAlternate:
+		return !slices.ContainsFunc(re.Sub, func(sub *syntax.Regexp) bool { return !needsNewline(sub) })
+	case re.Op == syntax.OpStar, re.Op == syntax.OpQuest, re.Op == syntax.OpRepeat && re.Min == 0:
+		return false
+	}
+	return slices.ContainsFunc(re.Sub, needsNewline)
 }
 
 // eachMatch visits the lines that match, with their numbers and without the space around them.
@@ -111,12 +162,16 @@ var waiver = sync.OnceValue(func() *regexp.Regexp {
 		`(?://|#|--|/\*|;|%)[^"]*?\bagent:allow:?[ \t]+(["'(]?[\pL\pN].*?)\s*(?:\*/|-->)?\s*$`)
 })
 
-func forbidden(expr string, line int, text string) Finding {
-	if m := waiver().FindStringSubmatch(text); m != nil {
-		return Finding{Line: line, Message: "waived: " + m[1], Waived: true}
+func (f Finding) unlessWaived(line string) Finding {
+	if m := waiver().FindStringSubmatch(line); m != nil {
+		f.Message, f.Waived = "waived: "+m[1], true
 	}
+	return f
+}
+
+func forbidden(expr, text string) string {
 	if len(text) > 200 {
 		text = strings.ToValidUTF8(text[:200], "") + "…"
 	}
-	return Finding{Line: line, Message: fmt.Sprintf("`%s` is forbidden: %s", expr, text)}
+	return fmt.Sprintf("`%s` is forbidden: %s", expr, text)
 }

@@ -2,7 +2,10 @@
 // one; neither knows one kind from another.
 package kind
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Kind is one row: how a check is written, what it is shown, and the function that judges it.
 type Kind struct {
@@ -10,6 +13,7 @@ type Kind struct {
 	Subject      Subject
 	Patterns     Patterns
 	BeforeCommit bool                            // "before commit" may follow the argument
+	Parses       bool                            // it is shown all changes at once, with a Parser
 	Compile      func(arg string) (Judge, error) // refuses a bad argument
 }
 
@@ -20,6 +24,13 @@ var All = []Kind{
 	{Name: "protect", Subject: Paths, Patterns: InArgument, Compile: protect},
 	{Name: "forbid-command", Subject: Commands, Patterns: NoFiles, Compile: forbidCommand},
 	{Name: "run", Subject: Runs, BeforeCommit: true, Compile: run},
+	{Name: "limit", Subject: Lines, Parses: true, Compile: limit},
+	{Name: "name", Subject: Lines, Parses: true, Compile: name},
+	{Name: "doc", Subject: Lines, Parses: true, Compile: doc},
+	{Name: "forbid-code", Subject: Lines, Parses: true, Compile: forbidCode},
+	{Name: "forbid-path", Subject: NewPaths, Patterns: InArgument, Compile: forbidPath},
+	{Name: "together", Subject: Sets, Patterns: InBoth, Compile: together},
+	{Name: "message", Subject: Messages, Patterns: NoFiles, Compile: message},
 }
 
 // Named returns a row, or one with no name and no subject.
@@ -28,6 +39,14 @@ func Named(name string) Kind {
 		return All[i]
 	}
 	return Kind{}
+}
+
+// SubjectOf returns what the kind judges when it has this argument.
+func (k Kind) SubjectOf(arg string) Subject {
+	if k.Name == "name" && strings.HasPrefix(strings.TrimSpace(arg), "file") {
+		return NewPaths
+	}
+	return k.Subject
 }
 
 // Subject says which part of a Pass a kind reads, and so when it is asked. Package check exports and describes them.
@@ -39,6 +58,9 @@ const (
 	Paths
 	Commands
 	Runs
+	NewPaths
+	Sets
+	Messages
 )
 
 // Patterns says where a check names the files that it covers.
@@ -48,6 +70,7 @@ type Patterns int
 const (
 	AfterIn    Patterns = iota // after the word "in", or else in its rule's header
 	InArgument                 // the argument is the patterns
+	InBoth                     // as AfterIn, and the argument is other patterns
 	NoFiles
 )
 
@@ -57,8 +80,12 @@ type Judge func(Pass) []Finding
 // Pass is what a judge is shown.
 type Pass struct {
 	Covers  func(path string) bool
-	Changes []Change // many at once, covered or not, so that a kind may start one program for them all
+	Names   func(path string) bool // the argument's patterns, for InBoth
+	Scoped  bool                   // the check has patterns
+	Changes []Change               // many at once, covered or not, so that a kind may start one program for them all
 	Command []string
+	Message string
+	Parser  *Parser
 }
 
 // Change is check.Change.
@@ -68,13 +95,14 @@ type Change struct {
 	RuleFile   bool
 }
 
-// Finding is an offence, or a waiver of one.
+// Finding is an offence, a waiver of one, or the reason why a file was not judged.
 type Finding struct {
 	Change  int // its index in Pass.Changes
 	Path    string
 	Line    int
 	Message string
 	Waived  bool
+	NotRun  bool
 }
 
 // run has no judge: its command's exit status is the verdict, and nothing here starts a command.

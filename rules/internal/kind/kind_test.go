@@ -1,14 +1,20 @@
 package kind
 
 import (
+	"cmp"
 	"fmt"
+	"strings"
 	"testing"
 )
 
 func TestEveryRowIsWholeAndFoundByItsName(t *testing.T) {
 	seen := map[string]bool{}
 	for _, k := range All {
-		judge, err := Named(k.Name).Compile("x")
+		arg := map[string]string{"limit": "nesting 3", "name": "type PascalCase", "doc": "public"}[k.Name]
+		judge, err := Named(k.Name).Compile(cmp.Or(arg, "x"))
+		if !strings.Contains("\n"+Forms, "\n"+k.Name+" `") {
+			t.Errorf("%s has no line in forms.txt", k.Name)
+		}
 		if seen[k.Name] || k.Subject == 0 || err != nil || (judge == nil) != (k.Subject == Runs) {
 			t.Errorf("%s: repeated %v, subject %d, error %v, no judge %v", k.Name, seen[k.Name], k.Subject, err, judge == nil)
 		}

@@ -1,0 +1,202 @@
+package kind
+
+import (
+	"cmp"
+	"crypto/sha256"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Forms says how each kind is written, and what breaks it.
+//
+//go:embed forms.txt
+var Forms string
+
+//go:embed languages.yaml
+var languagesYAML []byte
+
+// ErrNoProgram is why nothing is parsed without ast-grep.
+var ErrNoProgram = errors.New("ast-grep is not installed; get it with `pip install ast-grep-cli` or `npm i -g @ast-grep/cli`")
+
+// language is a row of languages.yaml, which explains the fields.
+type language struct {
+	Name       string
+	Extensions []string
+	Data       bool
+	Contexts   []struct {
+		Form              *regexp.Regexp
+		Context, Selector string
+	}
+	Documented *regexp.Regexp
+	Cells      map[string]any
+}
+
+var table = sync.OnceValue(func() (t struct {
+	Languages                             []language
+	Attribute, Directive, Trailer, Exempt *regexp.Regexp
+}) {
+	if err := yaml.Unmarshal(languagesYAML, &t); err != nil {
+		panic(err)
+	}
+	return t
+})
+
+func languageOf(file string) language {
+	for _, l := range table().Languages {
+		if slices.Contains(l.Extensions, strings.TrimPrefix(path.Ext(file), ".")) {
+			return l
+		}
+	}
+	return language{}
+}
+
+// ExampleFiles names a file for each extension in some globs, or else for each language that named checks know.
+func ExampleFiles(globs []string) (files []string) {
+	for _, glob := range globs {
+		for _, extension := range strings.FieldsFunc(path.Ext(glob), isPunctuation) {
+			if glob[0] != '!' {
+				files = append(files, "example."+extension)
+			}
+		}
+	}
+	named := len(files) > 0
+	for _, l := range table().Languages {
+		if !named && l.Cells["function"] != nil {
+			files = append(files, "example."+l.Extensions[0])
+		}
+	}
+	return files
+}
+
+// rule returns ast-grep's rule for a query, which is a cell's name, or "=" and a pattern.
+func (l language) rule(query string) (rule any, known bool) {
+	pattern, isPattern := strings.CutPrefix(query, "=")
+	if !isPattern {
+		rule, known = l.Cells[query]
+		return rule, known
+	}
+	for _, c := range l.Contexts {
+		if c.Form.MatchString(pattern) {
+			return map[string]any{"pattern": map[string]any{"context": fmt.Sprintf(c.Context, pattern), "selector": c.Selector}}, true
+		}
+	}
+	return map[string]any{"pattern": pattern}, l.Name != ""
+}
+
+// node is a match as ast-grep prints it. Its lines count from 0.
+type node struct {
+	Text, File, RuleID string
+	Range              struct {
+		ByteOffset struct{ Start, End int }
+		Start, End struct{ Line int }
+	}
+	MetaVariables struct{ Single map[string]*node }
+}
+
+func (n node) start() int { return n.Range.ByteOffset.Start }
+
+func (n node) holds(other node) bool {
+	return n.start() <= other.start() && other.Range.ByteOffset.End <= n.Range.ByteOffset.End
+}
+
+// name returns the text and the line of what the rule bound to $NAME, or else the node's own line.
+func (n node) name() (text string, line int) {
+	if name := n.MetaVariables.Single["NAME"]; name != nil {
+		return name.Text, name.Range.Start.Line
+	}
+	return "", n.Range.Start.Line
+}
+
+// Parser gathers questions about syntax, so that one run of ast-grep answers them all. Until Run it answers nothing.
+type Parser struct {
+	files, rules map[string]string    // by name and by id
+	nodes        map[[2]string][]node // by file and rule
+	failed       map[string]error     // by rule
+}
+
+// NewParser returns one that has been asked nothing.
+func NewParser() *Parser {
+	return &Parser{map[string]string{}, map[string]string{}, map[[2]string][]node{}, map[string]error{}}
+}
+
+// Past these, ast-grep skips a file without a word, or prints a huge line once for each match.
+const maxSource, maxLine = 2 << 20, 20_000
+
+// ask returns the matches of each query, and under "error" what could not be parsed.
+func (p *Parser) ask(s source, queries []string) (map[string][]node, error) {
+	if len(s.text) > maxSource || slices.ContainsFunc(s.lines, func(line string) bool { return len(line) > maxLine }) {
+		return nil, fmt.Errorf("it is over %d MiB, or has a line over %d bytes", maxSource>>20, maxLine)
+	}
+	answers := map[string][]node{}
+	for _, query := range slices.Concat(queries, []string{"error"}) {
+		rule, known := s.language.rule(query)
+		if !known {
+			return nil, errors.New("this check does not know the file's language; narrow it with `in`")
+		}
+		if rule == nil { // the language has no such thing
+			continue
+		}
+		id := s.language.Name + " " + query
+		file := fmt.Sprintf("%x.%s", sha256.Sum256([]byte(s.text)), s.language.Extensions[0])
+		written, err := json.Marshal(map[string]any{"id": id, "language": s.language.Name, "rule": rule})
+		if err := cmp.Or(err, p.failed[id]); err != nil {
+			return nil, err
+		}
+		p.rules[id] = string(written)
+		p.files[file] = strings.ReplaceAll(s.text, "ast-grep-ignore", "ast-grep-IGNORE") // a waiver that nobody would see
+		answers[query] = p.nodes[[2]string{file, id}]
+	}
+	return answers, nil
+}
+
+// Run answers what has been asked. One bad pattern fails a whole run, so then each rule is tried alone.
+func (p *Parser) Run(astGrep func(dir string, args ...string) ([]byte, error)) {
+	if len(p.rules) == 0 || p.scan(astGrep, slices.Collect(maps.Values(p.rules))...) == nil {
+		return
+	}
+	for id, rule := range p.rules {
+		p.failed[id] = p.scan(astGrep, rule)
+	}
+}
+
+// scan works in a folder of its own with an empty configuration, since a repository's can load native code.
+func (p *Parser) scan(astGrep func(dir string, args ...string) ([]byte, error), rules ...string) error {
+	if astGrep == nil {
+		return ErrNoProgram
+	}
+	dir, err := os.MkdirTemp("", "agent-syntax-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	p.files["config"], p.files["rules"] = "ruleDirs: []", strings.Join(rules, "\n---\n")
+	for name, text := range p.files {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
+			return err
+		}
+	}
+	out, err := astGrep(dir, "scan", "--config=config", "--rule=rules", "--json=compact", "--globs=*.*") // over any ignore file
+	if err != nil {
+		return err
+	}
+	var nodes []node
+	err = json.Unmarshal(out, &nodes)
+	slices.SortStableFunc(nodes, func(a, b node) int { return a.start() - b.start() })
+	for _, n := range nodes {
+		key := [2]string{filepath.Base(n.File), n.RuleID}
+		p.nodes[key] = append(p.nodes[key], n)
+	}
+	return err
+}

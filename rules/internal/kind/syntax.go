@@ -1,0 +1,211 @@
+package kind
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+func limit(arg string) (Judge, error) {
+	measure, number, _ := strings.Cut(strings.TrimSpace(arg), " ")
+	most, err := strconv.Atoi(strings.TrimSpace(number))
+	if err != nil || most < 0 {
+		return nil, errors.New("a limit is a measure and a whole number, such as `function-lines 30`")
+	}
+	switch measure {
+	case "function-lines":
+		return worse(bound(most).functionLines, "function"), nil
+	case "parameters":
+		return worse(bound(most).parameters, "scope", "parameter"), nil
+	case "nesting":
+		return worse(bound(most).nesting, "scope", "block"), nil
+	case "file-lines":
+		return worse(bound(most).fileLines), nil
+	case "line-length":
+		return worse(bound(most).lineLength), nil
+	}
+	return nil, fmt.Errorf("%q is not a measure; use function-lines, parameters, nesting, file-lines or line-length", measure)
+}
+
+// bound is the most that a limit allows.
+type bound int
+
+// check returns the offence if its size is too great. Its message so far is the thing measured.
+func (b bound) check(o offence, text string, size int, unit string) []offence {
+	if size <= int(b) {
+		return nil
+	}
+	if !o.Waived {
+		o.Message = fmt.Sprintf("%s has %d %s, and the limit is %d", o.Message, size, unit, b)
+	}
+	o.text, o.size = text, size
+	return []offence{o}
+}
+
+func (s source) function(n node) offence {
+	name, _ := n.name()
+	return s.declaration(n, cmp.Or(name, "this function"))
+}
+
+// scope returns the innermost function around a node, or a node of no name and no extent.
+func (s source) scope(n node) node {
+	for _, scope := range slices.Backward(s.nodes["scope"]) {
+		if scope.holds(n) {
+			return scope
+		}
+	}
+	return node{}
+}
+
+func (b bound) functionLines(s source) (found []offence) {
+	for _, n := range s.nodes["function"] {
+		_, first := n.name()
+		last := n.Range.End.Line
+		for last > first && table().Trailer.MatchString(s.lines[last]) {
+			last--
+		}
+		found = append(found, b.check(s.function(n), n.Text, last-first+1, "lines")...)
+	}
+	return found
+}
+
+func (b bound) parameters(s source) (found []offence) {
+	count := map[int]int{}
+	for _, n := range s.nodes["parameter"] {
+		count[s.scope(n).start()]++
+	}
+	for _, n := range s.nodes["scope"] {
+		found = append(found, b.check(s.function(n), n.Text, count[n.start()], "parameters")...)
+	}
+	return found
+}
+
+// nesting reports the outermost blocks that are too deep, each with the greatest depth inside it.
+func (b bound) nesting(s source) (found []offence) {
+	blocks := s.nodes["block"]
+	depths := make([]int, len(blocks))  // of each block
+	deepest := make([]int, len(blocks)) // in each block
+	for i, n := range blocks {
+		scope := s.scope(n)
+		around := []int{i}
+		for j := i - 1; j >= 0 && blocks[j].start() >= scope.start(); j-- {
+			if blocks[j].holds(n) {
+				around = append(around, j)
+			}
+		}
+		depths[i] = len(around)
+		for _, j := range around {
+			deepest[j] = max(deepest[j], len(around))
+		}
+	}
+	for i, n := range blocks {
+		if depths[i] == int(b)+1 {
+			o := s.declaration(n, "this code")
+			o.name, _ = s.scope(n).name()
+			found = append(found, b.check(o, n.Text, deepest[i], "levels of nesting")...)
+		}
+	}
+	return found
+}
+
+func (b bound) fileLines(s source) []offence {
+	if s.lines == nil {
+		return nil
+	}
+	return b.check(s.offence(0, "", "this file"), s.text, len(s.lines)-1, "lines")
+}
+
+func (b bound) lineLength(s source) (found []offence) {
+	for i, line := range s.lines {
+		if length := utf8.RuneCountInString(line); length > int(b) {
+			found = append(found, b.check(s.offence(i, line, "this line"), line, length, "characters")...)
+		}
+	}
+	return found
+}
+
+func name(arg string) (Judge, error) {
+	subject, style, _ := strings.Cut(strings.TrimSpace(arg), " ")
+	style = strings.TrimSpace(style)
+	if !slices.Contains([]string{"variable", "function", "type", "interface", "file"}, subject) {
+		return nil, fmt.Errorf("%q has no naming check; use variable, function, type, interface or file", subject)
+	}
+	isExpr := len(style) > 2 && style[0] == '/' && style[len(style)-1] == '/'
+	expr := styles[style]
+	if isExpr {
+		expr = style[1 : len(style)-1]
+	}
+	if expr == "" {
+		return nil, fmt.Errorf("%q is not a style; use camelCase, PascalCase, snake_case, kebab-case or /REGEXP/", style)
+	}
+	form, err := regexp.Compile(expr)
+	objection := func(name string) string { return fmt.Sprintf("the %s name %s is not %s", subject, name, style) }
+	if subject == "file" {
+		return eachArrival(func(p Pass, c Change) string {
+			base := path.Base(c.Path)
+			stem, _, _ := strings.Cut(strings.TrimSuffix(base, "_test.go"), ".")
+			moved := path.Base(c.From) == base && p.Covers(c.From)
+			if moved || form.MatchString(stem) || isExpr && form.MatchString(base) || !isExpr && table().Exempt.MatchString(base) {
+				return ""
+			}
+			return objection(base)
+		}), err
+	}
+	return worse(func(s source) (found []offence) {
+		seen := map[string]bool{"_": true}
+		for _, n := range s.nodes[subject+"-name"] {
+			name, _ := n.name()
+			anyInitial := !isExpr && n.MetaVariables.Single["EXPORTS"] != nil
+			if !seen[name] && !form.MatchString(name) && (!anyInitial || !form.MatchString("a"+name[1:]) && !form.MatchString("A"+name[1:])) {
+				found = append(found, s.declaration(n, objection(name)))
+			}
+			seen[name] = true
+		}
+		return found
+	}, subject+"-name"), err
+}
+
+// styles allow the marks that languages put around a name, and scripts that have no capitals.
+var styles = map[string]string{
+	"camelCase":  `^(r#)?[_$#@]*([\p{Ll}\p{Lo}][\pL\pM\pN]*)?[_$]*$`,
+	"PascalCase": `^(r#)?[_$#@]*([\p{Lu}\p{Lo}][\pL\pM\pN]*)?[_$]*$`,
+	"snake_case": `^(r#)?[$#@]*[\p{Ll}\p{Lo}\pM\pN_]+\$?$`,
+	"kebab-case": `^_*[\p{Ll}\p{Lo}\pM\pN-]+$`,
+}
+
+func doc(arg string) (Judge, error) {
+	subject := strings.TrimSpace(arg)
+	if subject != "public" && subject != "interface-method" {
+		return nil, fmt.Errorf("%q has no documentation check; use public or interface-method", subject)
+	}
+	return worse(func(s source) (found []offence) {
+		for _, n := range s.nodes[subject] {
+			name, line := n.name()
+			around := s.above(line, table().Directive) + "\n" + s.lines[line]
+			if s.language.Documented == nil || !s.language.Documented.MatchString(around) {
+				found = append(found, s.declaration(n, cmp.Or(name, "this declaration")+" has no documentation comment"))
+			}
+		}
+		return found
+	}, subject), nil
+}
+
+// forbidCode knows a match again by its first line, so that the body of an old one may be edited.
+func forbidCode(pattern string) (Judge, error) {
+	query := "=" + strings.TrimSpace(pattern)
+	return worse(func(s source) (found []offence) {
+		for _, n := range s.nodes[query] {
+			first, _, _ := strings.Cut(n.Text, "\n")
+			o := s.offence(n.Range.Start.Line, first, forbidden(pattern, first))
+			o.text = strings.Join(strings.FieldsFunc(n.Text, isPunctuation), " ")
+			found = append(found, o)
+		}
+		return found
+	}, query), nil
+}
