@@ -50,7 +50,7 @@ func (d demo) agent(r *result, args ...string) error {
 	output, err := cmd.Output()
 	r.Output, r.Status = string(output), cmd.ProcessState.ExitCode()
 	said := r.Output + stderr.String()
-	gaveUp := regexp.MustCompile(`turn was stopped|router failed: it|reply (was empty|reached)`).MatchString(said)
+	gaveUp := regexp.MustCompile(`turn was stopped|router failed: it|not the JSON|reply (was empty|reached)`).MatchString(said)
 	if r.Status == 0 || r.Status == 1 || r.Status == 3 && gaveUp {
 		return nil
 	}

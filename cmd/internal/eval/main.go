@@ -1,10 +1,11 @@
-// Command eval measures routing, provenance and compliance on a real model, by running the built agent on copies of
-// the demo. Run it from the repository's root, as make eval does. docs/measurements.md gives the method.
+// Command eval measures routing, provenance, compliance and review on a real model, by running the built agent on
+// copies of the demo. Run it from the repository's root, as make eval does. docs/measurements.md gives the method.
 package main
 
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -17,22 +18,25 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/sync/errgroup"
 )
 
 var (
 	binary = flag.String("agent", "bin/agent", "the program to measure")
 	out    = flag.String("out", "bin/eval", "the folder for results, table and chart; delete it to start afresh")
-	only   = flag.String("parts", "routing,provenance,compliance", "the parts to run; with none, only report")
+	only   = flag.String("parts", "routing,provenance,compliance,review", "the parts to run; with none, only report")
 	split  = flag.String("split", "all", "the cases to run: all, held-out or tuning")
 	limit  = flag.Int("limit", 1000, "run no further than this case of each part; the held-out ones come first")
 	steps  = flag.String("steps", "6", "the most model calls in a turn")
+	jobs   = flag.Int("jobs", 4, "how many cases of the review part run at once")
 )
 
 // example is a case of any part. Each file in testdata/eval explains the fields that it uses.
 type example struct {
 	Message, Question, Topic, File, Expect string
 	Name, Prompt, Rule, Success, Complies  string
-	After, Load                            []string
+	Project, Diff                          string
+	After, Load, Breaks                    []string
 	HeldOut                                bool `yaml:"held_out"`
 }
 
@@ -58,7 +62,7 @@ func evaluate(model string) error {
 	if model == "" {
 		return errors.New("no model is named; set AGENT_MODEL, or run make eval for a local one")
 	}
-	if !regexp.MustCompile(`^((routing|provenance|compliance|none),)+(all|held-out|tuning)$`).MatchString(*only + "," + *split) {
+	if !regexp.MustCompile(`^((routing|provenance|compliance|review|none),)+(all|held-out|tuning)$`).MatchString(*only + "," + *split) {
 		return errors.New("-parts or -split has an unknown value; -help lists them")
 	}
 	rules, err := demoRules()
@@ -75,22 +79,45 @@ func evaluate(model string) error {
 		}
 		t := &table{title: p.name, shares: map[[3]string]share{}}
 		for _, arm := range p.arms { // one arm at a time keeps the server's prompt cache warm
+			done, err := runArm(p, result{Model: model, Arm: arm}, cases, results)
+			if err != nil {
+				return fmt.Errorf("%w\nOnce that is put right, the same command resumes", err)
+			}
 			for i, e := range cases {
-				key := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %#v", model, arm, e)))[:16]
-				r := result{Key: key, Model: model, Arm: arm, Case: e.Message + e.Question + e.Name}
-				if at := slices.IndexFunc(results, func(r result) bool { return r.Key == key }); at >= 0 {
-					r = results[at]
-				} else if i >= *limit || !strings.Contains(*only, p.name) || *split != "all" && *split != e.split() {
-					continue
-				} else if err := record(p, e, &r, i+1, len(cases)); err != nil {
-					return fmt.Errorf("%w\nOnce that is put right, the same command resumes", err)
+				if done[i].Key != "" {
+					p.score(e, done[i], rules, t.adder(e.split()))
 				}
-				p.score(e, r, rules, t.adder(e.split()))
 			}
 		}
 		tables = append(tables, t)
 	}
 	return report(model, tables)
+}
+
+// runArm returns a result for each case: a saved one, a new one, or an empty one if the flags leave the case out.
+func runArm(p part, r result, cases []example, saved []result) ([]result, error) {
+	done := make([]result, len(cases))
+	group, failed := errgroup.WithContext(context.Background())
+	group.SetLimit(1)
+	if p.name == "review" { // its cases share no prompt that a server could cache
+		group.SetLimit(max(*jobs, 1))
+	}
+	for i, e := range cases {
+		r.Key = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %#v", r.Model, r.Arm, e)))[:16]
+		r.Case = e.Message + e.Question + e.Name
+		if at := slices.IndexFunc(saved, func(s result) bool { return s.Key == r.Key }); at >= 0 {
+			done[i] = saved[at]
+		} else if i < *limit && strings.Contains(*only, p.name) && (*split == "all" || *split == e.split()) {
+			done[i] = r
+			group.Go(func() error {
+				if failed.Err() != nil {
+					return nil
+				}
+				return record(p, e, &done[i], i+1, len(cases))
+			})
+		}
+	}
+	return done, group.Wait()
 }
 
 // readCases puts the held-out cases first, so that a run cut short has the figures that count.

@@ -24,6 +24,7 @@ var parts = []part{
 	{"routing", []string{"router"}, runRouting, scoreRouting},
 	{"provenance", []string{"agent why", "model"}, runProvenance, scoreProvenance},
 	{"compliance", []string{"no rules", "prompt only", "full product"}, runCompliance, scoreCompliance},
+	{"review", []string{"agent review"}, runReview, scoreReview},
 }
 
 func runRouting(d demo, e example, r *result) error {

@@ -59,6 +59,9 @@ func (t *table) markdown() string {
 		strings.Repeat("---|", len(t.measures)+2))
 	for _, split := range []string{"held-out", "tuning"} {
 		for _, arm := range t.arms {
+			if _, ran := t.shares[[3]string{split, arm, t.measures[0]}]; !ran {
+				continue
+			}
 			text += "\n| " + split + " | " + arm + " |"
 			for _, measure := range t.measures {
 				text += fmt.Sprintf(" %s |", t.shares[[3]string{split, arm, measure}])
