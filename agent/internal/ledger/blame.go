@@ -125,9 +125,9 @@ func (l *Ledger) inherits(r record, c git.Change, t *trail) bool {
 func (l *Ledger) renamedSince(ctx context.Context, r record, t trail) name {
 	changes := []git.Change{{Path: string(t.path), New: t.data}}
 	for _, e := range r.entries {
-		if e.Step != nil && e.Step.New.Key != "" && !l.exists(e.Step.Path) {
-			data, _ := l.blobs.Get(e.Step.New.Key) // what is pruned pairs with nothing
-			changes = append(changes, git.Change{Path: string(e.Step.Path), Old: append([]byte{}, data...)})
+		if e.Step != nil && e.Step.New.Key != "" && l.blobs.Has(e.Step.New.Key) && !l.exists(e.Step.Path) {
+			data, _ := l.blobs.Get(e.Step.New.Key)
+			changes = append(changes, git.Change{Path: string(e.Step.Path), Old: data})
 		}
 	}
 	paired, _ := git.PairRenames(ctx, changes)
