@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"ruleagent/agent/internal/guard"
 	"ruleagent/agent/internal/text"
 	"ruleagent/agent/internal/workspace"
 	"ruleagent/git"
@@ -30,16 +31,14 @@ func (g *gate) commit(ctx context.Context, draft func([]git.Change) (string, err
 	if err := errors.Join(err, g.rules.discover(ctx)); err != nil {
 		return "", err
 	}
-	v, err := g.guard.BeforeCommit(changes)
+	if _, err := g.judgeCommit(ctx, changes, ""); err != nil { // before a message is paid for
+		return "", err
+	}
+	message, err := draft(changes)
 	if err != nil {
 		return "", err
 	}
-	v = g.settle(ctx, v, "")
-	if violations := append(g.guard.Forbids("git", "commit"), v.Violations...); len(violations) > 0 {
-		g.out.violations(violations)
-		return "", errNotCommitted
-	}
-	message, err := draft(changes)
+	v, err := g.judgeCommit(ctx, changes, message)
 	if err != nil {
 		return "", err
 	}
@@ -53,6 +52,17 @@ func (g *gate) commit(ctx context.Context, draft func([]git.Change) (string, err
 		return "", err
 	}
 	return g.w.Repo.Commit(ctx, paths, message)
+}
+
+func (g *gate) judgeCommit(ctx context.Context, changes []git.Change, message string) (guard.Verdict, error) {
+	v, err := g.guard.BeforeCommit(ctx, changes, message)
+	v = g.settle(ctx, g.guard.WithCommand(v, "git", "commit"), "")
+	g.warn(v.Warnings)
+	g.out.violations(v.Violations)
+	if len(v.Violations) > 0 {
+		return v, errNotCommitted
+	}
+	return v, err
 }
 
 // toCommit returns the uncommitted files that the agent changed, asking about any that may hold the user's work too.

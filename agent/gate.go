@@ -25,14 +25,15 @@ type gate struct {
 
 	call     string          // the id of the call that is passing
 	fresh    map[string]bool // files that the calls of this step have shown for the first time
-	whyShown bool            // the turn has shown the facts about a rule already
+	warned   map[string]bool
+	whyShown bool // the turn has shown the facts about a rule already
 }
 
 func newGate(s *session, about string, number int) *gate {
 	title := text.Title(s.options.redact(about))
 	work := s.ledger.Begin(ledger.About{Session: s.log.ID, Turn: number, Title: title})
 	s.log.Guard.Turn = guard.TurnState{}
-	return &gate{session: s, work: work, guard: &guard.Guard{
+	return &gate{session: s, work: work, warned: map[string]bool{}, guard: &guard.Guard{
 		Workspace: s.w,
 		State:     &s.log.Guard,
 		Trust:     s.options.Trust,
@@ -99,10 +100,11 @@ type passage struct {
 	tools.Action
 	command *guard.Command // what Action.Command visibly does
 
-	result tools.Result
-	diff   string            // what it changed
-	broke  []check.Violation // found after it ran
-	event  Event
+	result   tools.Result
+	diff     string            // what it changed
+	broke    []check.Violation // found after it ran
+	warnings []check.Violation
+	event    Event
 }
 
 // pass takes a call through the gate. Whatever becomes of it, the passage ends with a result and an event.
@@ -166,6 +168,7 @@ func (g *gate) admit(ctx context.Context, p *passage) error {
 		return holdFor(p.Uses, v.Unseen)
 	}
 	g.out.working(p.call.Name + " " + text.Title(p.About))
+	p.warnings = v.Warnings
 	if p.Change != nil {
 		return g.admitChange(ctx, p, v)
 	}
@@ -192,7 +195,10 @@ func (g *gate) obey(ctx context.Context, v guard.Verdict) error {
 	violations := v.Violations
 	var missed []guard.Outcome
 	if len(violations) == 0 {
-		violations, missed = g.runChecks(ctx, v.Due)
+		var found []check.Violation
+		found, missed = g.runChecks(ctx, v.Due)
+		violations = slices.DeleteFunc(slices.Clone(found), warnsOnly)
+		g.warn(found)
 	}
 	if len(violations) > 0 {
 		g.out.violations(violations)

@@ -153,7 +153,8 @@ func (g *gate) account(ctx context.Context, p *passage, before workspace.View, e
 			return err
 		}
 	}
-	v, err := g.guard.After(context.WithoutCancel(ctx), effect.Changes, effect.Commits)
+	v, err := g.guard.After(context.WithoutCancel(ctx), p.command, effect.Changes, effect.Commits)
+	p.warnings = append(p.warnings, v.Warnings...)
 	p.broke = g.settle(ctx, v, "").Violations
 	return err
 }

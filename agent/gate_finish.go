@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"ruleagent/agent/internal/guard"
 	"ruleagent/agent/internal/journal"
@@ -21,7 +22,9 @@ func (g *gate) runChecks(ctx context.Context, checks []rules.Check) (violations 
 			continue
 		case err != nil:
 			outcome.Result, outcome.Detail = guard.NotRun, err.Error()
-			missed = append(missed, outcome)
+			if !c.Warn {
+				missed = append(missed, outcome)
+			}
 		case violation != nil:
 			outcome.Result = guard.Failed
 			violations = append(violations, *violation)
@@ -59,7 +62,7 @@ func (g *gate) finish(ctx context.Context) (standing, failing []check.Violation)
 		g.guard.Checked(failing)
 		v, _, _ = g.guard.Finish(ctx)
 	}
-	return g.settle(ctx, v, "").Violations, g.guard.State.Turn.Failing
+	return g.settle(ctx, v, "").Violations, slices.DeleteFunc(slices.Clone(g.guard.State.Turn.Failing), warnsOnly)
 }
 
 // conclude records what became of each check, however the turn ended, and fails it if one is broken or did not run.
@@ -70,6 +73,7 @@ func (g *gate) conclude(ctx context.Context) error {
 	}
 	v = g.settle(ctx, v, "")
 	closing := g.guard.Close(v, changed)
+	g.warn(v.Warnings)
 	var errs []error
 	for _, o := range closing.Missed {
 		errs = append(errs, fmt.Errorf("%w: %s", ErrNotRun, o))

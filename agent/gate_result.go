@@ -7,9 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"ruleagent/agent/internal/guard"
 	"ruleagent/agent/internal/text"
 	"ruleagent/agent/internal/tools"
 	"ruleagent/rules"
+	"ruleagent/rules/check"
 )
 
 // held is the refusal of a write whose rules the model has not seen.
@@ -78,10 +80,27 @@ func (g *gate) deliver(p *passage) {
 		}
 	}
 	p.Uses = append(p.Uses, p.result.Uses...)
+	if p.event.Status == "ok" {
+		p.result.Text += g.warn(p.warnings)
+	}
 	if p.result.Notice != "" {
 		g.out.notice("%s", p.result.Notice)
 	}
 	if p.result.Why != "" && !g.whyShown {
 		g.out.emit(Event{Type: EventWhy, Text: p.result.Why})
 	}
+}
+
+func warnsOnly(v check.Violation) bool { return v.Rule.Warn }
+
+// warn shows the user each warning once in a turn, and returns the new ones as the model is told of them.
+func (g *gate) warn(found []check.Violation) (told string) {
+	for _, v := range found {
+		if key := v.Path + v.Message; v.Rule.Warn && !g.warned[key] && len(g.warned) < guard.MaxListed {
+			g.warned[key] = true
+			g.out.notice("Warning: %s", v)
+			told += "\nWarning, which refuses nothing: " + v.String()
+		}
+	}
+	return told
 }

@@ -10,7 +10,6 @@ import (
 	"ruleagent/agent/internal/journal"
 	"ruleagent/agent/internal/tools"
 	"ruleagent/agent/internal/workspace"
-	"ruleagent/rules"
 	"ruleagent/rules/check"
 )
 
@@ -64,7 +63,7 @@ func (g *gate) write(ctx context.Context, p *passage) error {
 	if err != nil {
 		return err
 	}
-	return g.offerTrust(ctx, p)
+	return g.readyChecks(ctx, p)
 }
 
 // changing logs that files are about to change, so that a turn that is killed still gets judged.
@@ -88,10 +87,14 @@ func (g *gate) pin(before workspace.View, changed []string) error {
 	return g.save(journal.Record{Pins: lost})
 }
 
-// offerTrust asks about the commands of a rule that was just written, so that its checks work at once.
-func (g *gate) offerTrust(ctx context.Context, p *passage) error {
+// readyChecks says what keeps the checks of a rule that was just written from working, and asks to trust its commands.
+func (g *gate) readyChecks(ctx context.Context, p *passage) error {
 	for _, c := range p.result.Checks {
-		if !needsTrust(g.guard, c) {
+		if caveat, _ := g.w.Vet(ctx, c); caveat != "" {
+			p.result.Text += " " + caveat
+			g.out.notice("%s", caveat)
+		}
+		if check.SubjectOf(c) != check.Runs || !errors.Is(g.guard.MayRun(c), guard.ErrUntrusted) {
 			continue
 		}
 		command := workspace.TrustText(c)
@@ -104,8 +107,4 @@ func (g *gate) offerTrust(ctx context.Context, p *passage) error {
 		}
 	}
 	return nil
-}
-
-func needsTrust(g *guard.Guard, c rules.Check) bool {
-	return check.SubjectOf(c) == check.Runs && errors.Is(g.MayRun(c), guard.ErrUntrusted)
 }

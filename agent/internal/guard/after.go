@@ -66,13 +66,19 @@ func (g *Guard) Watched(view workspace.View) (files, dirs []string, protected fu
 func (g *Guard) Changed() { g.State.Turn.Checked = false }
 
 // After judges the files that a command has changed, against how the turn found them, and the commits that it made.
-func (g *Guard) After(ctx context.Context, changes []git.Change, commits []git.Commit) (Verdict, error) {
+// cmd is nil for what was no command line.
+func (g *Guard) After(ctx context.Context, cmd *Command, changes []git.Change, commits []git.Commit) (Verdict, error) {
+	if cmd != nil && cmd.hasGit("rebase", "cherry-pick", "pull", "am") && !cmd.hasGit("commit") {
+		for _, commit := range commits {
+			g.State.Turn.Replayed = append(g.State.Turn.Replayed, commit.ID)
+		}
+	}
 	if len(changes) == 0 {
-		return g.inspect(nil, commits), nil
+		return g.inspect(ctx, nil, commits), nil
 	}
 	g.Changed()
 	work, err := g.Turn.Work(ctx, workspace.Paths(changes)...)
-	return g.inspect(work, commits), err
+	return g.inspect(ctx, work, commits), err
 }
 
 // Finish judges all that the turn has done. Its Due are the run checks that have yet to see the files as they are:
@@ -81,23 +87,24 @@ func (g *Guard) Finish(ctx context.Context) (Verdict, Changed, error) {
 	work, workErr := g.Turn.Work(ctx)
 	commits, commitsErr := g.Turn.Commits(ctx)
 	turn := &g.State.Turn
-	v := g.inspect(work, commits)
-	v.Violations = append(v.Violations, turn.Failing...)
+	v := g.inspect(ctx, work, commits)
 	paths := slices.Concat(pathsIn(work, commits), turn.Inherited)
-	changed := Changed{Paths: slices.Compact(slices.Sorted(slices.Values(paths)))}
+	changed := Changed{Paths: slices.Compact(slices.Sorted(slices.Values(paths))), commits: len(commits)}
 	changed.checks = g.checks(g.Rules(workspace.UsesOf(rules.Touched, paths)...))
+	v = g.add(v, slices.Concat(check.Whole(changed.checks, pathsIn(work, commits)), turn.Failing))
 	for _, c := range check.Due(changed.checks, paths) {
 		if !c.BeforeCommit && !turn.Checked {
 			v.Due = append(v.Due, c)
 		}
 	}
-	return v.decided(), changed, errors.Join(workErr, commitsErr)
+	return v, changed, errors.Join(workErr, commitsErr)
 }
 
 // Changed is what a turn has changed, with the checks that hold for it.
 type Changed struct {
-	Paths  []string
-	checks []rules.Check
+	Paths   []string
+	checks  []rules.Check
+	commits int
 }
 
 // Checked notes what the run checks that end a turn have found in the files as they are.
@@ -118,30 +125,37 @@ func (g *Guard) Close(last Verdict, changed Changed) Closing {
 	for _, c := range last.Due {
 		g.Note(Outcome{c, NotRun, "the turn ended first; the next one in Agent mode runs it"})
 	}
+	for _, v := range last.NotRun {
+		g.Note(Outcome{v.Rule, NotRun, v.Path + ": " + v.Message})
+	}
 	closing := Closing{Outcomes: slices.Clone(g.State.Turn.Ran), Owed: []string{}}
+	owes := len(last.Violations) > 0
 	for _, o := range closing.Outcomes {
-		if o.Result == NotRun && !o.Check.BeforeCommit { // that one has stopped its commit
+		if o.Result == NotRun && !o.Check.BeforeCommit && !o.Check.Warn { // the first kind has stopped its commit
 			closing.Missed = append(closing.Missed, o)
+			owes = owes || check.SubjectOf(o.Check) != check.Lines // asking again would not teach it a language
 		}
 	}
 	for _, c := range changed.checks {
 		if !slices.ContainsFunc(closing.Outcomes, func(o Outcome) bool { return check.Same(c, o.Check) }) {
-			closing.Outcomes = append(closing.Outcomes, g.outcome(c, last.Violations, changed.Paths))
+			closing.Outcomes = append(closing.Outcomes, g.outcome(c, slices.Concat(last.Violations, last.Warnings), changed))
 		}
 	}
-	if len(last.Violations) > 0 || len(closing.Missed) > 0 {
+	if owes {
 		closing.Owed = append(closing.Owed, changed.Paths...)
 	}
 	return closing
 }
 
 // outcome judges a check that ran no command.
-func (g *Guard) outcome(c rules.Check, standing []check.Violation, changed []string) Outcome {
+func (g *Guard) outcome(c rules.Check, standing []check.Violation, changed Changed) Outcome {
 	same := func(other rules.Check) bool { return check.Same(c, other) }
-	applied := slices.ContainsFunc(changed, c.Covers)
+	applied := slices.ContainsFunc(changed.Paths, c.Covers)
 	switch check.SubjectOf(c) {
 	case check.Commands:
 		applied = g.State.Turn.Commands > 0
+	case check.Messages:
+		applied = changed.commits > 0
 	case check.Runs:
 		applied = false
 	}

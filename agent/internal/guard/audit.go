@@ -1,12 +1,14 @@
 package guard
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
 
+	"ruleagent/agent/internal/astgrep"
 	"ruleagent/agent/internal/workspace"
 	"ruleagent/git"
 	"ruleagent/rules"
@@ -61,7 +63,19 @@ func (g *Guard) Audit(ctx context.Context, r Range) (*Report, error) {
 	report := newReport(len(changes), len(checks))
 	report.Changes, report.Sets = changes, sets
 	report.noteUnusable(sets[0], g.Workspace.Base)
-	g.auditFiles(report, checks, sets, changes, r.All)
+	g.auditFiles(ctx, report, checks, sets, changes, r.All)
+	if !r.All {
+		report.add(check.Whole(checks, paths)...)
+	}
+	if r.Base != "" && len(about(check.Messages, checks)) > 0 {
+		commits, err := g.Workspace.Repo.Commits(ctx, r.Base, cmp.Or(r.Head, "HEAD"))
+		if err != nil {
+			return nil, err
+		}
+		for _, commit := range commits {
+			report.add(judgeMessage(checks, commit, paths)...)
+		}
+	}
 	for _, c := range check.Due(checks, paths) {
 		if committing := r.Staged || r.All || r.Base != ""; committing || !c.BeforeCommit {
 			g.auditRun(ctx, report, c, r.NoRun)
@@ -125,7 +139,7 @@ func (g *Guard) load(ctx context.Context, r Range, older string, paths []string)
 		newer.FS = tree
 	}
 	sets := []*rules.Set{newer.Load(paths...)}
-	if older == "" || len(paths) == 0 {
+	if older == "" || len(paths) == 0 && r.Base == "" {
 		return sets, nil
 	}
 	tree, err := w.Repo.Tree(ctx, older)
@@ -140,7 +154,9 @@ func (g *Guard) load(ctx context.Context, r Range, older string, paths []string)
 }
 
 // auditFiles judges changes, reading their content from the disk if it has not been loaded.
-func (g *Guard) auditFiles(report *Report, checks []rules.Check, sets []*rules.Set, changes []git.Change, read bool) {
+func (g *Guard) auditFiles(
+	ctx context.Context, report *Report, checks []rules.Check, sets []*rules.Set, changes []git.Change, read bool,
+) {
 	isRule := func(path string) bool {
 		return slices.ContainsFunc(sets, func(set *rules.Set) bool { return set.IsRuleFile(path) })
 	}
@@ -148,6 +164,9 @@ func (g *Guard) auditFiles(report *Report, checks []rules.Check, sets []*rules.S
 	for chunk := range slices.Chunk(changes, filesAtOnce) {
 		chunk = slices.Clone(chunk)
 		for i, c := range chunk {
+			if read {
+				chunk[i].New = []byte{} // enough for the checks of its path
+			}
 			if !slices.ContainsFunc(reading, func(k rules.Check) bool { return k.Covers(c.Path) }) {
 				continue
 			}
@@ -158,8 +177,11 @@ func (g *Guard) auditFiles(report *Report, checks []rules.Check, sets []*rules.S
 				report.skip(c.Path, 1, "unread", "its lines were not checked: it is unreadable, or larger than 16 MiB")
 			}
 		}
-		found := judge(checks, isRule, chunk...)
-		report.Violations = append(report.Violations, found.Violations...)
+		found := judge(ctx, checks, isRule, chunk...)
+		report.add(found.Violations...)
+		for _, v := range found.NotRun {
+			report.missed(v, "not-run")
+		}
 		report.Waivers = append(report.Waivers, found.Waivers...)
 	}
 }
@@ -178,7 +200,7 @@ func readFile(abs string) (data []byte, omitted bool) {
 
 func (g *Guard) auditRun(ctx context.Context, report *Report, c rules.Check, noRun bool) {
 	skip := func(code, why string) {
-		report.skip(c.Path, c.Line, code, fmt.Sprintf("`%s` was not run: %s", c.Arg, why))
+		report.missed(check.Violation{Path: c.Path, Line: c.Line, Message: why, Rule: c}, code)
 	}
 	err := g.MayRun(c)
 	switch {
@@ -192,8 +214,24 @@ func (g *Guard) auditRun(ctx context.Context, report *Report, c rules.Check, noR
 		if err != nil {
 			skip("not-run", err.Error())
 		} else if violation != nil {
-			report.Violations = append(report.Violations, *violation)
+			report.add(*violation)
 		}
+	}
+}
+
+func (r *Report) add(found ...check.Violation) {
+	violations, warnings := splitWarnings(found)
+	r.Violations = append(r.Violations, violations...)
+	r.Warnings = append(r.Warnings, warnings...)
+}
+
+// missed notes a check that did not run. One that only warns cannot fail the report by that either.
+func (r *Report) missed(v check.Violation, code string) {
+	v.Message = fmt.Sprintf("`%s` was not run: %s", v.Rule.Arg, v.Message)
+	if v.Rule.Warn {
+		r.add(v)
+	} else {
+		r.skip(v.Path, max(v.Line, 1), code, v.Message)
 	}
 }
 
@@ -234,15 +272,17 @@ func (g *Guard) Try(ctx context.Context, c rules.Check, pass, fail string) (Tria
 	if check.SubjectOf(c) == check.Runs {
 		return Trial{}, nil
 	}
-	tripsOnPass, passErr := check.Example(c, pass)
-	tripsOnFail, failErr := check.Example(c, fail)
-	if err := errors.Join(passErr, failErr); err != nil {
+	checker := astgrep.Checker(ctx)
+	tripsOnPass, passErr := checker.Example(c, pass)
+	tripsOnFail, failErr := checker.Example(c, fail)
+	_, vetErr := g.Workspace.Vet(ctx, c)
+	if err := cmp.Or(passErr, failErr, vetErr); err != nil {
 		return Trial{}, err
 	}
 	if tripsOnPass || !tripsOnFail {
 		return Trial{}, fmt.Errorf("it does not pass %q and fail %q", pass, fail)
 	}
-	if check.SubjectOf(c) == check.Commands {
+	if subject := check.SubjectOf(c); subject == check.Commands || subject == check.Messages {
 		return Trial{Ran: true}, nil
 	}
 	set, files, err := g.Workspace.LoadAll(ctx)
@@ -253,6 +293,6 @@ func (g *Guard) Try(ctx context.Context, c rules.Check, pass, fail string) (Tria
 		}
 	}
 	var report Report
-	g.auditFiles(&report, []rules.Check{c}, []*rules.Set{set}, covered, true)
-	return Trial{Covered: len(covered), Tripped: len(report.Violations), Ran: true, Files: true}, err
+	g.auditFiles(ctx, &report, []rules.Check{c}, []*rules.Set{set}, covered, true)
+	return Trial{Covered: len(covered), Tripped: len(report.Violations) + len(report.Warnings), Ran: true, Files: true}, err
 }

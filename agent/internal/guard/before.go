@@ -31,7 +31,7 @@ func (g *Guard) Before(ctx context.Context, act Action) (Verdict, error) {
 		return g.beforeCommand(ctx, view, act.Command)
 	}
 	if act.Change != nil {
-		return g.beforeWrite(view, *act.Change, act.Rule), nil
+		return g.beforeWrite(ctx, view, *act.Change, act.Rule), nil
 	}
 	return Verdict{}, nil
 }
@@ -56,7 +56,7 @@ func (g *Guard) hold(view workspace.View, uses []rules.Use) Verdict {
 	return v
 }
 
-func (g *Guard) beforeWrite(view workspace.View, c git.Change, isRule bool) Verdict {
+func (g *Guard) beforeWrite(ctx context.Context, view workspace.View, c git.Change, isRule bool) Verdict {
 	if slices.ContainsFunc(strings.Split(c.Path, "/"), func(name string) bool { return strings.EqualFold(name, ".git") }) {
 		return Verdict{Decision: Deny, Reason: "files in .git are not written directly; use git commands"}
 	}
@@ -64,9 +64,9 @@ func (g *Guard) beforeWrite(view workspace.View, c git.Change, isRule bool) Verd
 	// block nothing, a partial repair is welcome, and restoring the file is always allowed.
 	checks := g.checks(view)
 	sinceStart, worked := g.Turn.SinceStart(c)
-	found := judge(checks, view.Set.IsRuleFile, sinceStart)
+	found := judge(ctx, checks, view.Set.IsRuleFile, sinceStart)
 	if worked && len(found.Violations) > 0 {
-		found.Violations = judge(checks, view.Set.IsRuleFile, c).Violations
+		found.Violations = judge(ctx, checks, view.Set.IsRuleFile, c).Violations
 	}
 	v := g.verdict(found)
 	if isRule || view.Guarded(c.Path) {
@@ -89,21 +89,29 @@ func (g *Guard) beforeCommand(ctx context.Context, view workspace.View, cmd *Com
 	for _, simple := range cmd.Script.Commands {
 		found.Violations = append(found.Violations, check.Command(near, simple.Args)...)
 	}
-	var visible []git.Change
+	var existing, created []git.Change
 	for _, path := range slices.Concat(cmd.Written, cmd.Moved, cmd.Removed) {
-		c := git.Change{Path: path, Old: []byte{}, New: []byte{0}}                  // some change, as yet unknown
-		if _, worked := g.Turn.SinceStart(c); !worked && g.Workspace.Exists(path) { // else it may be put back
-			visible = append(visible, c)
+		c := git.Change{Path: path, New: []byte{0}}    // some change, as yet unknown
+		if _, worked := g.Turn.SinceStart(c); worked { // it may be putting the file back
+			continue
+		}
+		if g.Workspace.Exists(path) {
+			c.Old = []byte{}
+			existing = append(existing, c)
+		} else {
+			created = append(created, c)
 		}
 	}
-	found.Violations = append(found.Violations, judge(about(check.Paths, checks), view.Set.IsRuleFile, visible...).Violations...)
+	found.Violations = slices.Concat(found.Violations,
+		judge(ctx, about(check.Paths, checks), view.Set.IsRuleFile, existing...).Violations,
+		judge(ctx, about(check.NewPaths, checks), view.Set.IsRuleFile, created...).Violations)
 	v := g.verdict(found)
 	if commit, ok := cmd.Script.Commit(); ok && v.Decision != Deny && len(checks) > 0 && g.Workspace.Repo.InGit {
-		var err error
-		v, err = g.beforeGitCommit(ctx, commit)
-		if err != nil || v.Decision == Deny {
-			return v, err
+		committing, err := g.beforeGitCommit(ctx, commit)
+		if err != nil || committing.Decision == Deny {
+			return committing, err
 		}
+		v.Waivers, v.Due = committing.Waivers, committing.Due
 	}
 	v.Reason = cmp.Or(cmd.Script.Destructive(), cmd.danger(view))
 	return v.decided(), nil

@@ -41,9 +41,7 @@ func ReadCommand(w *workspace.Workspace, line string) (*Command, error) {
 			cmd.Written = append(cmd.Written, rel)
 		}
 	}
-	restores := slices.ContainsFunc(script.Commands, func(c shell.Command) bool {
-		return len(c.Args) > 1 && c.Args[0] == "git" && (c.Args[1] == "checkout" || c.Args[1] == "restore")
-	})
+	restores := cmd.hasGit("checkout", "restore")
 	for _, abs := range expand(w, script.Words) {
 		resolved, _ := filepath.EvalSymlinks(abs)
 		if resolved != "" || filepath.Ext(abs) != "" {
@@ -60,6 +58,12 @@ func ReadCommand(w *workspace.Workspace, line string) (*Command, error) {
 		}
 	}
 	return cmd, nil
+}
+
+func (cmd *Command) hasGit(subcommands ...string) bool {
+	return slices.ContainsFunc(cmd.Script.Commands, func(c shell.Command) bool {
+		return len(c.Args) > 1 && c.Args[0] == "git" && slices.Contains(subcommands, c.Args[1])
+	})
 }
 
 // written returns what a script writes. Only the disk can tell that the target of a copy is a folder to write into.

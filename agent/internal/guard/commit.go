@@ -15,8 +15,9 @@ import (
 	"ruleagent/rules/check"
 )
 
-// BeforeCommit judges the author's part in a commit of these changes, which are against HEAD.
-func (g *Guard) BeforeCommit(changes []git.Change) (Verdict, error) {
+// BeforeCommit judges the author's part in a commit of these changes, which are against HEAD, and its message if
+// that is known.
+func (g *Guard) BeforeCommit(ctx context.Context, changes []git.Change, message string) (Verdict, error) {
 	session, err := g.Session()
 	if err != nil {
 		return Verdict{}, err
@@ -30,19 +31,18 @@ func (g *Guard) BeforeCommit(changes []git.Change) (Verdict, error) {
 	}
 	paths := workspace.Paths(changes)
 	checks := g.checks(g.Rules(workspace.UsesOf(rules.Touched, paths)...))
-	v := g.inspect(own, nil)
-	for _, c := range checks {
-		everywhere := c.In == nil && c.Dir == ""
-		if c.BeforeCommit && (everywhere || slices.ContainsFunc(paths, c.Covers)) {
-			v.Due = append(v.Due, c)
-		}
+	v := g.inspect(ctx, own, nil)
+	if message != "" {
+		commit := git.Commit{Message: message, Merge: g.Workspace.Repo.Incoming() != ""}
+		v = g.add(v, judgeMessage(checks, commit, paths))
 	}
+	v.Due = slices.DeleteFunc(concerning(checks, paths), func(c rules.Check) bool { return !c.BeforeCommit })
 	return v, nil
 }
 
-// Forbids returns the violations of one simple command that is run for the author.
-func (g *Guard) Forbids(args ...string) []check.Violation {
-	return check.Command(g.checks(g.Rules()), args)
+// WithCommand adds to a verdict one simple command that is run for the author.
+func (g *Guard) WithCommand(v Verdict, args ...string) Verdict {
+	return g.add(v, check.Command(g.checks(g.Rules()), args))
 }
 
 // beforeGitCommit judges what a command would commit: the index, with what the command stages taken from the disk.
@@ -60,7 +60,7 @@ func (g *Guard) beforeGitCommit(ctx context.Context, commit shell.Commit) (Verdi
 			changes = append(changes, c)
 		}
 	}
-	v, err := g.BeforeCommit(changes)
+	v, err := g.BeforeCommit(ctx, changes, commit.Message)
 	if err != nil || v.Decision == Deny || len(v.Due) == 0 {
 		return v, err
 	}

@@ -58,6 +58,7 @@ type TurnState struct {
 	Ran       []Outcome         `json:"ran,omitempty"`       // the latest of each run check
 	Failing   []check.Violation `json:"failing,omitempty"`   // of the run checks that end a turn
 	Checked   bool              `json:"checked,omitempty"`   // those have seen the files as they are
+	Replayed  []string          `json:"replayed,omitempty"`  // commits that kept an earlier message, as in a rebase
 	Inherited []string          `json:"inherited,omitempty"` // the owed paths that are still the author's
 }
 
@@ -78,6 +79,8 @@ type Verdict struct {
 	Reason     string
 	Violations []check.Violation
 	Waivers    []check.Violation // each counts as a violation until a person approves it: see Settle
+	Warnings   []check.Violation // of checks that only warn
+	NotRun     []check.Violation // files that a check could not judge, and why; they refuse nothing
 	Unseen     []rules.Entry
 	Due        []rules.Check // run checks that must pass before the action
 }

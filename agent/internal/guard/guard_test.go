@@ -72,7 +72,7 @@ func (a *author) run(line string) guard.Verdict {
 	testrepo.Shell(a.T, a.Workspace.Repo.Root, line)
 	effect, err := watch.Done(a.Context())
 	a.must(err)
-	v, err := a.After(a.Context(), effect.Changes, effect.Commits)
+	v, err := a.After(a.Context(), nil, effect.Changes, effect.Commits)
 	a.must(err)
 	return v
 }

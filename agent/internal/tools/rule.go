@@ -10,13 +10,13 @@ import (
 	"ruleagent/agent/internal/workspace"
 	"ruleagent/git"
 	"ruleagent/rules"
+	"ruleagent/rules/check"
 )
 
-// checkSyntax is told to the model only when it writes a rule, so that it costs no other request.
-const checkSyntax = "If a clause can be checked mechanically, update the rule now to add a check at the end of its line: " +
-	"<!-- agent:forbid `REGEXP` in `GLOB` -->, <!-- agent:require `REGEXP` in `GLOB` -->, <!-- agent:protect `GLOB` -->, " +
-	"<!-- agent:forbid-command `git push --force` -->, <!-- agent:run `COMMAND` --> or <!-- agent:run `COMMAND` before commit -->. " +
-	"A rule with checks needs the trigger always_on or file_glob."
+const ruleDescription = "Create, update or delete a rule when the user asks to. Prefer file_glob or model_decision: " +
+	"always_on costs every request. To change part of a rule, give old and new, not body.\n" +
+	"If one of these checks can enforce a clause, end its line with <!-- agent:CHECK --> in the same call, and use " +
+	"always_on or file_glob. Globs start at the repository root.\n"
 
 type ruleInput struct {
 	Action      string   `json:"action" enum:"create update delete"`
@@ -30,10 +30,7 @@ type ruleInput struct {
 	Scope       string   `json:"scope,omitempty" enum:"project user plan"`
 }
 
-func ruleTool() Tool {
-	return define("rule", "Create, update or delete a rule when the user asks to. Prefer file_glob or model_decision: "+
-		"always_on costs every request. To change part of a rule, give old and new, not body.", changeRule)
-}
+func ruleTool() Tool { return define("rule", ruleDescription+check.Forms(), changeRule) }
 
 func changeRule(ctx context.Context, v *View, in ruleInput) (Action, error) {
 	act := Action{About: in.Action + " " + in.Name, Rule: true}
@@ -70,9 +67,6 @@ func ruleResult(c *git.Change) Result {
 		result.Text += " Its checks hold only while it is loaded; with the trigger always_on or file_glob they always do."
 		result.Notice = fmt.Sprintf("The checks of %s hold only while that rule is loaded, and not in `agent check`: "+
 			"its trigger is %s.", c.Path, r.Trigger)
-	}
-	if c.Old == nil && len(r.Checks) == 0 {
-		result.Text += " " + checkSyntax
 	}
 	return result
 }

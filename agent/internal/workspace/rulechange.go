@@ -9,9 +9,11 @@ import (
 	"slices"
 	"strings"
 
+	"ruleagent/agent/internal/astgrep"
 	"ruleagent/agent/internal/text"
 	"ruleagent/git"
 	"ruleagent/rules"
+	"ruleagent/rules/check"
 )
 
 // RuleChange asks for a rule to be created, updated or deleted. Empty fields of an update stay as they are.
@@ -67,7 +69,42 @@ func (w *Workspace) PrepareRule(ctx context.Context, rc RuleChange) (*git.Change
 	if err := readsBack(rc, c, oldProblems); err != nil {
 		return nil, err
 	}
+	now, _ := rules.Parse(path, c.New)
+	old := check.Merge(was.Checks)
+	for _, added := range check.Merge(old, now.Checks)[len(old):] {
+		if _, err := w.Vet(ctx, added); err != nil {
+			return nil, fmt.Errorf("nothing was written: %w", err)
+		}
+	}
 	return c, nil
+}
+
+// Vet returns an error for a check that cannot fire in this repository, and a caveat for one that cannot yet.
+func (w *Workspace) Vet(ctx context.Context, c rules.Check) (caveat string, err error) {
+	if check.SubjectOf(c) == check.Lines {
+		_, unusable := astgrep.Checker(ctx).Example(c, "\n")
+		if _, missing := astgrep.Find(); unusable != nil && missing != nil {
+			return fmt.Sprintf("The check %s will not run yet: %v.", c, missing), nil
+		} else if unusable != nil {
+			return "", fmt.Errorf("the check %s cannot fire: %w", c, unusable)
+		}
+	}
+	files, _ := w.Repo.Files(ctx, "")
+	if c.In == nil || InHome(c.Path) || slices.ContainsFunc(files, c.Covers) {
+		return "", nil
+	}
+	deeper := rules.Check{Dir: c.Dir}
+	for _, pattern := range c.In {
+		deeper.In = append(deeper.In, "**/"+strings.TrimPrefix(pattern, "/"))
+	}
+	if i := slices.IndexFunc(files, deeper.Covers); i >= 0 {
+		return "", fmt.Errorf("the check %s covers no file, since patterns start at the rule's folder; "+
+			"to cover %s, give the whole path", c, files[i])
+	}
+	if check.SubjectOf(c) == check.NewPaths { // that no such file exists is its very aim
+		return "", nil
+	}
+	return fmt.Sprintf("The check %s covers no file that git lists yet.", c), nil
 }
 
 // readsBack makes sure that the new file means what was asked for, and has no new fault.

@@ -162,6 +162,8 @@ func (d *doctor) checkMachine() {
 	set := w.Loader.Load(w.Base.Dir)
 	d.found("rules", fmt.Sprintf("%d found", len(set.Rules)), "warn",
 		unless(len(set.Problems) == 0, "some have problems; see `agent rules lint`"))
+	version, err := agent.ProbeSyntax()
+	d.found("ast-grep", version, "warn", err)
 	err = agent.ProbeSandbox()
 	d.found("sandbox", "commands write only here and in caches, and have no network", "warn", cmp.Or(
 		unless(d.Config.Sandbox.Enabled, "it is off, so each command needs approval; set enabled = true under [sandbox]"),

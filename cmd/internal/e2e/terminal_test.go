@@ -145,7 +145,7 @@ func TestARuleMadeByTalkingEndsWithAWorkingCheck(t *testing.T) {
 		call("rule", args{"action": "update", "name": "tests", "old": "- Run the tests before every commit.", "new": ticks("- Test. <!-- agent:run 'false' before commit -->")})).terminal("chat")
 	term.enter("create a rule: run the tests before every commit", asked)
 	term.enter("y", asked)
-	w.has(w.request(1).last(), "before commit -->")
+	w.has(w.request(0).body, "before commit")
 	term.enter("y", "Trust this check's command", asked)
 	term.enter("y", turnOver)
 	w.will(sh("git commit --allow-empty -m x")).run(0, "run", "--yes", "commit")
