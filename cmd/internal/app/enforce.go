@@ -5,12 +5,15 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/render"
+	"ruleagent/git"
 	"ruleagent/rules"
+	"ruleagent/rules/check"
 )
 
 //go:embed prompts/enforce.txt
@@ -28,53 +31,90 @@ type proposals struct {
 	Checks []proposal `json:"checks"`
 }
 
+// addition is a proposal that has passed its test.
+type addition struct {
+	clause   rules.Clause
+	check    rules.Check
+	evidence string
+}
+
 // Enforce has the model propose checks for the rule called name, or for all of the project's, and adds those that
 // pass their examples and are confirmed. Questions come between the outcomes, so tell is given each as it is known.
 func (a *App) Enforce(ctx context.Context, name string, confirm Confirm, tell func(outcome string)) error {
-	set, files, err := a.Workspace.LoadAll(ctx)
+	targets, files, err := a.toEnforce(ctx, name)
 	if err != nil {
 		return err
 	}
-	targets := slices.DeleteFunc(slices.Clone(set.Rules), func(r *rules.Rule) bool {
-		return r.Scope != rules.Project || r.Skill() || r.Chars == 0 || r.Format == "import"
-	})
-	if name != "" {
-		r, err := a.Workspace.FindRule(ctx, name)
+	var additions []addition
+	for _, r := range targets {
+		tested, err := a.propose(ctx, r, files, tell)
 		if err != nil {
 			return err
 		}
-		targets = []*rules.Rule{r}
+		additions = append(additions, tested...)
 	}
-	if len(targets) == 0 {
-		return errors.New("the project has no rules to enforce; start with `agent init`")
+	if err := a.offer(ctx, additions, confirm, tell); err != nil {
+		return err
 	}
+	targets, _, err = a.toEnforce(ctx, name)
+	checked, left := 0, 0
 	for _, r := range targets {
-		if err := a.enforceRule(ctx, r, files, confirm, tell); err != nil {
-			return err
-		}
+		with, without := clausesOf(r)
+		checked += len(with)
+		left += len(without)
 	}
-	return nil
+	tell(fmt.Sprintf("Clauses checked: %d. Left to `agent review`: %d.", checked, left))
+	return err
 }
 
-func (a *App) enforceRule(ctx context.Context, r *rules.Rule, files []string, confirm Confirm, tell func(string)) error {
-	unchecked := slices.DeleteFunc(slices.Clone(r.Clauses), func(clause rules.Clause) bool {
-		checked := slices.ContainsFunc(r.Checks, func(k rules.Check) bool { return k.Line == clause.Line })
-		return checked || clause.Kind != rules.Prose || clause.Prose() == ""
+func (a *App) toEnforce(ctx context.Context, name string) (targets []*rules.Rule, files []string, err error) {
+	set, files, err := a.Workspace.LoadAll(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	if name != "" {
+		r, err := a.Workspace.FindRule(ctx, name)
+		return []*rules.Rule{r}, files, err
+	}
+	targets = slices.DeleteFunc(slices.Clone(set.Rules), func(r *rules.Rule) bool {
+		return r.Scope != rules.Project || r.Skill() || r.Chars == 0 || r.Imported()
 	})
+	return targets, files, unless(len(targets) > 0, "the project has no rules to enforce; start with `agent init`")
+}
+
+// clausesOf sorts a rule's prose by whether it has a check.
+func clausesOf(r *rules.Rule) (checked, unchecked []rules.Clause) {
+	for _, clause := range r.Clauses {
+		if slices.ContainsFunc(r.Checks, func(k rules.Check) bool { return k.Line == clause.Line }) {
+			checked = append(checked, clause)
+		} else if clause.Kind == rules.Prose && clause.Prose() != "" {
+			unchecked = append(unchecked, clause)
+		}
+	}
+	return checked, unchecked
+}
+
+func (a *App) propose(ctx context.Context, r *rules.Rule, files []string, tell func(string)) ([]addition, error) {
+	_, unchecked := clausesOf(r)
 	if len(unchecked) == 0 {
 		tell(r.Path + " has no clause without a check.")
-		return nil
+		return nil, nil
 	}
 	if r.Trigger == rules.ModelDecision || r.Trigger == rules.Manual {
 		a.warn(fmt.Sprintf("%s is a %s rule, so its checks will hold only once it is loaded, and not in `agent check`.",
 			r.Path, r.Trigger))
 	}
-	sample := strings.Join(files[:min(len(files), 60)], " ")
-	text := fmt.Sprintf("Some of the repository's files: %s\n\n%s:\n%s", sample, r.Path, render.Numbered(unchecked))
-	answer, err := consult[proposals](ctx, a, enforceInstructions, text)
-	if err != nil {
-		return err
+	var sample []string // from all over the tree
+	for run := range slices.Chunk(files, len(files)/100+1) {
+		sample = append(sample, run[0])
 	}
+	text := fmt.Sprintf("Some of the repository's files: %s\n\n%s, whose globs start at ./%s:\n%s",
+		strings.Join(sample, " "), r.Path, r.Dir, render.Numbered(unchecked))
+	answer, err := consult[proposals](ctx, a, enforceInstructions+check.Forms(), text)
+	if err != nil {
+		return nil, err
+	}
+	var additions []addition
 	for _, clause := range unchecked {
 		elsewhere := func(p proposal) bool { return p.Line < clause.Line || p.Line > clause.EndLine }
 		proposed := slices.DeleteFunc(slices.Clone(answer.Checks), elsewhere)
@@ -82,22 +122,14 @@ func (a *App) enforceRule(ctx context.Context, r *rules.Rule, files []string, co
 			tell(clause.Place() + ": cannot be checked mechanically: " + render.OneLine(clause.Prose(), 100))
 		}
 		for _, p := range proposed {
-			k, evidence, err := a.try(ctx, r, p)
-			if err != nil {
+			if k, evidence, err := a.try(ctx, r, p); err != nil {
 				tell(fmt.Sprintf("%s: the proposal %q was dropped: %v", clause.Place(), p.Check, err))
-				continue
-			}
-			switch err := a.addCheck(ctx, clause, k, evidence, confirm); {
-			case err == nil:
-				tell(clause.Place() + ": added " + k.String())
-			case errors.Is(err, ErrDeclined) && ctx.Err() == nil:
-				tell(clause.Place() + ": " + err.Error())
-			default:
-				return err
+			} else {
+				additions = append(additions, addition{clause, k, evidence})
 			}
 		}
 	}
-	return nil
+	return additions, nil
 }
 
 // try runs a proposal on its two examples, and counts what it would catch in the repository as it is.
@@ -118,7 +150,8 @@ func (a *App) try(ctx context.Context, r *rules.Rule, p proposal) (k rules.Check
 	if !trial.Ran {
 		return k, "It has not been run: it will need `agent trust`.", err
 	}
-	evidence = fmt.Sprintf("passes: %s\nfails:  %s", p.Pass, p.Fail)
+	brief := func(example string) string { return render.OneLine(strings.ReplaceAll(example, "\n", " ⏎ "), 200) }
+	evidence = fmt.Sprintf("passes: %s\nfails:  %s", brief(p.Pass), brief(p.Fail))
 	if trial.Files {
 		evidence += fmt.Sprintf("\nExisting files that it covers: %d. Existing lines that would trip it: %d.",
 			trial.Covered, trial.Tripped)
@@ -126,22 +159,69 @@ func (a *App) try(ctx context.Context, r *rules.Rule, p proposal) (k rules.Check
 	return k, evidence, err
 }
 
-func (a *App) addCheck(ctx context.Context, clause rules.Clause, k rules.Check, evidence string, confirm Confirm) error {
-	change, err := a.Workspace.PrepareRule(ctx, agent.RuleChange{Action: "update", Name: a.Workspace.Abs(clause.Path)})
+// offer asks about all the additions at once and, after a no, about each.
+func (a *App) offer(ctx context.Context, additions []addition, confirm Confirm, tell func(string)) error {
+	if len(additions) == 0 {
+		return nil
+	}
+	changes, evidence, err := a.draft(ctx, additions)
 	if err != nil {
 		return err
 	}
-	comment := " <!-- agent:" + k.String() + " -->"
-	if strings.HasPrefix(strings.TrimSpace(clause.Text), "|") { // a table's row
-		comment = strings.ReplaceAll(comment, "|", `\|`)
+	title := "Add this check?"
+	if len(additions) > 1 {
+		title = fmt.Sprintf("Add all %d checks? After a no, you choose one by one.", len(additions))
 	}
-	change.New, err = rules.Edit{Append: map[int]string{clause.EndLine: comment}}.Apply(change.Old)
-	if err != nil {
-		return err
+	err = confirm(ctx, agent.Question{Title: title, Command: evidence, Diff: agent.Diff(changes...)})
+	if err == ErrDeclined && len(additions) > 1 { //nolint:errorlint // a wrapped one means that nobody could answer
+		for one := range slices.Chunk(additions, 1) {
+			if err := a.offer(ctx, one, confirm, tell); err != nil {
+				return err
+			}
+		}
+		return nil
 	}
-	q := agent.Question{Title: "Add this check to " + clause.Place() + "?", Command: evidence, Diff: agent.Diff(*change)}
-	if err := confirm(ctx, q); err != nil {
-		return err
+	if errors.Is(err, ErrDeclined) {
+		tell(additions[0].clause.Place() + ": " + err.Error())
+		return ctx.Err()
 	}
-	return a.Workspace.Apply("add a check to "+clause.Place(), *change)
+	for _, change := range changes {
+		if err == nil {
+			err = a.Workspace.Apply("add checks to "+change.Path, change)
+		}
+	}
+	for _, added := range additions {
+		if err == nil {
+			tell(added.clause.Place() + ": added " + added.check.String())
+		}
+	}
+	return err
+}
+
+// draft returns the rule files with the additions made, and the case for each of those.
+func (a *App) draft(ctx context.Context, additions []addition) (changes []git.Change, evidence string, err error) {
+	comments := map[string]map[int]string{} // by file and line
+	for _, added := range additions {
+		comment := " <!-- agent:" + added.check.String() + " -->"
+		if strings.HasPrefix(strings.TrimSpace(added.clause.Text), "|") { // a table's row
+			comment = strings.ReplaceAll(comment, "|", `\|`)
+		}
+		if comments[added.clause.Path] == nil {
+			comments[added.clause.Path] = map[int]string{}
+		}
+		comments[added.clause.Path][added.clause.EndLine] += comment
+		evidence += fmt.Sprintf("%s: %s\n%s\n\n", added.clause.Place(), added.check, added.evidence)
+	}
+	for _, path := range slices.Sorted(maps.Keys(comments)) {
+		change, err := a.Workspace.PrepareRule(ctx, agent.RuleChange{Action: "update", Name: a.Workspace.Abs(path)})
+		if err != nil {
+			return nil, "", err
+		}
+		change.New, err = rules.Edit{Append: comments[path]}.Apply(change.Old)
+		if err != nil {
+			return nil, "", err
+		}
+		changes = append(changes, *change)
+	}
+	return changes, strings.TrimSpace(evidence), nil
 }
