@@ -16,6 +16,9 @@ func addWhy(e *env, parent *cobra.Command) {
 	var at string
 	const short = "Show the rule that governs a topic, or the rules of a line or a turn, with no model"
 	cmd := e.add(parent, "why [TOPIC]...", short, func(ctx context.Context, topic string) error {
+		if topic == "" && at == "" && !last {
+			return errors.New("usage: agent why TOPIC, agent why --last, or agent why --at PATH:LINE")
+		}
 		w, situation := e.Workspace, e.Workspace.Base
 		situation.Mode = e.mode
 		record, err := w.Why(ctx, at+topic, "", rules.Resolve(w.Loader.Load(situation.Dir), situation))
