@@ -15,9 +15,10 @@ import (
 )
 
 var (
-	mention  = text.Lazy(`(?:^|[^\w@./-])@(rule[ \t]+)?([^\s@,;!?()"'\x60，。；！？]+)`)
-	codeText = text.Lazy("(?s)```.*?```|`[^`\n]*`")
-	fileName = text.Lazy(`^[^@:]*\.[A-Za-z]\w{0,9}$|^[^@:]+/[^@:]*$`)
+	mention   = text.Lazy(`(?:^|[^\w@./-])@(rule[ \t]+)?`)
+	codeText  = text.Lazy("(?s)```.*?```|`[^`\n]*`")
+	extension = text.Lazy(`\.[A-Za-z]\w{0,9}(?:$|[^\w(.])`)
+	fileName  = text.Lazy(`^[^@:]*\.[A-Za-z]\w{0,9}$|^[^@:]+/[^@:]*$`)
 )
 
 // opening is what a prompt says and names.
@@ -25,7 +26,7 @@ type opening struct {
 	prompt string // for the log and the router
 	text   string // for the model
 	uses   []rules.Use
-	files  []string // to attach
+	files  []rules.Mention // to attach
 }
 
 // readPrompt finds the paths, rules and skill that a prompt names.
@@ -34,6 +35,7 @@ func readPrompt(ctx context.Context, s *session, p Prompt) (opening, error) {
 	o.prompt = text.Clip(s.options.redact(o.text), 10_000)
 	o.uses = pathsIn(s.w, o.text)
 	for _, file := range p.Files {
+		o.files = append(o.files, rules.Mention{Path: file})
 		o.uses = append(o.uses, s.w.Uses(rules.Touched, file)...)
 	}
 	set := s.rules.opening(o.uses...).Set
@@ -41,7 +43,7 @@ func readPrompt(ctx context.Context, s *session, p Prompt) (opening, error) {
 		o.uses = append(o.uses, rules.Use{Kind: rules.Named, Target: skill.Path, Reason: "started with /" + skill.Name})
 		o.text = fmt.Sprintf("Carry out the skill %s (%s).\n$ARGUMENTS: %s", skill.Name, skill.Path, cmp.Or(arguments, "none"))
 	}
-	names, files, err := mentions(s.w, set, p.Text)
+	names, files, err := mentions(s, set, p.Text)
 	if err != nil {
 		return o, err
 	}
@@ -55,13 +57,13 @@ func readPrompt(ctx context.Context, s *session, p Prompt) (opening, error) {
 		}
 		o.uses = append(o.uses, rules.Use{Kind: rules.Named, Target: rule.Path})
 	}
-	for _, file := range slices.Concat(p.Files, files) {
-		rel, err := s.w.Rel(file)
+	o.files = append(o.files, files...)
+	for i, file := range o.files {
+		o.files[i].Path, err = s.w.Rel(file.Path)
 		if err != nil {
 			return o, err
 		}
-		o.uses = append(o.uses, s.w.Uses(rules.Touched, file)...)
-		o.files = append(o.files, rel)
+		o.uses = append(o.uses, s.w.Uses(rules.Touched, file.Path)...)
 	}
 	return o, nil
 }
@@ -77,33 +79,47 @@ func skillIn(set *rules.Set, prompt string) (skill *rules.Rule, arguments string
 }
 
 // mentions returns the rules and files that a prompt names with @. Any other @word is plain text.
-func mentions(w *workspace.Workspace, set *rules.Set, prompt string) (names, files []string, err error) {
+func mentions(s *session, set *rules.Set, prompt string) (names []string, files []rules.Mention, err error) {
 	if !strings.Contains(prompt, "@") {
 		return nil, nil, nil
 	}
-	for _, m := range mention().FindAllStringSubmatch(codeText().ReplaceAllString(prompt, " "), workspace.MaxNamed) {
-		mustBeRule, word := m[1] != "", strings.TrimRight(m[2], ".:")
-		latin := strings.TrimSpace(strings.FieldsFunc(word+" ", beyondLatin)[0]) // Chinese puts no space after a name
-		for _, name := range []string{word, latin} {
-			rule, err := set.Find(name)
-			if err != nil {
-				return nil, nil, err
-			}
-			if rule != nil {
-				names = append(names, rule.Path)
-				mustBeRule = false
-				break
-			}
-			if rel, err := w.Rel(name); err == nil && !mustBeRule && rel != "." && w.Exists(rel) {
-				files = append(files, name)
-				break
-			}
-		}
-		if mustBeRule {
+	prompt = codeText().ReplaceAllString(prompt, " ")
+	for _, at := range mention().FindAllStringSubmatchIndex(prompt, workspace.MaxNamed) {
+		readings, word := rules.Mentions(prompt[at[1]:])
+		mustBeRule := at[2] >= 0
+		rule, file, err := firstFound(s, set, readings, mustBeRule)
+		folder, _, nested := strings.Cut(word, "/")
+		switch {
+		case err != nil:
+			return nil, nil, err
+		case rule != nil:
+			names = append(names, rule.Path)
+		case mustBeRule:
 			names = append(names, word)
+		case file != nil:
+			files = append(files, *file)
+		case extension().MatchString(word) || nested && s.w.Exists(s.w.Base.Dir+folder): // not @types/node
+			s.out.notice("@%s names no rule, and no file in the repository, so nothing is attached.", word)
 		}
 	}
 	return names, files, nil
+}
+
+// firstFound returns what the longest reading names. A rule wins, unless another file goes by that name and extension.
+func firstFound(s *session, set *rules.Set, all []rules.Mention, onlyRules bool) (*rules.Rule, *rules.Mention, error) {
+	for _, m := range all {
+		rule, err := set.Find(m.Path)
+		isRule := rule != nil || err != nil
+		rel, relErr := s.w.Rel(m.Path)
+		isFile := relErr == nil && !onlyRules && rel != "." && s.w.Exists(rel)
+		if isFile && (!isRule || path.Ext(rel) != "" && !set.IsRuleFile(rel)) {
+			return nil, &m, nil
+		}
+		if isRule {
+			return rule, nil, err
+		}
+	}
+	return nil, nil, nil
 }
 
 func beyondLatin(r rune) bool { return r > unicode.MaxLatin1 }

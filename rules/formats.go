@@ -15,9 +15,9 @@ var formatTable string
 // format is a row of formats.txt, which explains the fields. Whatever sets a tool apart is one of them, so that no
 // code asks for a format's name.
 type format struct {
-	name, local, override, settings, loose, marker, otherwise, globsKey, globsAs string
-	project, user, also, allBut, skips, modeAfter, heeds                         []string
-	native, plans, skills, anyType, anyDepth                                     bool
+	name, local, override, settings, loose, marker, only, otherwise, globsKey, globsAs string
+	project, user, also, allBut, skips, modeAfter, heeds                               []string
+	native, plans, skills, anyType, anyDepth                                           bool
 }
 
 var formats = sync.OnceValue(func() []*format { return parseFormats(formatTable) })
@@ -28,7 +28,7 @@ func parseFormats(table string) (rows []*format) {
 		"plans": &f.plans, "skills": &f.skills, "local": &f.local, "override": &f.override, "settings": &f.settings,
 		"loose": &f.loose, "marker": &f.marker, "also": &f.also, "all-but": &f.allBut, "skips": &f.skips,
 		"mode-after": &f.modeAfter, "heeds": &f.heeds, "otherwise": &f.otherwise, "any-type": &f.anyType,
-		"any-depth": &f.anyDepth, "globs-key": &f.globsKey, "globs-as": &f.globsAs}
+		"any-depth": &f.anyDepth, "globs-key": &f.globsKey, "globs-as": &f.globsAs, "only": &f.only}
 	for _, row := range strings.Split(table, "\nformat ")[1:] {
 		f = format{}
 		for line := range strings.Lines("name " + row) {
@@ -87,6 +87,9 @@ func (f *format) places(personal bool) []string {
 
 // holds reports whether a file within one of the format's folders is a rule, not a stray.
 func (f *format) holds(name string) bool {
+	if f.only != "" {
+		return strings.EqualFold(name, f.only)
+	}
 	ext := strings.ToLower(path.Ext(name))
 	wanted := markdown(name) || slices.Contains(f.also, ext) || f.allBut != nil && !slices.Contains(f.allBut, ext)
 	return wanted && !startsWithAny(name, ".#") && !strings.HasSuffix(name, "~")
@@ -105,7 +108,10 @@ func formatAt(name string, personal bool) (*format, string) {
 			pattern, folder := strings.CutSuffix(place, "/")
 			n := strings.Count(pattern, "/") + 1
 			for end := len(parts); end >= n && place != f.loose && (folder || end == len(parts)); end-- {
-				if ok, _ := path.Match(pattern, strings.Join(parts[end-n:end], "/")); ok {
+				here := strings.Join(parts[end-n:end], "/")
+				matches, _ := path.Match(pattern, here)
+				matches = matches || end == n && strings.EqualFold(pattern, here)
+				if matches && (!f.skills || f.holds(path.Base(name))) {
 					return f, place
 				}
 			}
@@ -119,7 +125,7 @@ type dialect func(signs) Trigger
 
 // dialectAt returns how a header is read at one of the format's places.
 func (f *format) dialectAt(place string) dialect {
-	if strings.HasSuffix(place, "/") || f.skills || place == f.loose {
+	if strings.HasSuffix(place, "/") || place == f.loose {
 		return f.trigger
 	}
 	return unplaced.trigger

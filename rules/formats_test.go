@@ -117,7 +117,7 @@ func TestPrecedence(t *testing.T) {
 
 func TestWhatIsNotARule(t *testing.T) {
 	l := files{
-		".qoder/rules/.DS_Store": "x", ".qoder/rules/a.md~": "x", ".qoder/rules/a.png": "x", ".clinerules/workflows/a.md": "x",
+		".qoder/rules/.DS_Store": "x", ".qoder/rules/a.md~": "x", ".qoder/rules/a.png": "x", ".clinerules/hooks/a.md": "x",
 		"Plan.md": "x", "docs/rules.md": "x", "node_modules/a/AGENTS.md": "x", "out/AGENTS.md": "x", "far/AGENTS.md": "x",
 		"./~/AGENTS.md": "x", "../AGENTS.md": "x", "~/.claude/CLAUDE.md": "x",
 	}.loader(t)

@@ -7,26 +7,71 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 )
 
 const (
 	maxImportDepth = 10
 	maxImports     = 1000 // mentions of files in one rule
+	maxMention     = 300  // bytes
 )
 
 // reference is a mention of a file that may be an import.
 type reference struct {
-	target string
-	line   int
+	text string // from the path on
+	line int
 }
 
-// importMark matches @path, Antigravity's @[label](path) and Kiro's #[[file:path]]. No match runs past the start of
-// the next, which keeps the search linear.
-var importMark = lazy(`(?:^|[\s(*_（：，])@(?:\[[^\]@]*\]\(([^)\s@]+)\)|([^\s@\x60<>()"'，。；（）]+))|#\[\[file:([^\]#]+)\]\]`)
+// importMark matches up to the path in @path, Antigravity's @[label](path) and Kiro's #[[file:path]].
+var importMark = lazy(`(?:^|[\s(*_"\x{2000}-\x{10FFFF}])@(?:\[[^\]@]*\]\(<?)?|#\[\[file:`)
 
 // meantAsPath tells a dead import from @types/node, @someone and @decorator, which are only text.
-var meantAsPath = lazy(`(?i)\.(?:md|mdc|markdown)$|^(?:\.\.?|~)/`)
+var meantAsPath = lazy(`(?i)\.(?:md|mdc|markdown)(?:$|[^\w./-])|^(?:\.\.?|~)/`)
+
+// Mention is a path, and the lines of it that are meant. They count from 1, and are 0 for the whole file.
+type Mention struct {
+	Path        string
+	First, Last int
+}
+
+var (
+	firstWord = lazy(`^(?:["'“][^"'”]+|(?:\\ |[^\s@\x60<>,;!?"'，。；！？（）])+)`)
+	runsOn    = lazy(`^(?:[\p{Latin}\d/-]|[._]+[[:alnum:]])`)
+	pathAhead = lazy(`^[^\s@，。、]*(?:/|\.\w)`)
+	pathEnd   = lazy(`(?:/|\.\w+)$`)
+	lineRange = lazy(`^["'”]?(?::L?|#L?)(\d+)(?:C\d+)?(?:[-–]L?(\d+))?`)
+	unescape  = strings.NewReplacer(`\ `, " ", "%20", " ", `\(`, "(", `\)`, ")", `\[`, "[", `\]`, "]", `\_`, "_")
+)
+
+// Mentions returns the paths that the text after an @ may begin with, longest first. A name can hold spaces and
+// brackets, and in Chinese or Japanese nothing follows it but more text, so only the disk can tell where it ends.
+// word is what to call the mention if none of them exists.
+func Mentions(text string) (readings []Mention, word string) {
+	text, _, _ = strings.Cut(text[:min(len(text), maxMention)], "\n")
+	word = strings.TrimRight(strings.TrimLeft(firstWord().FindString(text), `"'“`), ".:*_)")
+	bare := strings.TrimLeft(text, `"'“`)
+	for end := range bare + " " {
+		name, rest := bare[:end], bare[end:]
+		if name == "" || runsOn().MatchString(rest) {
+			continue
+		}
+		open := name[end-1] == '/' || name[end-1] > '~' // the next character may be any part of a name
+		prose := strings.Contains(name, " ") && end > len(word) && !pathEnd().MatchString(name)
+		if prose || open && pathAhead().MatchString(rest) {
+			continue
+		}
+		var first, last int
+		if m := lineRange().FindStringSubmatch(rest); m != nil {
+			first, _ = strconv.Atoi(m[1])
+			last, _ = strconv.Atoi(cmp.Or(m[2], m[1]))
+		}
+		from, to := min(first, last), max(first, last)
+		readings = append(readings, Mention{unescape.Replace(name), from, to}, Mention{name, from, to})
+	}
+	slices.Reverse(readings)
+	return slices.Compact(readings), word
+}
 
 func (r *Rule) readImports() {
 	for _, c := range r.Clauses {
@@ -34,13 +79,13 @@ func (r *Rule) readImports() {
 			continue
 		}
 		for i, line := range strings.Split(scan(c.Text, func(int, string) {}, true), "\n") {
-			for _, m := range importMark().FindAllStringSubmatch(line, maxImports+1) {
+			for _, m := range importMark().FindAllStringIndex(line, maxImports+1) {
 				if len(r.imports) == maxImports {
 					r.warn(c.Line+i, "import", "from here on nothing is imported: the limit is %d a file; remove some",
 						maxImports)
 					return
 				}
-				r.imports = append(r.imports, reference{strings.TrimRight(m[1]+m[2]+m[3], ".,;:!?*"), c.Line + i})
+				r.imports = append(r.imports, reference{line[m[1]:], c.Line + i})
 			}
 		}
 	}
@@ -60,7 +105,27 @@ func (w *walk) followImports() {
 	for _, r := range importers {
 		w.importInto(r, nil)
 	}
+	for _, r := range w.set.Rules {
+		if r.imported && !slices.ContainsFunc(r.wanted, func(m Mention) bool { return m.Last == 0 }) {
+			r.keepWanted()
+		}
+	}
 	slices.SortStableFunc(w.set.Rules, func(a, b *Rule) int { return a.rank - b.rank })
+}
+
+// keepWanted cuts an imported file down to the lines that its importers name.
+func (r *Rule) keepWanted() {
+	var lines []string
+	for _, c := range r.Clauses {
+		lines = append(lines, make([]string, c.Line-1-len(lines))...)
+		lines = append(lines, strings.Split(c.Text, "\n")...)
+	}
+	for i := range lines {
+		if !slices.ContainsFunc(r.wanted, func(m Mention) bool { return m.First <= i+1 && i < m.Last }) {
+			lines[i] = ""
+		}
+	}
+	r.setText(lines)
 }
 
 func (w *walk) importInto(r *Rule, chain []*Rule) {
@@ -68,21 +133,22 @@ func (w *walk) importInto(r *Rule, chain []*Rule) {
 	r.imports = nil // each is followed once
 	chain = append(chain, r)
 	for _, ref := range refs {
-		src, name, err := w.locate(r, ref.target)
-		if err != nil && meantAsPath().MatchString(ref.target) {
-			r.warn(ref.line, "import", "@%s is not imported: %v", ref.target, err)
+		readings, word := Mentions(ref.text)
+		src, found, err := w.locate(r, readings)
+		if err != nil && meantAsPath().MatchString(word) {
+			r.warn(ref.line, "import", "@%s is not imported: %v", word, err)
 		}
-		target := w.byPath[src.prefix+name]
+		target := w.byPath[src.prefix+found.Path]
 		switch {
-		case err != nil, target == r, target == nil && w.isFull(src.prefix+name):
+		case err != nil, target == r, target == nil && w.isFull(src.prefix+found.Path):
 			continue
 		case slices.Contains(chain, target):
-			r.warn(ref.line, "import-cycle", "@%s imports this file in turn; each is sent once: remove one import", ref.target)
+			r.warn(ref.line, "import-cycle", "@%s imports this file in turn; each is sent once: remove one import", word)
 		case target == nil && len(chain) > maxImportDepth:
 			r.warn(ref.line, "import", "@%s is not imported: it is more than %d imports deep; import it higher up",
-				ref.target, maxImportDepth)
+				word, maxImportDepth)
 		case target == nil:
-			target = w.importFile(src, name, r, ref, chain[0].rank)
+			target = w.importFile(src, found.Path, r, ref.line, chain[0].rank)
 		}
 		if target == nil {
 			continue
@@ -92,12 +158,13 @@ func (w *walk) importInto(r *Rule, chain []*Rule) {
 			target.Checks = append(target.Checks, r.place(target.written)...)
 		}
 		target.importers = append(target.importers, r)
+		target.wanted = append(target.wanted, found)
 		r.digest = sha256.Sum256(append(r.digest[:], target.real...)) // @AGENTS.md is another text in another folder
 		w.importInto(target, chain)
 	}
 }
 
-func (w *walk) importFile(src source, name string, by *Rule, ref reference, rank int) *Rule {
+func (w *walk) importFile(src source, name string, by *Rule, line, rank int) *Rule {
 	resolved, info, err := src.stat(name)
 	if w.Private != nil && !src.personal() && !Secret(resolved) && (w.Private(name) || w.Private(resolved)) {
 		err = errors.New("an ignore file keeps it from models; name another")
@@ -105,7 +172,7 @@ func (w *walk) importFile(src source, name string, by *Rule, ref reference, rank
 	r := w.read(src, Rule{Path: src.prefix + name, Format: "import"}, resolved, info, err, unplaced.trigger)
 	if r.broken != "" {
 		if r.problems[0].Code != "not-text" {
-			by.warn(ref.line, "import", "@%s is not imported: %s", ref.target, r.broken)
+			by.warn(line, "import", "@%s is not imported: %s", r.Path, r.broken)
 		}
 		return nil
 	}
@@ -120,29 +187,31 @@ func (w *walk) importFile(src source, name string, by *Rule, ref reference, rank
 }
 
 // locate looks for an import beside the file that names it, then in the folder that owns that file.
-func (w *walk) locate(r *Rule, target string) (src source, name string, err error) {
+func (w *walk) locate(r *Rule, readings []Mention) (src source, found Mention, err error) {
 	from, personal := strings.CutPrefix(r.Path, "~/")
-	tries := []string{path.Join(path.Dir(from), target), path.Join(r.Dir, target)}
 	src = w.project
 	if personal {
 		src = w.home
 	}
-	if rest, ok := strings.CutPrefix(target, cmp.Or(src.prefix, w.Root+"/")); ok {
-		tries = []string{path.Clean(rest)}
-	} else if strings.HasPrefix(target, "~/") || path.IsAbs(target) {
-		return src, "", errOutside
-	}
 	err = errors.New("there is no such file; mend the path or remove it")
-	for i, name := range tries {
-		_, info, statErr := src.stat(name)
-		if statErr == nil && !info.IsDir() {
-			return src, name, nil
+	for _, m := range readings {
+		tries := []string{path.Join(path.Dir(from), m.Path), path.Join(r.Dir, m.Path)}
+		if rest, ok := strings.CutPrefix(m.Path, cmp.Or(src.prefix, w.Root+"/")); ok {
+			tries = []string{path.Clean(rest)}
+		} else if strings.HasPrefix(m.Path, "~/") || path.IsAbs(m.Path) {
+			return src, Mention{}, errOutside
 		}
-		if statErr != nil && !errors.Is(statErr, fs.ErrNotExist) && i == 0 {
-			err = statErr
+		for i, name := range slices.Compact(tries) {
+			_, info, statErr := src.stat(name)
+			if statErr == nil && !info.IsDir() {
+				return src, Mention{name, m.First, m.Last}, nil
+			}
+			if statErr != nil && !errors.Is(statErr, fs.ErrNotExist) && i == 0 {
+				err = statErr
+			}
 		}
 	}
-	return src, "", err
+	return src, Mention{}, err
 }
 
 // followImporters sends an imported file from the moment that the first of its importers is sent, and turns it

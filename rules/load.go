@@ -55,19 +55,19 @@ func (l *Loader) Load(paths ...string) *Set {
 		l.parsed, l.bare = map[string]parsed{}, map[string]time.Time{}
 	}
 	set := &Set{Problems: []Problem{}, root: filepath.ToSlash(l.Root)}
-	w := &walk{Loader: l, set: set, byPath: map[string]*Rule{}}
-	w.project = source{fs: l.FS, root: l.Root, seen: map[string]fs.FileInfo{}}
+	w := &walk{Loader: l, set: set, byPath: map[string]*Rule{}, skills: map[string]fs.FileInfo{}}
+	w.project = source{fs: l.FS, root: l.Root, seen: map[string]fs.FileInfo{}, listed: map[string][]string{}}
 	if l.FS == nil {
 		w.project.fs = os.DirFS(l.Root)
 	}
-	w.home = source{fs: os.DirFS(l.Home), prefix: "~/"}
+	w.home = source{fs: os.DirFS(l.Home), prefix: "~/", listed: map[string][]string{}}
 	for _, dir := range folders(paths) {
 		if names := w.ruleNames(dir); len(names) > 0 && !l.ignores(dir) {
 			w.folder(w.project, dir, names)
 		}
 	}
 	if l.Home != "" {
-		w.folder(w.home, "", w.home.list(""))
+		w.folder(w.home, "", w.home.folded(""))
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.Extra)) {
 		proto := Rule{Path: name, Scope: Plan, Format: builtIn, tier: userTier, rank: -1, modes: []string{"plan"}}
@@ -76,6 +76,7 @@ func (l *Loader) Load(paths ...string) *Set {
 	w.add(w.parse(Rule{Path: builtIn, Scope: Default, Format: builtIn, tier: defaultTier}, defaults, unplaced.trigger))
 	slices.SortStableFunc(w.set.Rules, byPrecedence)
 	w.followImports()
+	w.reportSuperproject()
 	for _, r := range w.set.Rules {
 		w.set.Problems = append(w.set.Problems, r.problems...)
 	}
@@ -102,12 +103,13 @@ type walk struct {
 	project, home source
 	set           *Set
 	byPath        map[string]*Rule
-	entered       map[string]bool // folders below the present place, so that links cannot multiply the work
-	total         int             // bytes read
+	skills        map[string]fs.FileInfo // by folder and name, to know one that several links lead to
+	entered       map[string]bool        // folders below the present place, so that links cannot multiply the work
+	total         int                    // bytes read
 	full          bool
 }
 
-// folder reads the places that begin with one of a folder's sorted names.
+// folder reads the places that begin with one of a folder's folded names.
 func (w *walk) folder(src source, dir string, present []string) {
 	for rank, f := range formats() {
 		optedIn := !src.personal() || f.native || slices.Contains(w.UserFormats, f.name)
@@ -131,6 +133,10 @@ func (w *walk) folder(src source, dir string, present []string) {
 				proto.tier = localTier
 			}
 			for _, name := range src.expand(dir + strings.TrimSuffix(place, "/")) {
+				if dir != "" && name != dir+place && strings.EqualFold(name, dir+place) { // such as docs/agents.md
+					w.report(name, "letter-case", "it is not read as a rule; if it is one, name it "+place)
+					continue
+				}
 				w.entered = map[string]bool{}
 				w.place(src, name, place, proto, nil)
 			}
@@ -142,25 +148,34 @@ func (w *walk) folder(src source, dir string, present []string) {
 func (w *walk) place(src source, name, place string, proto Rule, above []string) {
 	proto.Path = src.prefix + name
 	f, inFolder := proto.row(), len(above) > 0
-	if (inFolder || f.skills) && w.isFull(proto.Path) {
+	if inFolder && w.isFull(proto.Path) {
 		return
 	}
 	resolved, info, err := src.stat(name)
 	switch isDir := err == nil && info.IsDir(); {
 	case isDir && (slices.Contains(above, resolved) || len(above) > maxDepth):
-		w.report(proto.Path, "its links form a loop, or it is nested too deeply, so it was not read; flatten it")
+		w.report(proto.Path, "link", "its links form a loop, or it is nested too deeply, so it was not read; flatten it")
 	case isDir && strings.HasSuffix(place, "/") && !w.entered[resolved]:
 		w.entered[resolved] = true
-		for _, child := range src.list(name) {
+		children := src.list(name)
+		if i := slices.IndexFunc(children, f.holds); i >= 0 && f.only != "" && inFolder {
+			children = children[i : i+1]
+		}
+		for _, child := range children {
 			if !slices.Contains(f.skips, child) {
 				w.place(src, name+"/"+child, place, proto, append(above, resolved))
 			}
 		}
 	case isDir:
-	case !inFolder || f.holds(path.Base(name)):
-		w.add(w.read(src, proto, resolved, info, err, f.dialectAt(place)))
+	case !inFolder && !f.skills, f.holds(path.Base(name)), f.skills && errors.Is(err, errOutside):
+		r := w.read(src, proto, resolved, info, err, f.dialectAt(place))
+		if f.skills && os.SameFile(w.skills[r.Dir+r.Name], info) {
+			return
+		}
+		w.skills[r.Dir+r.Name] = info
+		w.add(r)
 	case errors.Is(err, errOutside):
-		w.report(proto.Path, "it was not followed: "+err.Error())
+		w.report(proto.Path, "link", "it was not followed: "+err.Error())
 	}
 }
 
@@ -174,8 +189,23 @@ func (w *walk) isFull(next string) bool {
 	return w.full
 }
 
-func (w *walk) report(path, message string) {
-	w.set.Problems = append(w.set.Problems, Problem{path, 1, "link", Warning, message})
+func (w *walk) report(path, code, message string) {
+	w.set.Problems = append(w.set.Problems, Problem{path, 1, code, Warning, message})
+}
+
+// reportSuperproject names the strongest rule that a repository around this submodule has for it.
+func (w *walk) reportSuperproject() {
+	for dir, up := filepath.Dir(w.Root), "../"; dir != filepath.Dir(dir); dir, up = filepath.Dir(dir), up+"../" {
+		if _, err := os.Lstat(filepath.Join(dir, ".gitmodules")); err != nil {
+			continue
+		}
+		own, _ := filepath.Rel(dir, w.Root)
+		outer := (&Loader{Root: dir, FormatsOff: w.FormatsOff}).Load(filepath.ToSlash(own))
+		if r := outer.Rules[0]; !r.BuiltIn() {
+			w.report(up+r.Path, "superproject", "the superproject's rules are not read here; to use them, start in "+dir)
+			return
+		}
+	}
 }
 
 // read returns the rule at proto.Path, given what source.stat said of it.
@@ -197,7 +227,7 @@ func (w *walk) read(src source, proto Rule, resolved string, info fs.FileInfo, e
 		r.fail(1, "unreadable", "%v", err)
 	}
 	dir, name := path.Split(r.Path)
-	if override := w.byPath[dir+r.row().override]; name == "AGENTS.md" && override != nil && override.Chars > 0 {
+	if override := w.byPath[dir+r.row().override]; strings.EqualFold(name, "AGENTS.md") && override != nil && override.Chars > 0 {
 		r.off = "replaced by " + override.Path
 	}
 	return r

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"path"
@@ -18,6 +19,8 @@ func Parse(path string, data []byte) (*Rule, []Problem) {
 	return r, r.problems
 }
 
+var commandPlace = lazy(`^(?:~/)?[^/]+/[^/]+/`)
+
 // newRule completes a rule whose Path, Dir, Scope and Format are set.
 func newRule(r Rule, data []byte, d dialect) *Rule {
 	r.Name, r.Trigger, r.Globs = stem(r.Path), AlwaysOn, []string{}
@@ -27,6 +30,14 @@ func newRule(r Rule, data []byte, d dialect) *Rule {
 		r.Name = r.Dir + r.Name // api/AGENTS
 	}
 	r.parse(data, d)
+	if r.Skill() && r.row().only == "" { // a command goes by its path, as in git:sync, whatever its header calls it
+		below := commandPlace().ReplaceAllString(r.Path[len(r.Dir):], "")
+		r.Name = strings.ReplaceAll(path.Join(path.Dir(below), strings.TrimSuffix(stem(below), ".prompt")), "/", ":")
+		r.Description = cmp.Or(r.Description, r.title())
+	}
+	if r.Skill() { // one word, to follow a slash
+		r.Name = strings.Join(strings.Fields(r.Name), "-")
+	}
 	r.Checks = r.place(r.written)
 	return &r
 }

@@ -57,6 +57,7 @@ type Rule struct {
 	real        string   // Path with links resolved
 	digest      [32]byte // of the text, white space aside
 	imports     []reference
+	wanted      []Mention // how its importers name it
 	importers   []*Rule
 	imported    bool   // it applies only through its importers
 	notInReview bool   // whatever its modes are

@@ -26,6 +26,7 @@ type source struct {
 	prefix string // put before a path to show it
 	root   string // if set, links may not leave this folder
 	seen   map[string]fs.FileInfo
+	listed map[string][]string
 }
 
 func (s source) personal() bool { return s.prefix != "" }
@@ -100,34 +101,37 @@ func (s source) read(resolved string, info fs.FileInfo) ([]byte, error) {
 // list returns the sorted names in a folder. There are none if the folder is missing, or out of bounds.
 func (s source) list(dir string) (names []string) {
 	resolved, info, err := s.stat(path.Clean(dir))
-	if err != nil || !info.IsDir() {
-		return nil
+	if err != nil || !info.IsDir() || s.listed[resolved] != nil {
+		return s.listed[resolved]
 	}
 	entries, _ := fs.ReadDir(s.fs, resolved)
 	for _, e := range entries {
 		names = append(names, e.Name())
 	}
+	s.listed[resolved] = names
 	return names
 }
 
-// expand returns the paths that a place stands for, one of whose segments may end in a star.
-func (s source) expand(place string) []string {
-	before, after, starred := strings.Cut(place, "*")
-	if !starred {
-		if _, err := fs.Lstat(s.fs, place); err != nil {
-			return nil
-		}
-		return []string{place}
-	}
-	dir, start := path.Split(before)
-	if _, _, err := s.stat(path.Clean(dir)); errors.Is(err, errOutside) {
-		return []string{path.Clean(dir)} // so that it is reported
-	}
-	var found []string
+// folded is list in lower case.
+func (s source) folded(dir string) (names []string) {
 	for _, name := range s.list(dir) {
-		if strings.HasPrefix(name, start) && !strings.Contains(name, "*") {
-			found = append(found, s.expand(dir+name+after)...)
+		names = append(names, strings.ToLower(name))
+	}
+	slices.Sort(names)
+	return names
+}
+
+// expand returns the paths that a place stands for. Its last segment may end in a star, and has any letter case.
+func (s source) expand(place string) (found []string) {
+	dir, last := path.Split(place)
+	prefix, starred := strings.CutSuffix(last, "*")
+	for _, name := range s.list(dir) {
+		if strings.EqualFold(name, last) || starred && strings.HasPrefix(name, prefix) {
+			found = append(found, dir+name)
 		}
+	}
+	if _, err := fs.Lstat(s.fs, place); err == nil && found == nil { // behind a link that leads out, to be reported
+		return []string{place}
 	}
 	return found
 }
@@ -187,7 +191,7 @@ func (w *walk) ruleNames(dir string) []string {
 		tick = 2 * time.Second
 	}
 	settled := w.FS == nil && time.Since(changed) > tick
-	names := w.project.list(dir)
+	names := w.project.folded(dir)
 	if anyPlace(func(place string) bool { return mayHold(names, place) }) {
 		return names
 	}
@@ -197,10 +201,10 @@ func (w *walk) ruleNames(dir string) []string {
 	return nil
 }
 
-// mayHold reports whether the first segment of a place, which may end in a star, is among a folder's sorted names.
+// mayHold reports whether the first segment of a place, which may end in a star, is among a folder's folded names.
 func mayHold(names []string, place string) bool {
 	first, _, _ := strings.Cut(place, "/")
-	prefix, starred := strings.CutSuffix(first, "*")
+	prefix, starred := strings.CutSuffix(strings.ToLower(first), "*")
 	i, found := slices.BinarySearch(names, prefix)
 	return found || starred && i < len(names) && strings.HasPrefix(names[i], prefix)
 }

@@ -3,6 +3,7 @@ package tools
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -25,22 +26,21 @@ func gitTool() Tool {
 
 func askGit(_ context.Context, v *View, in gitInput) (Action, error) {
 	act := Action{About: text.OneLine(in.What + " " + in.Ref + " " + in.Path)}
-	path := ""
-	if in.Path != "" {
-		var err error
-		path, err = v.within(in.Path)
-		if err != nil {
-			return act, err
-		}
+	path, err := v.within(cmp.Or(in.Path, v.Abs("")))
+	if err != nil {
+		return act, err
 	}
-	colon := strings.LastIndex(in.Ref, ":") // as in HEAD:.env
-	if v.Private(path) || colon >= 0 && v.Private(in.Ref[colon+1:]) {
+	named := slices.DeleteFunc([]string{path}, func(name string) bool { return name == "" })
+	if colon := strings.LastIndex(in.Ref, ":"); colon >= 0 { // as in HEAD:.env
+		named = append(named, strings.TrimPrefix(in.Ref[colon+1:], "./"))
+	}
+	if slices.ContainsFunc(named, v.Private) {
 		act.Secret = act.About
 	}
 	act.Run = func(ctx context.Context) (Result, error) {
 		output, err := v.Repo.Query(ctx, in.What, in.Ref, path)
 		shown, files := readDiff(output, func(file string) bool { return act.Secret == "" && v.Private(file) })
-		return Result{Text: shown, Uses: workspace.UsesOf(rules.Touched, files[:min(len(files), workspace.MaxNamed)])}, err
+		return Result{Text: shown, Uses: workspace.UsesOf(rules.Touched, append(files, named...))}, err
 	}
 	return act, nil
 }
@@ -48,7 +48,7 @@ func askGit(_ context.Context, v *View, in gitInput) (Action, error) {
 // diffHeader matches the line that opens a file's section of a diff, plain or combined, and captures its paths.
 var diffHeader = text.Lazy(`(?m)^diff --(?:git (".*"|.*?) (".*"|b/.*|\S+)|\w+ (.*))$`)
 
-// readDiff empties the sections of a diff whose files are to be hidden, and returns the other files.
+// readDiff empties the sections of a diff whose files are to be hidden, and returns all its files.
 func readDiff(diff string, hide func(file string) bool) (shown string, files []string) {
 	var b strings.Builder
 	hiding := false
@@ -64,9 +64,8 @@ func readDiff(diff string, hide func(file string) bool) (shown string, files []s
 		hiding = hide(file) || hide(strings.TrimPrefix(unquote(m[1]), "a/"))
 		if hiding {
 			b.WriteString(leftOut + "\n")
-		} else {
-			files = append(files, file)
 		}
+		files = append(files, file)
 	}
 	return b.String(), files
 }

@@ -45,7 +45,7 @@ type Prompt struct {
 type snapshot struct {
 	status  Status
 	entries []rules.Entry
-	skills  []*rules.Rule
+	set     *rules.Set
 	files   func() ([]string, error) // listed when first needed
 }
 
@@ -102,7 +102,7 @@ func (p *Prompt) reread() {
 	list := func() ([]string, error) {
 		return w.Repo.Files(context.Background(), strings.TrimSuffix(w.Base.Dir, "/"))
 	}
-	p.publish(snapshot{skills: set.Skills(), files: sync.OnceValues(list)}, res.Entries)
+	p.publish(snapshot{set: set, files: sync.OnceValues(list)}, res.Entries)
 }
 
 func (p *Prompt) publish(s snapshot, entries []rules.Entry) {
@@ -123,7 +123,8 @@ func (p *Prompt) publish(s snapshot, entries []rules.Entry) {
 func (p *Prompt) Complete(word string) (found []Suggestion) {
 	word = strings.ToLower(word)
 	offer := func(text, hint string) {
-		if strings.HasPrefix(strings.ToLower(text), word) {
+		taken := slices.ContainsFunc(found, func(s Suggestion) bool { return s.Text == text }) // a command hides a skill
+		if !taken && strings.HasPrefix(strings.ToLower(text), word) {
 			found = append(found, Suggestion{text, render.OneLine(hint, 80)})
 		}
 	}
@@ -132,15 +133,15 @@ func (p *Prompt) Complete(word string) (found []Suggestion) {
 		for _, command := range p.commands() {
 			offer("/"+command.name, command.help)
 		}
-		for _, skill := range now.skills {
+		for _, skill := range now.set.Skills() {
 			offer("/"+skill.Name, skill.Description)
 		}
 		return found
 	}
 	for _, e := range now.entries {
 		name := e.Name
-		if strings.Contains(name, " ") {
-			name = e.Path
+		if rule, _ := now.set.Find(name); rule == nil || strings.Contains(name, " ") { // several rules may share a name
+			name = strings.ReplaceAll(e.Path, " ", `\ `)
 		}
 		if !e.Skill() && !e.InForce() {
 			offer("@"+name, "rule: "+cmp.Or(e.Description, e.Path))
@@ -148,7 +149,7 @@ func (p *Prompt) Complete(word string) (found []Suggestion) {
 	}
 	files, _ := now.files() // after an error only rules are offered
 	for _, file := range files {
-		name := strings.TrimPrefix(file, p.app.Workspace.Base.Dir)
+		name := strings.ReplaceAll(strings.TrimPrefix(file, p.app.Workspace.Base.Dir), " ", `\ `)
 		if len(found) < 50 && strings.Contains(strings.ToLower(name), strings.TrimPrefix(word, "@")) {
 			found = append(found, Suggestion{Text: "@" + name})
 		}

@@ -80,6 +80,17 @@ func TestCompletionOffersCommandsWaitingRulesAndFiles(t *testing.T) {
 	w.has(p.Status(), "Mode:plan")
 }
 
+func TestWhatTabCompletesWorks(t *testing.T) {
+	const manual = "---\ntrigger: manual\n---\n"
+	w := newWorld(t, files{".qoder/rules/x/twin.md": manual + "X", ".qoder/rules/y/twin.md": manual + "Y",
+		".qoder/rules/my rule.md": manual + "M", "to do": "", ".claude/commands/commit.md": "# HIDDEN"})
+	p := w.interact(app.Options{Mode: "agent"})
+	w.has(p.Complete("@tw"), "Text:@.qoder/rules/x/twin.md ", "!Text:@twin ")
+	w.has(p.Complete("@my"), `Text:@.qoder/rules/my\ rule.md `)
+	w.has(p.Complete("@to"), `Text:@to\ do `)
+	w.has(p.Complete("/comm"), "Text:/commit ", "!Hint:HIDDEN")
+}
+
 func TestASavedPlanIsReplacedOnlyWithConsentAndIsWhatIsCarriedOut(t *testing.T) {
 	w := newWorld(t, nil, "First.", "Second.", "Done.")
 	p := w.interact(app.Options{Mode: "plan", PlanFile: "plan.md", Clean: strings.ToUpper})
