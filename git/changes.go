@@ -160,7 +160,7 @@ func (r *Repo) normalise(ctx context.Context, changes []Change) error {
 	for names := range slices.Chunk(slices.Collect(maps.Keys(suspects)), maxNamed) {
 		converted, err := r.git(ctx, withPaths(names, "hash-object")...)
 		raw, rawErr := r.git(ctx, withPaths(names, "hash-object", "--no-filters")...)
-		if err = cmp.Or(err, rawErr); err != nil {
+		if err := cmp.Or(err, rawErr); err != nil {
 			return err
 		}
 		for i, id := range strings.Fields(converted) {

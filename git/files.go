@@ -34,23 +34,24 @@ func standIn(size int64, mode fs.FileMode) content {
 
 // read loads a file or a symlink's target. Anything else, or a path through a symlink, is absent, as it is to git.
 // A file that cannot be read gives a stand-in as well as the error.
-func (r *Repo) read(name string) (file content, err error) {
+func (r *Repo) read(name string) (content, error) {
 	info, err := os.Lstat(r.abs(name))
 	switch {
 	case os.IsPermission(err):
 		return standIn(0, 0), err
-	case err != nil || !isFile(info.Mode()) || !r.isFolder(path.Dir(name)):
+	case info == nil || !isFile(info.Mode()) || !r.isFolder(path.Dir(name)):
 		return content{}, nil
 	case !info.Mode().IsRegular():
 		target, err := os.Readlink(r.abs(name))
 		return content{data: []byte(target), mode: linkMode}, err
-	case info.Size() <= maxFile:
-		file.data, err = os.ReadFile(r.abs(name))
+	case info.Size() > maxFile:
+		return standIn(info.Size(), info.Mode()), nil
 	}
-	if file.data == nil || err != nil {
+	data, err := os.ReadFile(r.abs(name))
+	if err != nil {
 		return standIn(info.Size(), info.Mode()), err
 	}
-	return content{data: file.data, mode: info.Mode()}, nil
+	return content{data: data, mode: info.Mode()}, nil
 }
 
 // isFolder reports whether dir is there, with no link on the way.

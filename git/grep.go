@@ -98,7 +98,8 @@ func (r *Repo) grepFile(re *regexp.Regexp, name string, limit int) (matches []Ma
 	}
 	number := 0
 	for line := range bytes.Lines(file.data) {
-		if number++; len(matches) <= limit && re.Match(bytes.TrimSuffix(line, []byte("\n"))) {
+		number++
+		if len(matches) <= limit && re.Match(bytes.TrimSuffix(line, []byte("\n"))) {
 			matches = append(matches, Match{name, number, excerpt(re, line)})
 		}
 	}

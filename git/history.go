@@ -25,10 +25,9 @@ func (r *Repo) Query(ctx context.Context, what, ref, path string) (string, error
 	case "status":
 		args, ref = append(args, "--porcelain", "--branch", "--ignore-submodules=dirty"), ""
 	case "diff":
-		if args = append(args, patch...); ref == "" {
-			if ref, err = r.treeID(ctx, "HEAD"); err != nil {
-				return "", err
-			}
+		args = append(args, patch...)
+		if ref == "" {
+			ref = cmp.Or(r.refs(ctx).Head, "HEAD")
 		}
 	case "log":
 		args = append(args, "--no-color", "--max-count=50", "--date=short", "--format=%h %ad %an: %s")
@@ -46,7 +45,8 @@ func (r *Repo) Query(ctx context.Context, what, ref, path string) (string, error
 		args = append(args, ref)
 	}
 	// Given just two operands, diff would compare them as files, even outside the repository.
-	if args = append(args, "--"); path != "." || what == "diff" {
+	args = append(args, "--")
+	if path != "." || what == "diff" {
 		args = append(args, path)
 	}
 	var out []byte
