@@ -102,8 +102,6 @@ func (k Checker) Files(checks []rules.Check, changes ...Change) Result {
 	return k.each(checks, len(changes), func(i int) Change { return changes[i] })
 }
 
-const maxBatch = 16 // changes that one core holds in memory at a time
-
 // Each is Files for n changes that are read when they are needed. It uses every core, so get is called concurrently.
 func Each(checks []rules.Check, n int, get func(int) Change) Result {
 	return Checker{}.each(checks, n, get)
@@ -119,17 +117,11 @@ func (k Checker) each(checks []rules.Check, n int, get func(int) Change) Result 
 	var wg sync.WaitGroup
 	for w := range workers {
 		wg.Go(func() {
-			size := min(maxBatch, n/workers)
-			for start := w * size; start < n; start += workers * size {
-				var batch []kind.Change
-				for i := start; i < min(start+size, n); i++ {
-					batch = append(batch, kind.Change(get(i)))
-				}
+			for i := w; i < n; i += workers {
+				change := kind.Change(get(i))
+				found[i] = judge(kind.Pass{Changes: []kind.Change{change}})
 				if len(parsing) > 0 {
-					copy(all.Changes[start:], batch)
-				}
-				for _, f := range judge(kind.Pass{Changes: batch}) {
-					found[start+f.Change] = append(found[start+f.Change], f)
+					all.Changes[i] = change
 				}
 			}
 		})

@@ -163,6 +163,9 @@ var waiver = sync.OnceValue(func() *regexp.Regexp {
 })
 
 func (f Finding) unlessWaived(line string) Finding {
+	if !strings.Contains(line, "agent:allow") { // far quicker than the pattern
+		return f
+	}
 	if m := waiver().FindStringSubmatch(line); m != nil {
 		f.Message, f.Waived = "waived: "+m[1], true
 	}

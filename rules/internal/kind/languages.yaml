@@ -14,6 +14,9 @@
 #   parameter, block  what parameters and nesting count
 #   *-name            the names of each subject, less those that their author could not choose
 #   public, interface-method   such declarations that lack documentation
+#
+# ast-grep prints the whole text of every node that "inside" or "has" found, except under "not". So frequent matches
+# put those in "not: {not: ...}".
 
 # Lines that may stand between a waiver and its declaration.
 attribute: '^\s*(?:@|#?\[)'
@@ -23,6 +26,14 @@ directive: '^\s*//(?:[a-z0-9]+:\S|nolint|export |\s*agent:allow)'
 trailer: '^\s*(?:#(?:[^"'']|"{1,2}(?:[^"]|$)|''{1,2}(?:[^'']|$))*)?$'
 # File names that tools or custom dictate.
 exempt: '^(?:[.\[(+$@]|__\w+__\.|(?:README|LICEN[CS]E|CHANGELOG|CONTRIBUTING|CODE_OF_CONDUCT|CODEOWNERS|SECURITY|NOTICE|AUTHORS|AGENTS|CLAUDE|GEMINI|SKILL|MANIFEST|Cargo|[A-Z][a-z]+file|index|main|package-info|module-info)(?:\.|$)|CMakeLists\.txt|package(?:-lock)?\.json|go\.(?:mod|sum))'
+# A file of each language that has named checks, to try an example in when its check names no extension.
+examples: [a.go, a.py, a.ts, a.tsx, a.js, a.cs, a.java, a.rs]
+# Styles allow the marks that languages put around a name, and scripts that have no capitals.
+styles:
+  camelCase: '^(r#)?[_$#@]*([\p{Ll}\p{Lo}][\pL\pM\pN]*)?[_$]*$'
+  PascalCase: '^(r#)?[_$#@]*([\p{Lu}\p{Lo}][\pL\pM\pN]*)?[_$]*$'
+  snake_case: '^(r#)?[$#@]*[\p{Ll}\p{Lo}\pM\pN_]+\$?$'
+  kebab-case: '^_*[\p{Ll}\p{Lo}\pM\pN-]+$'
 
 shared:
   - &call '^(?:[\w$.:>-]+\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))+$' # one call, or a chain of them
@@ -49,12 +60,12 @@ languages:
         all: [*go-scope, {has: {field: body, kind: block}}]
         not: {inside: {stopBy: end, <<: *go-scope}}
       parameter:
-        any:
-          - kind: identifier
-            inside: &go-parameter
-              any: [{kind: parameter_declaration}, {kind: variadic_parameter_declaration}]
-              inside: {kind: parameter_list, inside: {field: parameters, not: {kind: func_literal}, <<: *go-scope}}
-          - {<<: *go-parameter, not: {has: {kind: identifier}}}
+        any: [{kind: identifier}, &go-parameter {any: [{kind: parameter_declaration}, {kind: variadic_parameter_declaration}]}]
+        not:
+          not:
+            any:
+              - inside: {<<: *go-parameter, inside: &go-parameters {kind: parameter_list, inside: {field: parameters, not: {kind: func_literal}, <<: *go-scope}}}
+              - {inside: *go-parameters, not: {has: {kind: identifier}}}
       block:
         any:
           - {kind: if_statement, not: {inside: {kind: if_statement, field: alternative}}}
@@ -65,11 +76,13 @@ languages:
       variable-name:
         kind: identifier
         pattern: $NAME
-        inside:
-          any:
-            - {kind: var_spec, inside: {stopBy: end, kind: block}}
-            - kind: expression_list
-              precedes: {regex: '^:=$'}
+        not:
+          not:
+            inside:
+              any:
+                - {kind: var_spec, inside: {stopBy: end, kind: block}}
+                - kind: expression_list
+                  precedes: {regex: '^:=$'}
       function-name:
         any: [{kind: function_declaration}, {kind: method_declaration}, {kind: method_elem}]
         has: &go-name {field: name, all: [*name, {pattern: $EXPORTS}]}
@@ -110,43 +123,44 @@ languages:
       parameter:
         any: [{kind: identifier}, {kind: typed_parameter}, {kind: default_parameter}, {kind: typed_default_parameter},
           {kind: list_splat_pattern}, {kind: dictionary_splat_pattern}]
-        not: {regex: '^(self|cls|mcs|mcls)\b', nthChild: {position: 1, ofRule: {not: {kind: comment}}}}
-        inside:
-          kind: parameters
-          inside:
-            not: &py-override {follows: {stopBy: end, kind: decorator, regex: '^@(\w+\.)?overrides?\b'}}
+        not:
+          not:
+            not: {regex: '^(self|cls|mcs|mcls)\b', nthChild: {position: 1, ofRule: {not: {kind: comment}}}}
+            inside:
+              kind: parameters
+              inside:
+                not: &py-override {follows: {stopBy: end, kind: decorator, regex: '^@(\w+\.)?overrides?\b'}}
       block:
         any: [{kind: if_statement}, {kind: for_statement}, {kind: while_statement}, {kind: try_statement},
           {kind: with_statement}, {kind: match_statement}]
       variable-name:
         kind: identifier
         pattern: $NAME
-        not: *constant
-        all:
-          - inside: {stopBy: &py-scope {any: [{kind: function_definition}, {kind: class_definition}]}, kind: function_definition}
-          - any:
-              - &py-target
-                inside:
+        not:
+          not:
+            not: *constant
+            all:
+              - inside: {stopBy: &py-scope {any: [{kind: function_definition}, {kind: class_definition}]}, kind: function_definition}
+              - any:
+                  - inside: {kind: as_pattern_target}
+                  - inside:
+                      field: left
+                      any: [{kind: assignment}, {kind: for_statement}, {kind: for_in_clause}]
+                  - inside: {kind: named_expression, field: name}
+                  - inside: {any: [{kind: pattern_list}, {kind: tuple_pattern}, {kind: list_pattern}]}
+                  - inside: {kind: list_splat_pattern, inside: {any: [{kind: pattern_list}, {kind: tuple_pattern}, {kind: list_pattern}]}}
+              - not: # declared elsewhere
+                  inside:
+                    stopBy: end
+                    kind: block
+                    has: {any: [{kind: global_statement}, {kind: nonlocal_statement}], has: *name}
+              - not: # a class, made by a call or used as one
+                  regex: '^_*[A-Z][a-zA-Z0-9]*$'
                   any:
-                    - {kind: as_pattern_target}
-              - inside: &py-binding
-                  field: left
-                  any: [{kind: assignment}, {kind: for_statement}, {kind: for_in_clause}]
-              - inside: {kind: named_expression, field: name}
-              - inside: {any: [{kind: pattern_list}, {kind: tuple_pattern}, {kind: list_pattern}]}
-              - inside: {kind: list_splat_pattern, inside: {any: [{kind: pattern_list}, {kind: tuple_pattern}, {kind: list_pattern}]}}
-          - not: # declared elsewhere
-              inside:
-                stopBy: end
-                kind: block
-                has: {any: [{kind: global_statement}, {kind: nonlocal_statement}], has: *name}
-          - not: # a class, made by a call or used as one
-              regex: '^_*[A-Z][a-zA-Z0-9]*$'
-              any:
-                - inside:
-                    kind: assignment
-                    has: {field: right, regex: '^([\w.]+\.)?(type|namedtuple|NamedTuple|TypedDict|TypeVar|NewType|Enum|\w*_model|\w+_factory|declarative_base)\(|^([\w.]+\.)?[A-Z]\w*(\[|$)'}
-                - inside: {stopBy: end, kind: function_definition, has: {stopBy: end, kind: call, has: {field: function, pattern: $NAME}}}
+                    - inside:
+                        kind: assignment
+                        has: {field: right, regex: '^([\w.]+\.)?(type|namedtuple|NamedTuple|TypedDict|TypeVar|NewType|Enum|\w*_model|\w+_factory|declarative_base)\(|^([\w.]+\.)?[A-Z]\w*(\[|$)'}
+                    - inside: {stopBy: end, kind: function_definition, has: {stopBy: end, kind: call, has: {field: function, pattern: $NAME}}}
       function-name:
         <<: *py-function
         not:
@@ -218,12 +232,14 @@ languages:
                     any: [*js-callback, {kind: function_declaration}, {kind: generator_function_declaration}, {kind: method_definition}]
       parameter:
         any: [{kind: required_parameter}, {kind: optional_parameter}]
-        not: {regex: '^this\b'}
-        inside:
-          kind: formal_parameters
-          inside:
-            any: [*js-declared, *js-assigned, *ts-signature]
-            not: &ts-override {has: {kind: override_modifier}}
+        not:
+          not:
+            not: {regex: '^this\b'}
+            inside:
+              kind: formal_parameters
+              inside:
+                any: [*js-declared, *js-assigned, *ts-signature]
+                not: &ts-override {has: {kind: override_modifier}}
       block: &js-block
         any:
           - {kind: if_statement, not: {inside: {kind: else_clause}}}
@@ -236,33 +252,36 @@ languages:
       variable-name: &js-variable
         kind: identifier
         pattern: $NAME
-        all:
-          - any:
-              - inside: {kind: variable_declarator, field: name}
-              - inside: {kind: for_in_statement, field: left, has: {field: kind, regex: '.'}}
-              - inside: {kind: catch_clause, field: parameter}
-              - any: # the shorthand { a_b } is left out: its name is the object's
-                  - inside: {any: [{kind: array_pattern}, {kind: rest_pattern}]}
-                  - inside: {kind: pair_pattern, field: value}
-                  - inside: {kind: assignment_pattern, field: left}
-                inside: {stopBy: {any: [{kind: formal_parameters}, {kind: statement_block}]}, any: [{kind: variable_declarator}, {kind: for_in_statement}]}
-          - inside:
-              stopBy: end
-              any: [{kind: statement_block}, {kind: for_statement}, {kind: for_in_statement}]
-          - not: {<<: *constant, inside: {stopBy: end, kind: lexical_declaration, regex: '^const'}}
-          - not: # a class or a component
-              regex: '^[A-Z][a-zA-Z0-9]*$'
-              any:
-                - inside: {has: {field: value, any: [*js-lambda, {kind: class}, {regex: '^require\('}]}}
-                - inside:
-                    stopBy: end
-                    kind: statement_block
-                    has: {stopBy: end, pattern: $NAME, follows: {regex: '^(<|new|extends|instanceof)$'}}
+        not:
+          not:
+            all:
+              - any:
+                  - inside: {kind: variable_declarator, field: name}
+                  - inside: {kind: for_in_statement, field: left, has: {field: kind, regex: '.'}}
+                  - inside: {kind: catch_clause, field: parameter}
+                  - any: # the shorthand { a_b } is left out: its name is the object's
+                      - inside: {any: [{kind: array_pattern}, {kind: rest_pattern}]}
+                      - inside: {kind: pair_pattern, field: value}
+                      - inside: {kind: assignment_pattern, field: left}
+                    inside: {stopBy: {any: [{kind: formal_parameters}, {kind: statement_block}]}, any: [{kind: variable_declarator}, {kind: for_in_statement}]}
+              - inside:
+                  stopBy: end
+                  any: [{kind: statement_block}, {kind: for_statement}, {kind: for_in_statement}]
+              - not: {<<: *constant, inside: {stopBy: end, kind: lexical_declaration, regex: '^const'}}
+              - not: # a class or a component
+                  regex: '^[A-Z][a-zA-Z0-9]*$'
+                  any:
+                    - inside: {has: {field: value, any: [*js-lambda, {kind: class}, {regex: '^require\('}]}}
+                    - inside:
+                        stopBy: end
+                        kind: statement_block
+                        has: {stopBy: end, pattern: $NAME, follows: {regex: '^(<|new|extends|instanceof)$'}}
       function-name:
         any: [*js-declared, *js-assigned, *ts-signature]
         not:
           any:
             - *ts-override
+            - inside: {stopBy: end, kind: ambient_declaration}
             - &js-not-chosen
               any:
                 - has: {field: name, regex: '^(constructor$|[\[''"0-9]|UNSAFE_|(GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)$)'}
@@ -284,7 +303,7 @@ languages:
             all:
               - any:
                   - all:
-                      - has: {field: declaration, any: [*named, {has: {kind: variable_declarator, <<: *named}}]}
+                      - has: {field: declaration, any: [*named, {has: {kind: variable_declarator, has: {field: name, kind: identifier, pattern: $NAME}}}]}
                       - not: {follows: {stopBy: end, kind: export_statement, has: *named}} # an overload
                   - has: {field: value, any: [*js-lambda, {kind: class}]}
               - &js-undocumented
@@ -304,7 +323,7 @@ languages:
               - &js-first {not: {follows: {stopBy: end, has: {field: name, pattern: $NAME}}}}
             not: {any: [*ts-override, {has: {kind: accessibility_modifier, regex: '^pr'}}]}
       interface-method:
-        any: [{kind: method_signature}, {kind: property_signature, has: {field: type, has: {kind: function_type}}}]
+        kind: method_signature
         inside: {inside: {kind: interface_declaration}}
         all: [*named, *js-undocumented, *js-first]
 
@@ -318,7 +337,9 @@ languages:
       function: *js-function
       parameter:
         any: [{kind: identifier}, {kind: assignment_pattern}, {kind: rest_pattern}, {kind: object_pattern}, {kind: array_pattern}]
-        inside: {kind: formal_parameters, inside: {any: [*js-declared, *js-assigned]}}
+        not:
+          not:
+            inside: {kind: formal_parameters, inside: {any: [*js-declared, *js-assigned]}}
       block: *js-block
       variable-name: *js-variable
       function-name: {any: [*js-declared, *js-assigned], not: *js-not-chosen}
@@ -344,12 +365,14 @@ languages:
           - kind: anonymous_method_expression
       function: {<<: *cs-function, has: {field: body, regex: '.'}}
       parameter:
-        any: [{kind: parameter, not: {regex: '^this\s'}}, {kind: identifier, follows: {stopBy: end, regex: '^params$'}, precedes: {regex: '^\)$'}}]
-        inside:
-          kind: parameter_list
-          inside:
-            <<: *cs-function
-            not: &cs-dictated {has: {any: [{kind: modifier, regex: '^(override|extern)$'}, {kind: explicit_interface_specifier}]}}
+        any: [{kind: parameter, not: {regex: '^this\s'}}, {kind: identifier, inside: {kind: parameter_list, field: name}}]
+        not:
+          not:
+            inside:
+              kind: parameter_list
+              inside:
+                <<: *cs-function
+                not: &cs-dictated {has: {any: [{kind: modifier, regex: '^(override|extern)$'}, {kind: explicit_interface_specifier}]}}
       block:
         any:
           - {kind: if_statement, not: {inside: {kind: if_statement, field: alternative}}}
@@ -364,26 +387,28 @@ languages:
       variable-name:
         kind: identifier
         pattern: $NAME
-        any:
-          - inside: {kind: foreach_statement, field: left}
-          - inside: {kind: tuple_pattern}
-          - inside:
-              field: name
-              any:
-                - kind: declaration_expression
-                - kind: declaration_pattern
-                - kind: catch_declaration
-                - kind: variable_declarator
-                  inside:
-                    inside:
-                      not: {any: [{kind: field_declaration}, {kind: event_field_declaration}, {has: {kind: modifier, regex: '^const$'}}]}
+        not:
+          not:
+            any:
+              - inside: {kind: foreach_statement, field: left}
+              - inside: {kind: tuple_pattern}
+              - inside:
+                  field: name
+                  any:
+                    - kind: declaration_expression
+                    - kind: declaration_pattern
+                    - kind: catch_declaration
+                    - kind: variable_declarator
+                      inside:
+                        inside:
+                          not: {any: [{kind: field_declaration}, {kind: event_field_declaration}, {has: {kind: modifier, regex: '^const$'}}]}
       function-name:
         any: [{kind: method_declaration}, {kind: local_function_statement}]
         <<: *named
         not:
           any:
             - *cs-dictated
-            - &cs-test {has: {kind: attribute_list, regex: '(Fact|Theory|Test|TestCase|TestCaseSource|TestMethod)[\](,]'}}
+            - &cs-test {has: {kind: attribute_list, regex: '(Fact|Theory|Test|TestCase|TestCaseSource|TestMethod|Benchmark)[\](,]'}}
             - has: {field: parameters, regex: '^\(object\?? \w+, [\w.]*EventArgs'} # named by a designer: Button_Click
       type-name: &cs-type
         any: [{kind: class_declaration}, {kind: struct_declaration}, {kind: record_declaration}, {kind: enum_declaration},
@@ -426,10 +451,12 @@ languages:
       function: {all: [*java-function, {has: {field: body, regex: '.'}}]}
       parameter:
         any: [{kind: formal_parameter}, {kind: spread_parameter}]
-        inside:
-          inside:
-            <<: *java-function
-            not: &java-override {has: {kind: modifiers, regex: '@(java\.lang\.)?Override\b'}}
+        not:
+          not:
+            inside:
+              inside:
+                <<: *java-function
+                not: &java-override {has: {kind: modifiers, regex: '@(java\.lang\.)?Override\b'}}
       block:
         any:
           - {kind: if_statement, not: {inside: {kind: if_statement, field: alternative}}}
@@ -444,11 +471,13 @@ languages:
       variable-name:
         kind: identifier
         pattern: $NAME
-        inside:
-          field: name
-          any: [{kind: variable_declarator, inside: {kind: local_variable_declaration}}, {kind: enhanced_for_statement},
-            {kind: resource}, {kind: catch_formal_parameter}, {kind: instanceof_expression}]
-        not: {<<: *constant, inside: {inside: {has: {kind: modifiers, regex: '\bfinal\b'}}}}
+        not:
+          not:
+            inside:
+              field: name
+              any: [{kind: variable_declarator, inside: {kind: local_variable_declaration}}, {kind: enhanced_for_statement},
+                {kind: resource}, {kind: catch_formal_parameter}, {kind: instanceof_expression}]
+            not: {<<: *constant, inside: {inside: {has: {kind: modifiers, regex: '\bfinal\b'}}}}
       function-name:
         kind: method_declaration
         <<: *named
@@ -477,7 +506,7 @@ languages:
               any:
                 - *java-override
                 - follows: {stopBy: {not: {regex: '^/[/*]'}}, regex: '^(/\*\*|///)'}
-                - has: {stopBy: {kind: modifiers}, kind: block_comment, regex: '^/\*\*', inside: {any: [{kind: modifiers}, {has: {kind: modifiers}, not: {regex: '^\{'}}]}, not: {inside: {stopBy: end, regex: '^\{', inside: *named}}}
+                - has: {kind: modifiers, has: {kind: block_comment, regex: '^/\*\*'}}
       interface-method: {kind: method_declaration, inside: {kind: interface_body}, all: [*named, *java-undocumented]}
 
   - name: rust
@@ -488,13 +517,15 @@ languages:
       scope: {any: [*rust-function, {kind: function_signature_item, <<: *named}, {kind: closure_expression}]}
       parameter:
         kind: parameter
-        not: {regex: '^(mut )?self\b'}
-        inside:
-          kind: parameters
-          inside:
-            any: [{kind: function_item}, {kind: function_signature_item}]
-            not: &rust-dictated
-              inside: {inside: {any: [{kind: impl_item, has: {field: trait, regex: '.'}}, {kind: foreign_mod_item}]}}
+        not:
+          not:
+            not: {regex: '^(mut )?self\b'}
+            inside:
+              kind: parameters
+              inside:
+                any: [{kind: function_item}, {kind: function_signature_item}]
+                not: &rust-dictated
+                  inside: {inside: {any: [{kind: impl_item, has: {field: trait, regex: '.'}}, {kind: foreign_mod_item}]}}
       block:
         any:
           - {kind: if_expression, not: {inside: {kind: else_clause}}}
@@ -505,14 +536,16 @@ languages:
       variable-name:
         kind: identifier
         pattern: $NAME
-        any:
-          - inside: &rust-binding {field: pattern, any: [{kind: let_declaration}, {kind: for_expression}]}
-          - not: {regex: '^[A-Z]'} # in a pattern, that is a variant or a constant
-            all:
-              - inside: {any: [{kind: tuple_pattern}, {kind: tuple_struct_pattern}, {kind: slice_pattern}, {kind: mut_pattern},
-                  {kind: ref_pattern}, {kind: reference_pattern}, {kind: field_pattern}]}
-              - inside: {stopBy: {any: [{kind: block}, {kind: parameters}, {kind: closure_parameters}]},
-                  any: [{kind: let_declaration}, {kind: for_expression}, {kind: let_condition}, {kind: match_pattern}]}
+        not:
+          not:
+            any:
+              - inside: {field: pattern, any: [{kind: let_declaration}, {kind: for_expression}]}
+              - not: {regex: '^[A-Z]'} # in a pattern, that is a variant or a constant
+                all:
+                  - inside: {any: [{kind: tuple_pattern}, {kind: tuple_struct_pattern}, {kind: slice_pattern}, {kind: mut_pattern},
+                      {kind: ref_pattern}, {kind: reference_pattern}, {kind: field_pattern}]}
+                  - inside: {stopBy: {any: [{kind: block}, {kind: parameters}, {kind: closure_parameters}]},
+                      any: [{kind: let_declaration}, {kind: for_expression}, {kind: let_condition}, {kind: match_pattern}]}
       function-name:
         any: [{kind: function_item}, {kind: function_signature_item}]
         <<: *named
@@ -524,7 +557,15 @@ languages:
       interface-name: {kind: trait_item, <<: *named}
       public:
         any: [*rust-type, {kind: function_item}, {kind: const_item}, {kind: static_item}]
-        not: {inside: {stopBy: end, any: [{kind: block}, {kind: mod_item, not: {regex: '^pub mod'}}]}}
+        not:
+          inside:
+            stopBy: end
+            any:
+              - kind: block
+              - {kind: mod_item, regex: '^mod tests?\b'}
+              - all: # of a type that is not public
+                  - {kind: impl_item, has: {field: type, any: [{has: {field: type, pattern: $TYPE}}, {pattern: $TYPE}]}}
+                  - inside: {has: {has: {field: name, pattern: $TYPE}, not: {regex: '^pub '}}}
         all:
           - *named
           - has: {kind: visibility_modifier, regex: '^pub$'}

@@ -44,6 +44,8 @@ type language struct {
 }
 
 var table = sync.OnceValue(func() (t struct {
+	Examples                              []string
+	Styles                                map[string]string
 	Languages                             []language
 	Attribute, Directive, Trailer, Exempt *regexp.Regexp
 }) {
@@ -71,11 +73,8 @@ func ExampleFiles(globs []string) (files []string) {
 			}
 		}
 	}
-	named := len(files) > 0
-	for _, l := range table().Languages {
-		if !named && l.Cells["function"] != nil {
-			files = append(files, "example."+l.Extensions[0])
-		}
+	if files == nil {
+		return table().Examples
 	}
 	return files
 }
@@ -150,7 +149,7 @@ func (p *Parser) ask(s source, queries []string) (map[string][]node, error) {
 		}
 		id := s.language.Name + " " + query
 		file := fmt.Sprintf("%x.%s", sha256.Sum256([]byte(s.text)), s.language.Extensions[0])
-		written, err := json.Marshal(map[string]any{"id": id, "language": s.language.Name, "rule": rule})
+		written, err := json.Marshal(map[string]any{"id": id, "language": s.language.Name, "rule": rule, "labels": struct{}{}})
 		if err := cmp.Or(err, p.failed[id]); err != nil {
 			return nil, err
 		}

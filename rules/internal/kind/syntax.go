@@ -36,21 +36,16 @@ func limit(arg string) (Judge, error) {
 // bound is the most that a limit allows.
 type bound int
 
-// check returns the offence if its size is too great. Its message so far is the thing measured.
+// check returns the offence if its size is too great. Its message so far, or else its name, is the thing measured.
 func (b bound) check(o offence, text string, size int, unit string) []offence {
 	if size <= int(b) {
 		return nil
 	}
 	if !o.Waived {
-		o.Message = fmt.Sprintf("%s has %d %s, and the limit is %d", o.Message, size, unit, b)
+		o.Message = fmt.Sprintf("%s has %d %s, and the limit is %d", cmp.Or(o.Message, o.name, "this function"), size, unit, b)
 	}
 	o.text, o.size = text, size
 	return []offence{o}
-}
-
-func (s source) function(n node) offence {
-	name, _ := n.name()
-	return s.declaration(n, cmp.Or(name, "this function"))
 }
 
 // scope returns the innermost function around a node, or a node of no name and no extent.
@@ -70,7 +65,7 @@ func (b bound) functionLines(s source) (found []offence) {
 		for last > first && table().Trailer.MatchString(s.lines[last]) {
 			last--
 		}
-		found = append(found, b.check(s.function(n), n.Text, last-first+1, "lines")...)
+		found = append(found, b.check(s.declaration(n, ""), n.Text, last-first+1, "lines")...)
 	}
 	return found
 }
@@ -81,35 +76,22 @@ func (b bound) parameters(s source) (found []offence) {
 		count[s.scope(n).start()]++
 	}
 	for _, n := range s.nodes["scope"] {
-		found = append(found, b.check(s.function(n), n.Text, count[n.start()], "parameters")...)
+		found = append(found, b.check(s.declaration(n, ""), n.Text, count[n.start()], "parameters")...)
 	}
 	return found
 }
 
-// nesting reports the outermost blocks that are too deep, each with the greatest depth inside it.
 func (b bound) nesting(s source) (found []offence) {
-	blocks := s.nodes["block"]
-	depths := make([]int, len(blocks))  // of each block
-	deepest := make([]int, len(blocks)) // in each block
-	for i, n := range blocks {
-		scope := s.scope(n)
-		around := []int{i}
-		for j := i - 1; j >= 0 && blocks[j].start() >= scope.start(); j-- {
-			if blocks[j].holds(n) {
-				around = append(around, j)
+	for i, n := range s.nodes["block"] {
+		scope, depth := s.scope(n), 0
+		for _, outer := range s.nodes["block"][:i+1] {
+			if outer.start() >= scope.start() && outer.holds(n) {
+				depth++
 			}
 		}
-		depths[i] = len(around)
-		for _, j := range around {
-			deepest[j] = max(deepest[j], len(around))
-		}
-	}
-	for i, n := range blocks {
-		if depths[i] == int(b)+1 {
-			o := s.declaration(n, "this code")
-			o.name, _ = s.scope(n).name()
-			found = append(found, b.check(o, n.Text, deepest[i], "levels of nesting")...)
-		}
+		o := s.declaration(n, "this code")
+		o.name, _ = scope.name()
+		found = append(found, b.check(o, n.Text, depth, "levels of nesting")...)
 	}
 	return found
 }
@@ -123,9 +105,7 @@ func (b bound) fileLines(s source) []offence {
 
 func (b bound) lineLength(s source) (found []offence) {
 	for i, line := range s.lines {
-		if length := utf8.RuneCountInString(line); length > int(b) {
-			found = append(found, b.check(s.offence(i, line, "this line"), line, length, "characters")...)
-		}
+		found = append(found, b.check(s.offence(i, line, "this line"), line, utf8.RuneCountInString(line), "characters")...)
 	}
 	return found
 }
@@ -137,7 +117,7 @@ func name(arg string) (Judge, error) {
 		return nil, fmt.Errorf("%q has no naming check; use variable, function, type, interface or file", subject)
 	}
 	isExpr := len(style) > 2 && style[0] == '/' && style[len(style)-1] == '/'
-	expr := styles[style]
+	expr := table().Styles[style]
 	if isExpr {
 		expr = style[1 : len(style)-1]
 	}
@@ -161,22 +141,14 @@ func name(arg string) (Judge, error) {
 		seen := map[string]bool{"_": true}
 		for _, n := range s.nodes[subject+"-name"] {
 			name, _ := n.name()
-			anyInitial := !isExpr && n.MetaVariables.Single["EXPORTS"] != nil
-			if !seen[name] && !form.MatchString(name) && (!anyInitial || !form.MatchString("a"+name[1:]) && !form.MatchString("A"+name[1:])) {
+			mixedCaps := n.MetaVariables.Single["EXPORTS"] != nil && strings.HasSuffix(style, "Case") && !strings.Contains(name, "_")
+			if !seen[name] && !mixedCaps && !form.MatchString(name) {
 				found = append(found, s.declaration(n, objection(name)))
 			}
 			seen[name] = true
 		}
 		return found
 	}, subject+"-name"), err
-}
-
-// styles allow the marks that languages put around a name, and scripts that have no capitals.
-var styles = map[string]string{
-	"camelCase":  `^(r#)?[_$#@]*([\p{Ll}\p{Lo}][\pL\pM\pN]*)?[_$]*$`,
-	"PascalCase": `^(r#)?[_$#@]*([\p{Lu}\p{Lo}][\pL\pM\pN]*)?[_$]*$`,
-	"snake_case": `^(r#)?[$#@]*[\p{Ll}\p{Lo}\pM\pN_]+\$?$`,
-	"kebab-case": `^_*[\p{Ll}\p{Lo}\pM\pN-]+$`,
 }
 
 func doc(arg string) (Judge, error) {

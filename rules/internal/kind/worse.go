@@ -12,6 +12,7 @@ import (
 
 // source is one version of a file.
 type source struct {
+	Finding  // its change and path
 	language language
 	text     string
 	lines    []string
@@ -27,7 +28,8 @@ type offence struct {
 
 // offence makes one of a line, counted from 0, which may waive it.
 func (s source) offence(line int, name, message string) offence {
-	return offence{Finding{Line: line + 1, Message: message}.unlessWaived(s.lines[line]), name, s.lines[line], 0}
+	s.Line, s.Message = line+1, message
+	return offence{Finding: s.unlessWaived(s.lines[line]), name: name, text: s.lines[line]}
 }
 
 // declaration makes an offence of a node, which a comment above it may waive too.
@@ -53,11 +55,11 @@ func (s source) above(line int, skip *regexp.Regexp) string {
 
 // read returns an empty source for a file that is not the check's subject. One that is no source code is its subject
 // only if the check singles out that extension, or needs no syntax and has been given patterns.
-func (p Pass) read(file string, content []byte, queries []string) (s source, err error) {
+func (p Pass) read(change int, file string, content []byte, queries []string) (s source, err error) {
 	if len(content) == 0 || !p.Covers(file) || bytes.IndexByte(content, 0) >= 0 {
 		return s, nil
 	}
-	s.language = languageOf(file)
+	s.Change, s.Path, s.language = change, file, languageOf(file)
 	isCode := len(s.language.Extensions) > 0 && !s.language.Data
 	if queries == nil && s.language.Data && !p.Scoped || queries != nil && !isCode && p.Covers(file+"~") {
 		return s, nil
@@ -92,27 +94,19 @@ func worse(offences func(source) []offence, queries ...string) Judge {
 			if c.RuleFile || bytes.Equal(c.Old, c.New) && p.Covers(from) {
 				continue
 			}
-			old, _ := p.read(from, c.Old, queries) // what cannot be read explains nothing
-			s, err := p.read(c.Path, c.New, queries)
+			old, _ := p.read(i, from, c.Old, queries) // what cannot be read explains nothing
+			s, err := p.read(i, c.Path, c.New, queries)
 			if err := cmp.Or(err, s.parseError(old)); err != nil {
 				found = append(found, Finding{Change: i, Path: c.Path, Line: 1, Message: err.Error(), NotRun: true})
 				continue
 			}
-			before = append(before, placed(offences(old), i, from)...)
-			now = append(now, placed(offences(s), i, c.Path)...)
+			before, now = append(before, offences(old)...), append(now, offences(s)...)
 		}
 		for _, o := range unexplained(before, now) {
 			found = append(found, o.Finding)
 		}
 		return found
 	}
-}
-
-func placed(offences []offence, change int, file string) []offence {
-	for i := range offences {
-		offences[i].Change, offences[i].Path = change, file
-	}
-	return offences
 }
 
 // unexplained lets each old offence explain one that is no larger, taking the surest pairs first.
