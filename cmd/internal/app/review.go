@@ -46,7 +46,7 @@ type batch struct {
 	rules, diff string // as the model is shown them
 	clauses     []rules.Clause
 	lines       []diffLine
-	answer      claims
+	answer      claims // without Findings until a model has answered
 	err         error
 }
 
@@ -57,14 +57,12 @@ type diffLine struct {
 }
 
 type claims struct {
-	Findings []claim `json:"findings"`
-}
-
-type claim struct {
-	Rule    string `json:"rule"`
-	Path    string `json:"path"`
-	Quote   string `json:"quote"`
-	Problem string `json:"problem"`
+	Findings []struct {
+		Rule    string `json:"rule"`
+		Path    string `json:"path"`
+		Quote   string `json:"quote"`
+		Problem string `json:"problem"`
+	} `json:"findings"`
 }
 
 // Review applies the checks to a range of changes, and has a model judge it by the other clauses: with none given,
@@ -138,9 +136,8 @@ func (a *App) judge(ctx context.Context, found *agent.Report, committing bool, m
 	if failure == nil {
 		v.ask(ctx, model, batches, progress)
 	}
-	unopened := failure != nil
 	for _, b := range batches {
-		v.record(b, unopened || b.err != nil)
+		v.record(b)
 		failure = cmp.Or(failure, modelFault(b.err))
 	}
 	for _, standing := range v.standings {
@@ -151,13 +148,14 @@ func (a *App) judge(ctx context.Context, found *agent.Report, committing bool, m
 
 // groups returns the diffs that are to be judged, in one batch for each set of clauses.
 func (v *reviewer) groups() (groups []*batch) {
+	hidden := func(file string) bool { return rules.Secret(file) || v.Workspace.Private(file) }
 	for _, c := range v.Changes {
 		b := v.rulesFor(c.Path)
 		before, after := v.Redact(Text(c.Old)), v.Redact(Text(c.New))
 		switch {
 		case !slices.ContainsFunc(b.clauses, asks):
-		case rules.Secret(c.Path) || rules.Secret(c.From):
-			v.leaveOut(c.Path, 1, rules.Warning, "it may hold secrets")
+		case hidden(c.Path) || c.From != "" && hidden(c.From):
+			v.leaveOut(c.Path, 1, rules.Warning, "it is private, or may hold secrets")
 		case max(len(c.Old), len(c.New)) > maxReviewed || strings.Contains(before+after, "\x00"):
 			v.leaveOut(c.Path, 1, rules.Warning, "it is binary, or larger than 4 MiB")
 		default:
@@ -290,7 +288,7 @@ func split(groups []*batch, room int) (batches []*batch) {
 func (v *reviewer) ask(ctx context.Context, model llm.Model, batches []*batch, progress func(string)) {
 	whole := fmt.Sprintf("\nThe whole change has %d files. Among them:\n", len(v.Changes))
 	for _, c := range v.Changes[:min(len(v.Changes), 200)] {
-		whole += fmt.Sprintf("%q: existed before: %t, exists now: %t\n", c.Path, c.Old != nil, c.New != nil)
+		whole += fmt.Sprintf("%q: new: %t, deleted: %t, renamed from: %q\n", c.Path, c.Old == nil, c.New == nil, c.From)
 	}
 	done, slots := make(chan bool), make(chan bool, inParallel)
 	for _, b := range batches {
@@ -309,10 +307,10 @@ func (v *reviewer) ask(ctx context.Context, model llm.Model, batches []*batch, p
 }
 
 // record notes what a batch judged, and keeps those of its findings that code can verify.
-func (v *reviewer) record(b *batch, failed bool) {
+func (v *reviewer) record(b *batch) {
 	standing := "judged"
 	for i, line := range b.lines {
-		if failed && (i == 0 || line.mark == "") {
+		if b.answer.Findings == nil && (i == 0 || line.mark == "") {
 			standing = "unjudged"
 			v.leaveOut(line.path, line.number, rules.Error, "no model judged its changes from here on")
 		}
@@ -321,7 +319,9 @@ func (v *reviewer) record(b *batch, failed bool) {
 		v.stand(c, standing, "")
 	}
 	for _, c := range b.answer.Findings {
-		f, ok := b.verify(c)
+		f := report.Finding{Path: path.Clean(c.Path), Line: 1, Quote: strings.TrimSpace(c.Quote),
+			Message: render.OneLine(c.Problem, 1000)}
+		f, ok := b.verify(f, c.Rule)
 		same := func(o report.Finding) bool { return o.Path == f.Path && o.Line == f.Line && o.Rule == f.Rule }
 		if !ok {
 			v.Dropped++
@@ -332,15 +332,14 @@ func (v *reviewer) record(b *batch, failed bool) {
 }
 
 // verify wants a clause and a file of the batch, and any quotation to be in that file's added or removed lines.
-func (b *batch) verify(c claim) (f report.Finding, ok bool) {
-	colon := strings.LastIndex(c.Rule, ":")
-	number, _ := strconv.Atoi(c.Rule[colon+1:]) // no clause is at line 0
-	at := slices.IndexFunc(b.clauses, func(k rules.Clause) bool { return cites(k, c.Rule[:max(colon, 0)], number) })
+func (b *batch) verify(f report.Finding, place string) (report.Finding, bool) {
+	colon := strings.LastIndex(place, ":")
+	number, _ := strconv.Atoi(place[colon+1:]) // no clause is at line 0
+	at := slices.IndexFunc(b.clauses, func(k rules.Clause) bool { return cites(k, place[:max(colon, 0)], number) })
 	if at < 0 || b.clauses[at].Kind == rules.Heading {
 		return f, false
 	}
-	f = report.Finding{Path: path.Clean(c.Path), Line: 1, Quote: strings.TrimSpace(c.Quote),
-		Message: render.OneLine(c.Problem, 1000), Rule: b.clauses[at]}
+	f.Rule = b.clauses[at]
 	f.Rule.Text = f.Rule.Prose()
 	if f.Quote == "" {
 		return f, slices.ContainsFunc(b.lines, func(line diffLine) bool { return line.path == f.Path })

@@ -110,8 +110,8 @@ func runArm(p part, r result, cases []example, saved []result) ([]result, error)
 		} else if i < *limit && strings.Contains(*only, p.name) && (*split == "all" || *split == e.split()) {
 			done[i] = r
 			group.Go(func() error {
-				if failed.Err() != nil {
-					return nil
+				if err := failed.Err(); err != nil {
+					return err // Wait gives the first error, not this one
 				}
 				return record(p, e, &done[i], i+1, len(cases))
 			})
