@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -9,129 +10,57 @@ import (
 // Only plain wording is understood: a conflict that is missed is better than one that is made up.
 type claim struct {
 	about, answer string
-	subjects      []string // languages and file types that it is limited to
-	rest          string   // its other words, which may limit it in ways that are not understood
+	scope         phrases // its other words, which may limit it in ways that are not understood
 }
 
 var (
-	spaceCount  = lazy(`\b(\d|two|four|eight)[ -]?spaces?\b|(\d)\s*个?空格|(\d)\s*leerzeichen`)
-	indentWords = lazy(`indent|缩进|einrück|インデント|^(?:always |i )?(?:use|prefer) (?:\w+[ -])?(?:spaces|tabs)\b`)
-	rejected    = lazy(`\b(?:not|never|no|over|instead of|rather than|avoid|don't)\s+(?:use\s+|with\s+)?[^,.;()]*|` +
+	rejected = lazy(`(?i)\b(?:not|never|no|over|instead of|rather than|avoid|don['’]t|nicht|keine?|statt)\s[^,.;()]*|` +
 		`(?:禁止|不要|不用|不使用)[^，。；]*`)
-	negation   = lazy(`\b(?:never|not|no|don't|avoid|forbidden|bad|wrong|anti-patterns?)\b|禁止|不要|不得|❌`)
-	number     = lazy(`\b\d+\b`)
-	limit      = lazy(`\b(?:under|most|least|max|maximum|min|minimum|limit|below|over|exceed|than|within)\b`)
-	limitWords = wordSet(`most least max maximum min minimum limit below over exceed longer more less fewer within length long`)
-	languages  = wordSet(`go python java javascript typescript js ts tsx jsx json yaml yml sql html css scss rust ruby php c cpp
-		csharp cs kotlin swift shell bash script markdown md makefile xml toml vue py powershell frontend backend terraform dockerfile lua`)
-	plainWords = wordSet(`indent spac tab two four eight cod fil level quot string singl doubl everywher`)
-
-	// choices are sets of which a project picks one. With no about, the rest of the clause says for what.
-	choices = []struct {
-		about   string
-		options []string
-	}{
-		{"quot", []string{"single quote", "double quote"}},
-		{"package manager", []string{"npm", "yarn", "pnpm", "bun"}},
-		{"", []string{"camelcase", "snake_case", "pascalcase", "kebab-case"}},
-		{"", []string{"english", "chinese", "german", "japanese", "spanish", "french"}},
-	}
+	number = lazy(`\b\d+\b`)
 )
 
-func claims(c Clause) []claim {
-	if c.Kind != Prose || strings.HasPrefix(strings.TrimSpace(c.Text), "|") {
+func claims(c Clause) (found []claim) {
+	v, prose, heading := words(), c.Prose(), stems(c.Heading)
+	if c.Kind != Prose || strings.HasPrefix(prose, "|") || strings.HasSuffix(prose, ":") || v.Negations.in(heading) {
 		return nil
 	}
-	text := strings.ToLower(strings.NewReplacer("*", "", "`", "", "’", "'").Replace(c.Prose()))
-	if negation().MatchString(strings.ToLower(c.Heading)) || strings.HasSuffix(text, ":") {
-		return nil
-	}
-	var subjects []string
-	for _, term := range terms(text + " " + c.Heading) {
-		if languages()[term] {
-			subjects = append(subjects, term)
-		}
-	}
-	wanted := rejected().ReplaceAllString(text, "")
-	answer := indentation(wanted)
-	if answer == "" && strings.HasPrefix(text, "never use tabs") {
-		answer = "spaces"
-	}
-	found := append(choiceClaims(wanted), plainClaims(text)...)
-	if answer != "" && indentWords().MatchString(text+" "+strings.ToLower(c.Heading)) {
-		found = []claim{{about: "indent", answer: answer}}
-	}
-	for i := range found {
-		rest := terms(number().ReplaceAllString(strings.ReplaceAll(wanted, found[i].answer, ""), ""))
-		rest = slices.DeleteFunc(rest, func(t string) bool { return plainWords()[t] || limitWords()[t] })
-		found[i].subjects, found[i].rest = subjects, strings.Join(rest, " ")
-	}
-	return found
-}
-
-// choiceClaims finds where a text picks exactly one option of a choice.
-func choiceClaims(text string) (found []claim) {
-	words := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" ,.;:()", r) })
-	absent := func(option string) bool {
-		if strings.Contains(option, " ") {
-			return !strings.Contains(text, option)
-		}
-		return !slices.Contains(words, option)
-	}
-	commands := strings.Contains(text, "use ") || strings.Contains(text, "prefer ")
-	for _, choice := range choices {
-		picked := slices.DeleteFunc(slices.Clone(choice.options), absent)
+	subjects := slices.DeleteFunc(terms(heading), func(term string) bool { return !slices.Contains(v.Subjects, term) })
+	text, wanted := stems(prose), stems(rejected().ReplaceAllString(prose, ""))
+	for i, choice := range v.Choices {
+		picked := slices.DeleteFunc(slices.Clone(choice.Options), func(option phrases) bool { return !option.in(wanted) })
 		if len(picked) != 1 {
 			continue
 		}
-		if rest := terms(strings.ReplaceAll(text, picked[0], "")); choice.about == "" && len(rest) > 0 {
-			found = append(found, claim{about: "which " + choice.options[0] + " " + strings.Join(rest, " "), answer: picked[0]})
-		} else if choice.about != "" && commands && len(rest) < 5 {
-			found = append(found, claim{about: choice.about, answer: picked[0]})
+		rest := termsBesides(wanted, slices.Concat(picked[0], choice.Cues))
+		about := fmt.Sprint(i, rest)
+		if choice.Cues.in(text + heading) {
+			about = fmt.Sprint(i, phrases{})
 		}
+		found = append(found, claim{about, picked[0][0], slices.Concat(rest, subjects)})
+	}
+	// Any clause's own words are a question too, to which it answers with a limit, a yes or a no.
+	rest, numbers := termsBesides(text, v.Limits), number().FindAllString(text, 2)
+	if len(numbers) == 1 && len(rest) > 1 && v.Limits.in(text) {
+		found = append(found, claim{fmt.Sprint("how many", rest), numbers[0], subjects})
+	} else if len(numbers) == 0 && len(rest) > 0 && strings.Count(text, " ") > 2 {
+		found = append(found, claim{fmt.Sprint(rest), fmt.Sprint(v.Negations.in(text)), subjects})
 	}
 	return found
 }
 
-// plainClaims takes a text's own words for the question, and a limit, a yes or a no for the answer.
-func plainClaims(text string) []claim {
-	words := slices.DeleteFunc(terms(text), func(t string) bool { return limitWords()[t] || number().MatchString(t) })
-	about := strings.Join(words, " ")
-	switch numbers := number().FindAllString(text, 2); {
-	case len(numbers) == 1 && len(words) > 1 && limit().MatchString(text):
-		return []claim{{about: "how many " + about, answer: numbers[0]}}
-	case len(numbers) > 0 || len(words) == 0:
-	case negation().MatchString(text):
-		return []claim{{about: about, answer: "no"}}
-	case len(words) > 1 || strings.Contains(text, " "):
-		return []claim{{about: about, answer: "yes"}}
+func termsBesides(text string, unwanted phrases) phrases {
+	for _, phrase := range unwanted {
+		text = strings.ReplaceAll(text, phrase, " ")
 	}
-	return nil
+	return terms(number().ReplaceAllString(text, ""))
 }
 
-// indentation returns "tabs", "spaces" or "N spaces", if the text asks for exactly one.
-func indentation(text string) string {
-	counts := spaceCount().FindAllStringSubmatch(text, 2)
-	tabs := slices.Contains(terms(text), "tab") || strings.Contains(text, "制表符")
-	switch {
-	case len(counts) > 1 || tabs && strings.Contains(text, "space"):
-		return ""
-	case len(counts) == 1:
-		n := counts[0][1] + counts[0][2] + counts[0][3]
-		return strings.NewReplacer("two", "2", "four", "4", "eight", "8").Replace(n) + " spaces"
-	case tabs:
-		return "tabs"
-	case strings.Contains(text, "spaces"):
-		return "spaces"
-	}
-	return ""
-}
-
+// contradicts is sure only if one claim covers all that the other does: front end and back end are two cases.
 func (a claim) contradicts(b claim) bool {
-	shared := slices.ContainsFunc(a.subjects, func(s string) bool { return slices.Contains(b.subjects, s) })
-	sameSubject := shared || len(a.subjects) == 0 || len(b.subjects) == 0
-	refines := func(a, b claim) bool { return a.answer == "spaces" && b.answer != "tabs" } // as "4 spaces" does
-	return a.about == b.about && sameSubject && a.answer != b.answer && !refines(a, b) && !refines(b, a)
+	within := func(a, b phrases) bool {
+		return !slices.ContainsFunc(a, func(term string) bool { return !slices.Contains(b, term) })
+	}
+	return a.about == b.about && a.answer != b.answer && (within(a.scope, b.scope) || within(b.scope, a.scope))
 }
 
 // Conflict is a pair of clauses that plainly contradict each other.
@@ -157,11 +86,7 @@ func (res *Resolution) Conflicts() []Conflict {
 		for _, c := range e.Clauses {
 			for _, mine := range claims(c) {
 				others := earlier[mine.about]
-				opposes := func(s said) bool {
-					// One author's "tabs in Makefiles" and "2 spaces in lists" are two cases, not a contradiction.
-					twoCases := s.rule == e.Rule && s.rest != "" && mine.rest != "" && s.rest != mine.rest
-					return s.contradicts(mine) && compete(s.rule, e.Rule) && !twoCases
-				}
+				opposes := func(s said) bool { return s.contradicts(mine) && compete(s.rule, e.Rule) }
 				if i := slices.IndexFunc(others, opposes); i >= 0 {
 					found = append(found, Conflict{others[i].clause, c})
 				}
@@ -171,7 +96,7 @@ func (res *Resolution) Conflicts() []Conflict {
 			}
 		}
 	}
-	return found
+	return slices.Compact(found)
 }
 
 // compete reports whether two rules can speak of the same work.

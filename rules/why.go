@@ -5,17 +5,19 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 )
 
-const maxFindings = 5
-
-var unit = lazy(`(\d)[ -]\pL+`)
+const (
+	maxFindings = 5
+	k1, k2      = 1.2, 0.3 // BM25's: how fast repeats count less, and how much a clause's length counts against it
+)
 
 // Explanation answers "which rule governs this topic?".
 type Explanation struct {
 	Topic    string    `json:"topic"`
-	Findings []Finding `json:"clauses"` // the governing clause first; empty when no rule speaks of the topic
+	Findings []Finding `json:"clauses"` // the closest clause first; empty when no rule speaks of the topic
 	inForce  []string
 }
 
@@ -29,6 +31,9 @@ type Finding struct {
 	Reason   string  `json:"reason"`
 	Outranks []Place `json:"outranks"` // lower clauses that contradict it
 	Checks   []Check `json:"checks"`
+	Match    string  `json:"match"`            // strong or weak; only a strong match is said to govern
+	Parent   string  `json:"parent,omitempty"` // the line that it is listed under
+	lower    bool    // than the first finding, and on the same topic
 }
 
 // Place is a line of a file.
@@ -40,155 +45,149 @@ type Place struct {
 // match is a clause on its way to being a Finding.
 type match struct {
 	Clause
-	entry  Entry
-	rank   int
-	sent   bool
-	score  float64
-	claims []claim
+	entry         *Entry
+	rank, depth   int // of its rule among the rules, and of itself in the rule's outline
+	sent          bool
+	prose, parent string
+	own, context  string  // stems: its own, and those of its rule's name, its headings and its parents
+	score, share  float64 // share is how much of the topic it speaks of, from 0 to 1
 }
 
-// Why ranks clauses against a topic. It matches wording, not meaning.
+// Why ranks clauses against a topic. It matches words and their synonyms, not meaning.
 func (res *Resolution) Why(topic string) Explanation {
 	x := Explanation{Topic: topic, Findings: []Finding{}}
-	for _, e := range res.Entries {
+	var all []*match
+	for rank, e := range res.Entries {
 		if e.InForce() {
 			x.inForce = append(x.inForce, e.Path)
 		}
+		if e.Status != Duplicate {
+			all = append(all, e.matches(rank)...)
+		}
 	}
-	words := topicTerms(topic)
-	all := res.score(words)
-	best := 0.0
-	for _, m := range all {
-		best = max(best, m.score)
-	}
-	matches := slices.DeleteFunc(slices.Clone(all), func(m *match) bool { return m.score == 0 || m.score < best*0.6 })
-	// Among clauses that fit about equally well, one that was sent leads, then the closer fit, then precedence.
-	slices.SortStableFunc(matches, func(a, b *match) int {
-		return cmp.Or(order(a.sent && a.score >= best*0.7, b.sent && b.score >= best*0.7), cmp.Compare(b.score, a.score))
-	})
-	if len(matches) == 0 {
+	all = ranked(all, terms(stems(shorten(topic, 500))))
+	if len(all) == 0 {
 		return x
 	}
-	// A higher clause governs if it fits as well, or if it contradicts the best match and is not about something else.
-	lead := matches[0]
-	governs := func(m *match) bool {
-		fitsAsWell := m.sent && m.score >= lead.score*0.85 && m.entry.Scope != Plan
-		return fitsAsWell && m.above(lead) || m.outranks(lead) && m.concerns(words)
+	// A higher clause leads if it contradicts the best match, or fits about as well.
+	best, lead := all[0], all[0]
+	fits := func(m *match) bool { return m.share >= best.share*0.85 && m.score >= best.score*0.6 }
+	for _, m := range all {
+		if m.outranks(lead) || m.above(lead) && fits(m) {
+			lead = m
+		}
 	}
-	if i := slices.IndexFunc(all, governs); i >= 0 {
-		lead = all[i]
-	}
-	losers := slices.DeleteFunc(slices.Clone(all), func(m *match) bool { return !lead.outranks(m) })
-	listed := map[*match]bool{}
-	for _, m := range slices.Concat([]*match{lead}, losers, matches) {
-		if !listed[m] && len(listed) < maxFindings {
-			listed[m] = true
-			x.Findings = append(x.Findings, m.finding(all))
+	// A strong match speaks of nearly all the topic, or of most of it and has no rival.
+	rival := func(m *match) bool { return m != lead && m.score >= best.score*0.85 && !lead.above(m) }
+	strong := best.share >= 0.85 || best.share >= 0.6 && !slices.ContainsFunc(all, rival)
+	slices.SortStableFunc(all, func(a, b *match) int {
+		return cmp.Or(order(a == lead, b == lead), order(lead.outranks(a), lead.outranks(b)))
+	})
+	for _, m := range all[:min(len(all), maxFindings)] {
+		if m == lead || lead.outranks(m) || m.score >= best.score/2 {
+			f := m.finding(all, strong && (m == lead || fits(m)))
+			f.lower = lead.above(m) && f.Match == "strong"
+			x.Findings = append(x.Findings, f)
 		}
 	}
 	return x
 }
 
 // order sorts true first.
-func order(a, b bool) int {
-	if a == b {
-		return 0
+func order(a, b bool) int { return cmp.Compare(strconv.FormatBool(b), strconv.FormatBool(a)) }
+
+// matches returns a rule's clauses, each with what stands above it in the outline.
+func (e *Entry) matches(rank int) (found []*match) {
+	outline := []*match{{depth: math.MinInt, own: stems(e.Name + " " + e.Description)}}
+	for _, c := range e.Clauses {
+		m := &match{Clause: c, entry: e, rank: rank, depth: indent(c.Text), prose: c.Prose()}
+		_, m.sent = slices.BinarySearchFunc(e.Sent, c, func(a, b Clause) int { return a.Line - b.Line })
+		if c.Kind == Heading {
+			m.depth = strings.LastIndex(c.Text[:min(len(c.Text), 6)], "#") - 10
+		} else if c.Kind == Prose && !listMarker().MatchString(c.Text) && !strings.HasPrefix(m.prose, "|") {
+			m.depth-- // a paragraph is above the list, table or code that follows it
+		}
+		outline = slices.DeleteFunc(outline, func(above *match) bool { return above.depth >= m.depth })
+		parent := outline[len(outline)-1]
+		m.own, m.context = stems(m.prose), parent.context+parent.own[:min(len(parent.own), 300)]
+		if parent.Kind == Prose {
+			m.parent = parent.prose
+		}
+		outline = append(outline, m)
+		if m.prose != "" && (c.Kind != Heading || len(e.Clauses) == 1) {
+			found = append(found, m)
+		}
 	}
-	if a {
-		return -1
-	}
-	return 1
+	return found
 }
 
-// score weighs each clause by the rarity of the topic's words in it, and half as much in its heading or rule's name.
-// A clause with less than a third of the topic's weight scores nothing.
-func (res *Resolution) score(topic []string) []*match {
-	var all []*match
-	var weights [][]float64
-	clausesWith := make([]float64, len(topic))
-	for rank, e := range res.Entries {
-		sent := map[Clause]bool{}
-		for _, c := range e.Sent {
-			sent[c] = true
-		}
-		for _, c := range e.Clauses {
-			if c.Kind == Heading && len(e.Clauses) > 1 || e.Status == Duplicate || c.Prose() == "" {
-				continue
+// ranked returns the best matches by BM25. A term also counts, for less, in a clause's context and by its other names.
+func ranked(all []*match, topic phrases) []*match {
+	n, meanLength, total := float64(len(all)), 0.0, 0.0
+	for _, m := range all {
+		meanLength += float64(len(m.own)) / n
+	}
+	for _, term := range topic {
+		names, counts, clausesWith := otherNames(term), make([]float64, len(all)), 0.0
+		for i, m := range all {
+			for name, weight := range names {
+				own, around := float64(strings.Count(m.own, name)), float64(strings.Count(m.context, name))
+				counts[i] = max(counts[i], weight*(math.Sqrt(own)+0.6*min(around, 1)))
 			}
-			m := &match{Clause: c, entry: e, rank: rank, sent: sent[c], claims: claims(c)}
-			own, around := m.words()
-			weight := make([]float64, len(topic))
-			for i, term := range topic {
-				if slices.Contains(around, term) {
-					weight[i] = 0.5
-				}
-				if slices.Contains(own, term) {
-					weight[i] = 1 + weight[i]/5
-				}
-				clausesWith[i] += math.Ceil(min(weight[i], 1))
-			}
-			all, weights = append(all, m), append(weights, weight)
+			clausesWith += min(counts[i], 1)
+		}
+		rarity := math.Log(1 + (n+10)/(max(clausesWith, 1)+0.5))
+		if slices.Contains(words().Faint, term) {
+			rarity /= 5
+		}
+		total += rarity
+		for i, m := range all {
+			m.score += rarity * counts[i] / (counts[i] + k1*(1-k2+k2*float64(len(m.own))/meanLength))
+			m.share += rarity * min(counts[i]*1.2, 1)
 		}
 	}
-	for n, m := range all {
-		total := 0.0
-		for i, with := range clausesWith {
-			rarity := math.Log(2 + float64(len(all))/max(with, 1))
-			m.score += rarity * weights[n][i]
-			total += rarity
+	for _, m := range all {
+		m.share /= max(total, 0.01)
+		// An instruction comes before a description, and that before code, a table row or a line that only leads in.
+		if m.Kind == Code || strings.HasPrefix(m.prose, "|") || strings.HasSuffix(m.prose, ":") {
+			m.score *= 0.8
+		} else if words().Directives.in(m.own) {
+			m.score *= 1.2
 		}
-		if m.score < total/3 {
-			m.score = 0
-		} else if m.Kind == Code {
-			m.score *= 0.7
+		if !m.sent {
+			m.score *= 0.8
 		}
 	}
-	return all
+	all = slices.DeleteFunc(all, func(m *match) bool { return m.share < 0.15 })
+	slices.SortStableFunc(all, func(a, b *match) int { return cmp.Compare(b.score, a.score) })
+	return all[:min(len(all), 30)]
 }
 
-// words returns the terms of the clause itself, and those of its heading and its rule's name.
-func (m *match) words() (own, around []string) {
-	own, around = terms(m.Prose()), terms(m.Heading+" "+m.entry.Name)
-	if len(m.claims) > 0 && m.claims[0].about == "indent" {
-		own = append(own, "indent", "缩进", "tab", "spac")
-	}
-	if slices.ContainsFunc(m.claims, func(c claim) bool { return strings.HasPrefix(c.about, "how many") }) {
-		// "Functions stay under 30 lines" is about length, which it does not name, more than about lines.
-		around = slices.Concat(around, own, terms("limit length long maximum size"))
-		own = terms(unit().ReplaceAllString(m.Prose(), "$1"))
-	}
-	return own, around
-}
-
-// above reports whether a clause comes from a higher scope or a deeper folder than another.
+// above reports whether a clause in force comes from a higher scope or a deeper folder than another.
 func (m *match) above(other *match) bool {
-	return m.rank < other.rank && (m.entry.Scope != other.entry.Scope || m.entry.Dir != other.entry.Dir)
-}
-
-// concerns reports whether a clause is limited to no language, or to one of the topic's.
-func (m *match) concerns(topic []string) bool {
-	subjects := m.claims[0].subjects
-	return len(subjects) == 0 || slices.ContainsFunc(subjects, func(s string) bool { return slices.Contains(topic, s) })
+	a, b := m.entry, other.entry
+	return m.sent && m.rank < other.rank && compete(a.Rule, b.Rule) && (a.Scope != b.Scope || a.Dir != b.Dir)
 }
 
 func (m *match) outranks(other *match) bool {
+	opposed := func(c claim) bool { return slices.ContainsFunc(claims(other.Clause), c.contradicts) }
 	return m.sent && other.sent && m.rank < other.rank && compete(m.entry.Rule, other.entry.Rule) &&
-		slices.ContainsFunc(m.claims, func(c claim) bool { return slices.ContainsFunc(other.claims, c.contradicts) })
+		slices.ContainsFunc(claims(m.Clause), opposed)
 }
 
-func (m *match) finding(all []*match) Finding {
-	f := Finding{m.Path, m.Line, m.EndLine, m.Prose(), m.entry.Status, m.entry.Reason, []Place{}, []Check{}}
+func (m *match) finding(all []*match, strong bool) Finding {
+	f := Finding{Path: m.Path, Line: m.Line, EndLine: m.EndLine, Text: m.prose, Parent: m.parent, Match: "weak",
+		Status: m.entry.Status, Reason: m.entry.Reason, Outranks: []Place{}}
+	f.Checks = slices.DeleteFunc(append([]Check{}, m.entry.Checks...), func(c Check) bool { return c.Line != m.Line })
+	if strong {
+		f.Match = "strong"
+	}
 	if !m.sent && m.entry.InForce() {
 		f.Status = Dropped
 	}
 	for _, other := range all {
 		if m.outranks(other) {
 			f.Outranks = append(f.Outranks, Place{other.Path, other.Line})
-		}
-	}
-	for _, c := range m.entry.Checks {
-		if c.Line == m.Line {
-			f.Checks = append(f.Checks, c)
 		}
 	}
 	return f
@@ -202,7 +201,7 @@ func (x Explanation) Withheld() Explanation {
 	x.Findings = slices.Clone(x.Findings)
 	for i, f := range x.Findings {
 		if !f.Sent() {
-			x.Findings[i].Text, x.Findings[i].Checks = "(text withheld)", nil
+			x.Findings[i].Text, x.Findings[i].Parent, x.Findings[i].Checks = "(text withheld)", "", nil
 		}
 	}
 	return x
@@ -219,18 +218,28 @@ func (x Explanation) String() string {
 		switch {
 		case !f.Sent():
 			label = "not sent"
+		case i == 0 && f.Match == "weak":
+			label = "closest"
 		case i == 0:
 			label = "governs"
 		case slices.Contains(x.Findings[0].Outranks, Place{f.Path, f.Line}):
 			label = "overridden"
+		case f.lower:
+			label = "lower"
 		}
 		lines = append(lines, fmt.Sprintf("%-10s  %s:%d  %s", label, f.Path, f.Line, shorten(f.Text, 300)))
-		if label == "governs" || label == "not sent" {
+		if f.Parent != "" {
+			lines = append(lines, fmt.Sprintf("%12sunder: %s", "", shorten(f.Parent, 100)))
+		}
+		if i == 0 || !f.Sent() {
 			lines = append(lines, fmt.Sprintf("%12s%s: %s", "", f.Status, f.Reason))
 		}
 		for _, c := range f.Checks {
 			lines = append(lines, fmt.Sprintf("%12scheck: %s", "", c))
 		}
+	}
+	if x.Findings[0].Match == "weak" {
+		lines = append(lines, "No clause is a sure match by its words. For an answer by meaning, ask in `agent chat`.")
 	}
 	return strings.Join(lines, "\n")
 }

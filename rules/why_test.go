@@ -40,6 +40,59 @@ func TestWhyNamesTheGoverningClause(t *testing.T) {
 	equal(t, "an unsent rule's text", strings.Contains(res.Why("migration").Withheld().String(), "by date"), false)
 }
 
+func TestWhySaysNoMoreThanItKnows(t *testing.T) {
+	const other = "- Do not add any dependency.\n- Write a test for each function.\n- Wrap long lines.\n"
+	const user = "~/.verdent/VERDENT.md"
+	for _, tt := range []struct {
+		name, topic  string
+		files        files
+		want, unsaid string
+	}{
+		{"a Chinese limit", "函数行数", files{"AGENTS.md": "- 函数不超过 30 行\n" + other}, "governs     AGENTS.md:1", "agent chat"},
+		{"across languages", "function length", files{"AGENTS.md": "- 函数不超过 30 行\n" + other}, "  AGENTS.md:1", "No rule"},
+		{"German", "Darf ich Passwörter protokollieren?", files{"AGENTS.md": other + "- Never log passwords."}, "governs     AGENTS.md:4", "closest"},
+		{"a wider word", "secrets", files{"AGENTS.md": other + "- Never log passwords, API keys, or tokens"}, "  AGENTS.md:4", "No rule"},
+		{"a keyword that is a small word", "can I use any?", files{"AGENTS.md": other + "- Avoid the `any` type."}, "governs     AGENTS.md:4", "closest"},
+		{"an item has its parent", "rename test functions", files{"AGENTS.md": "- Always use English\n  - Function names\n  - Comments"},
+			"closest     AGENTS.md:2  Function names\n            under: Always use English", "governs"},
+		{"a parent's words count", "English comments", files{"AGENTS.md": "Always use English:\n- Names\n- Comments\n\nDate comments."},
+			"governs     AGENTS.md:3  Comments", "closest"},
+		{"a weak match points on", "line coverage", files{"AGENTS.md": other}, "ask in `agent chat`", "governs"},
+		{"prose before a tree", "migrations", files{"AGENTS.md": "```\n├── migrations/\n```\n| migrations | db |\n\nNumber migrations by date."},
+			"governs     AGENTS.md:6", "closest"},
+		{"two cases are no contradiction", "缩进", files{"AGENTS.md": "后端使用 4 个空格缩进", user: "前端使用 2 个空格缩进"},
+			"lower       " + user + ":1", "overridden"},
+		{"nor are two headings", "indentation", files{"AGENTS.md": "# Backend\nIndent with 4 spaces.", user: "# Frontend\nIndent with 2 spaces."},
+			"lower       " + user + ":2", "overridden"},
+		{"a topic of filler", "what is the rule?", files{"AGENTS.md": other}, "No rule speaks", "closest"},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			_, res := tt.files.resolve(t, rules.Situation{})
+			x := res.Why(tt.topic)
+			got := x.String()
+			if strings.HasPrefix(tt.want, "  ") { // the first line, however sure
+				got, _, _ = strings.Cut(got, "\n")
+			}
+			contains(t, got, tt.want)
+			equal(t, tt.unsaid+" in "+got, strings.Contains(got, tt.unsaid), false)
+			equal(t, "match", len(x.Findings) > 0 && x.Findings[0].Match == "strong", strings.HasPrefix(got, "governs"))
+		})
+	}
+}
+
+func TestAParentThatWasNotSentIsWithheld(t *testing.T) {
+	_, res := files{rule: scoped("*.sql", "- Shout\n  - in migrations")}.resolve(t, rules.Situation{})
+	contains(t, res.Why("migrations").String(), "under: Shout")
+	equal(t, "leaked", strings.Contains(res.Why("migrations").Withheld().String(), "Shout"), false)
+}
+
+func BenchmarkWhy(b *testing.B) {
+	_, res := files{"AGENTS.md": strings.Repeat("- Wrap each error with what failed, and log it once.\n", 1500)}.resolve(b, rules.Situation{})
+	for b.Loop() {
+		res.Why("how do I handle a failed request in tests?")
+	}
+}
+
 func TestOnlyPlainContradictionsAreConflicts(t *testing.T) {
 	for _, tt := range []struct {
 		a, b string
@@ -60,6 +113,12 @@ func TestOnlyPlainContradictionsAreConflicts(t *testing.T) {
 		{"Name variables in camelCase.", "Name files in snake_case.", 0},
 		{"Always run tests.", "Never skip tests.", 0},
 		{"Use pnpm.", "Never use npm.", 0},
+		{"前端使用 2 个空格缩进", "后端使用 4 个空格缩进", 0},
+		{"Indent templates with 2 spaces.", "Indent fixtures with 4 spaces.", 0},
+		{"Keep lines under 100.", "Keep functions under 30 lines.", 0},
+		{"Never add tests.", "Always run tests.", 0},
+		{"Mit Tabs einrücken.", "Mit 4 Leerzeichen einrücken.", 1},
+		{"函数不超过 30 行", "函数最多 50 行", 1},
 		{"Step 1: build the image", "Step 2: build the image", 0},
 		{"Use global state.", "# Don't\n- Use global state.", 0},
 	} {

@@ -1,103 +1,129 @@
 package rules
 
 import (
+	_ "embed"
 	"slices"
 	"strings"
 	"sync"
-	"unicode"
 	"unicode/utf8"
+
+	"github.com/blevesearch/snowballstem"
+	"github.com/blevesearch/snowballstem/english"
+	"github.com/blevesearch/snowballstem/german"
+	"github.com/blevesearch/snowballstem/russian"
+	"go.yaml.in/yaml/v3"
 )
 
-// wordSet holds the words and their stems.
-func wordSet(words string) func() map[string]bool {
-	return sync.OnceValue(func() map[string]bool {
-		set := map[string]bool{}
-		for word := range strings.FieldsSeq(words) {
-			set[word], set[wordStem(word)] = true, true
+var (
+	//go:embed data/words.yaml
+	wordLists []byte
+	//go:embed data/thesaurus.txt
+	thesaurus string
+
+	// A token is a word, or one character of a script that has no spaces.
+	token = lazy(`[\p{Latin}\p{Cyrillic}\p{Greek}\d]+#?|[\pL❌]`)
+)
+
+// stems returns a text's tokens with spaces around each, so that a phrase is found in it as a substring.
+func stems(text string) string {
+	tokens := token().FindAllString(strings.ToLower(text), -1)
+	for i, word := range tokens {
+		env := snowballstem.NewEnv(word)
+		for _, stemmer := range []func(*snowballstem.Env) bool{english.Stem, german.Stem, russian.Stem} {
+			stemmer(env)
+			env.SetCurrent(env.Current())
 		}
-		return set
-	})
+		tokens[i] = env.Current()
+	}
+	return " " + strings.Join(tokens, " ") + " "
 }
 
-// filler says nothing of a subject: grammar, the words of asking about rules, and the words of giving them.
-var filler = wordSet(`a about all allowed also always an and any anything applies apply applying are as at avoid
-	be been being but by can concerning convention conventions could did do does doing don dont each ever every follow
-	followed following follows for from get govern governing governs guideline guidelines had has have here how i if
-	in into is it its just keep kept m make may me must my need needs never no not obey of on one only or our please
-	policy prefer preferred re regarding rule rules s say says shall should so some stay stays t tell than that the
-	their them then there these they this those to under up us use used uses using was we were what when where which
-	who why will with would write you your critical required der die das welche welcher regel regeln gilt für du
-	folgst ist wie`)
+// phrases holds the stems of each item of a list.
+type phrases []string
 
-// Chinese filler goes before the text is cut into bigrams, or each would leave two that mean nothing.
-var chineseFiller = lazy(`规则|哪[条个些]|为什么|什么|遵[循守]|使用|关于|正在|必须|应该|请问|禁止|不要|[的你吗呢]`)
-
-// asking is how a question speaks of a rule. It is filler there, unless the question has no other words.
-var asking = wordSet(`ask cover forbid protect refuse require stop prevent demand allow mention decide happen set put add`)
-
-func topicTerms(topic string) []string {
-	all := terms(topic)
-	if rest := slices.DeleteFunc(slices.Clone(all), func(t string) bool { return asking()[t] }); len(rest) > 0 {
-		return rest
+func (p *phrases) UnmarshalText(list []byte) error {
+	for _, item := range strings.FieldsFunc(string(list), func(r rune) bool { return r == ',' }) {
+		*p = append(*p, stems(item))
 	}
-	return all
+	return nil
 }
 
-// terms returns the distinct stems of a text's words, and the bigrams of its Chinese, Japanese and Korean.
-func terms(text string) []string {
-	var found []string
-	add := func(word string) {
-		if !filler()[word] {
-			found = append(found, wordStem(word))
+func (p phrases) in(text string) bool {
+	return slices.ContainsFunc(p, func(phrase string) bool { return strings.Contains(text, phrase) })
+}
+
+type vocabulary struct {
+	Filler, Faint, Directives, Subjects, Negations, Limits phrases
+	Choices                                                []struct {
+		Cues    phrases
+		Options []phrases
+	}
+	same, near map[string]phrases // every known phrase is a key of same
+}
+
+var words = sync.OnceValue(func() *vocabulary {
+	v := &vocabulary{same: map[string]phrases{}, near: map[string]phrases{}}
+	_ = yaml.Unmarshal(wordLists, v) // a fault in this file fails every test of Why
+	for _, phrase := range slices.Concat(v.Filler, v.Faint) {
+		v.same[phrase] = nil
+	}
+	for line := range strings.Lines(thesaurus) {
+		var same, near phrases
+		line, _, _ = strings.Cut(line, "# ")
+		left, right, _ := strings.Cut(strings.TrimSpace(line), "|")
+		_, _ = same.UnmarshalText([]byte(left)), near.UnmarshalText([]byte(right))
+		for _, phrase := range same {
+			v.same[phrase] = append(v.same[phrase], same...)
+			v.near[phrase] = append(v.near[phrase], near...)
+		}
+		for _, phrase := range near {
+			v.near[phrase] = append(v.near[phrase], same[0])
 		}
 	}
-	var run []rune
-	for _, r := range chineseFiller().ReplaceAllString(strings.ToLower(text), " ") + " " {
-		letter := unicode.IsLetter(r) || unicode.IsDigit(r)
-		if len(run) > 0 && (!letter || cjk(r) != cjk(run[0])) {
-			if !cjk(run[0]) || len(run) == 1 {
-				add(string(run))
+	return v
+})
+
+// terms cuts stems into the longest known phrases, less filler. What is left are words, and bigrams of characters.
+func terms(stemmed string) (found phrases) {
+	tokens := strings.Fields(stemmed)
+	phrase := func(at, n int) string { return " " + strings.Join(tokens[at:at+n], " ") + " " }
+	known := func(at int) int {
+		for n := min(6, len(tokens)-at); n > 0; n-- {
+			if _, ok := words().same[phrase(at, n)]; ok {
+				return n
 			}
-			for i := 1; cjk(run[0]) && i < len(run); i++ {
-				add(string(run[i-1 : i+1]))
-			}
-			run = run[:0]
 		}
-		if letter {
-			run = append(run, r)
+		return 0
+	}
+	filler := func(term string) bool { return slices.Contains(words().Filler, term) }
+	character := func(at int) bool { return at < len(tokens) && len(tokens[at]) == 3 && tokens[at] > "\u3000" }
+	for at := 0; at < len(tokens); {
+		n := known(at)
+		term := phrase(at, max(n, 1))
+		if n == 0 && character(at) && character(at+1) && known(at+1) < 2 && !filler(phrase(at+1, 1)) {
+			term = phrase(at, 2)
 		}
+		if !filler(term) {
+			found = append(found, term)
+		}
+		at += max(n, 1)
 	}
 	slices.Sort(found)
 	return slices.Compact(found)
 }
 
-func cjk(r rune) bool {
-	return r > 0x1000 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul)
-}
-
-// wordStem is enough to make indent, indents, indented and indentation one word. It is no linguist.
-func wordStem(word string) string {
-	if strings.HasSuffix(word, "ies") && len(word) > 4 {
-		word = word[:len(word)-3] + "y"
-	}
-	for _, suffixes := range [][]string{{"s"}, {"ation", "ating", "ated", "ate", "ment", "ing", "ed", "ly"}, {"e"}} {
-		for _, suffix := range suffixes {
-			if rest, ok := strings.CutSuffix(word, suffix); ok && len(rest) >= 3 && !strings.HasSuffix(word, "ss") &&
-				(suffix != "ment" || len(rest) > 4) {
-				word = rest
-				break
+// otherNames weighs the phrases that stand for a term: itself, its synonyms, and those of the ideas near it.
+func otherNames(term string) map[string]float64 {
+	v, names := words(), map[string]float64{term: 1}
+	for _, synonym := range append(phrases{term}, v.same[term]...) {
+		names[synonym] = max(names[synonym], 0.85)
+		for _, near := range v.near[synonym] {
+			for _, name := range append(phrases{near}, v.same[near]...) {
+				names[name] = max(names[name], 0.4)
 			}
 		}
 	}
-	for _, spelling := range [][2]string{{"enc", "ens"}, {"our", "or"}, {"is", "iz"}} { // licence, colour, optimise
-		if rest, ok := strings.CutSuffix(word, spelling[0]); ok && len(rest) >= 3 {
-			word = rest + spelling[1]
-		}
-	}
-	if n := len(word); n > 3 && word[n-1] == word[n-2] && word[n-1] >= 'a' && word[n-1] <= 'z' { // logg, committ
-		word = word[:n-1]
-	}
-	return word
+	return names
 }
 
 // shorten puts text on one line of at most limit characters.
