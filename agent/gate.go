@@ -120,6 +120,7 @@ func (g *gate) pass(ctx context.Context, call llm.Call) *passage {
 	if err == nil {
 		err = g.perform(ctx, p)
 	}
+	g.withhold(ctx, p)
 	g.describe(ctx, p, err)
 	g.deliver(p)
 	return p
