@@ -51,8 +51,7 @@ func (x *exchange) streamChat() error {
 	return x.read(x.addChunk)
 }
 
-func chatTools(tools []Tool) []openai.Tool {
-	var out []openai.Tool
+func chatTools(tools []Tool) (out []openai.Tool) {
 	for _, t := range tools {
 		out = append(out, openai.Tool{Type: openai.ToolTypeFunction,
 			Function: &openai.FunctionDefinition{Name: t.Name, Description: t.Description, Parameters: t.Schema}})

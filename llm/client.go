@@ -65,8 +65,8 @@ func New(cfg Config) (Model, error) {
 
 func newClient(cfg Config) (*client, error) {
 	var preset Provider
-	if i := slices.IndexFunc(providers, func(p Provider) bool { return p.Name == cfg.Provider }); i >= 0 {
-		preset = providers[i]
+	if i := slices.IndexFunc(Providers(), func(p Provider) bool { return p.Name == cfg.Provider }); i >= 0 {
+		preset = Providers()[i]
 	} else if cfg.Provider != "" {
 		return nil, fmt.Errorf("unknown provider %q: leave it out and give a base URL", cfg.Provider)
 	}
@@ -86,10 +86,7 @@ func newClient(cfg Config) (*client, error) {
 }
 
 func (c *client) Name() string {
-	if c.cfg.Provider == "" {
-		return c.cfg.Model
-	}
-	return c.cfg.Provider + "/" + c.cfg.Model
+	return strings.TrimPrefix(c.cfg.Provider+"/"+c.cfg.Model, "/")
 }
 
 func (c *client) Complete(ctx context.Context, req Request, on func(Delta)) (Reply, error) {

@@ -162,6 +162,14 @@ func TestEveryRowOfFailuresCanBeUsed(t *testing.T) {
 	}
 }
 
+func TestEveryKeyOfThePresetsIsRead(t *testing.T) {
+	var table presetTable
+	meta, err := toml.Decode(providersFile, &table)
+	if err != nil || len(meta.Undecoded()) > 0 || len(table.Providers) != 13 {
+		t.Errorf("error %v, unknown keys %v, %d providers", err, meta.Undecoded(), len(table.Providers))
+	}
+}
+
 func TestAPlainServerAddressedWithTLSIsNamed(t *testing.T) {
 	address := strings.Replace(serve(t, nil, ok).URL, "http:", "https:", 1)
 	wantError(t, complete(t, Config{BaseURL: address}), "begin the base URL with http://")

@@ -11,10 +11,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
-	"github.com/BurntSushi/toml"
 	"github.com/tidwall/gjson"
 )
 
@@ -45,22 +43,7 @@ type failureTable struct {
 //go:embed failures.toml
 var failuresFile string
 
-var failures = sync.OnceValue(func() (table failureTable) {
-	if _, err := toml.Decode(failuresFile, &table); err != nil {
-		panic(err)
-	}
-	return table
-})
-
-func lazy(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
-
-var (
-	windowSize = lazy(`(?:n_ctx\\*":\s*|context length (?:is|of)(?: only)? |model length of |limit of |` +
-		`tokens allowed \(|\d (?:tokens )?(?:>|\\+u003e) )(\d{3,})`)
-	retryDelay = lazy(`"retrydelay":\s*"([\d.]+s)"`)
-)
+var failures = decoded[failureTable](failuresFile)
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
@@ -79,7 +62,9 @@ func (c *client) classify(status int, header http.Header, text, cause string) *f
 	if f.Tries > 0 && f.wait > 2*time.Minute {
 		f.Tries, f.Next = 0, fmt.Sprintf("try again in %s, or use another model", f.wait.Round(time.Second))
 	}
-	if m := windowSize().FindStringSubmatch(said); m != nil {
+	windowSize := regexp.MustCompile(`(?:n_ctx\\*":\s*|context length (?:is|of)(?: only)? |model length of |` +
+		`limit of |tokens allowed \(|\d (?:tokens )?(?:>|\\+u003e) )(\d{3,})`)
+	if m := windowSize.FindStringSubmatch(said); m != nil {
 		f.window, _ = strconv.Atoi(m[1]) // a number too large to parse is no window
 	}
 	return &f
@@ -131,7 +116,7 @@ func retryAfter(h http.Header, said string) time.Duration {
 	if at, err := http.ParseTime(h.Get("Retry-After")); err == nil {
 		wait = time.Until(at)
 	}
-	if m := retryDelay().FindStringSubmatch(said); m != nil && wait == 0 {
+	if m := regexp.MustCompile(`"retrydelay":\s*"([\d.]+s)"`).FindStringSubmatch(said); m != nil && wait == 0 {
 		wait, _ = time.ParseDuration(m[1])
 	}
 	return max(cmp.Or(millis, wait), 0)

@@ -115,10 +115,7 @@ func (x *exchange) library() *openai.Client {
 // Do implements openai.HTTPDoer. It adds what the library cannot express, and keeps the body for read, because the
 // library's reader loses errors and cannot tell a cut stream from a finished one.
 func (x *exchange) Do(req *http.Request) (*http.Response, error) {
-	body, err := io.ReadAll(req.Body)
-	if err != nil {
-		return nil, err
-	}
+	body, _ := io.ReadAll(req.Body) // it is in memory
 	if x.fields != nil {
 		encoded, err := json.Marshal(x.fields)
 		if err != nil {

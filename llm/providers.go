@@ -1,8 +1,16 @@
 package llm
 
 import (
+	"cmp"
+	_ "embed" // for providers.toml
+	"encoding/json"
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
+	"sync"
+
+	"github.com/BurntSushi/toml"
 )
 
 // Provider is a preset for one kind of server.
@@ -19,24 +27,27 @@ const (
 	llamaCpp = "llama.cpp"
 )
 
-var providers = []Provider{
-	{"openai", "https://api.openai.com/v1", "OPENAI_API_KEY", "gpt-5.5", false},
-	{"anthropic", "https://api.anthropic.com/v1", "ANTHROPIC_API_KEY", "claude-sonnet-4-6", false},
-	{"gemini", "https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY", "gemini-flash-latest", false},
-	{"openrouter", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", "openrouter/auto", false},
-	{"deepseek", "https://api.deepseek.com", "DEEPSEEK_API_KEY", "deepseek-v4-flash", false},
-	{"groq", "https://api.groq.com/openai/v1", "GROQ_API_KEY", "openai/gpt-oss-120b", false},
-	{"mistral", "https://api.mistral.ai/v1", "MISTRAL_API_KEY", "mistral-medium-latest", false},
-	{"dashscope", "https://dashscope-intl.aliyuncs.com/compatible-mode/v1", "DASHSCOPE_API_KEY", "qwen-plus", false},
-	{"azure", "", "AZURE_OPENAI_API_KEY", "", false},
-	{ollama, "http://localhost:11434/v1", "", "", true},
-	{"lmstudio", "http://localhost:1234/v1", "LM_API_TOKEN", "", true},
-	{llamaCpp, "http://localhost:8080/v1", "LLAMA_API_KEY", "", true},
-	{"vllm", "http://localhost:8000/v1", "VLLM_API_KEY", "", true},
+type presetTable struct {
+	Providers []Provider
+	Presumed  map[quirk][]string
+	Larger    map[string]string
+	Endings   map[string]*failure
+}
+
+//go:embed providers.toml
+var providersFile string
+var presets = decoded[presetTable](providersFile)
+
+// decoded parses an embedded table on first use. The tests read each one.
+func decoded[T any](text string) func() T {
+	return sync.OnceValue(func() (table T) {
+		_, _ = toml.Decode(text, &table)
+		return table
+	})
 }
 
 // Providers lists the presets.
-func Providers() []Provider { return slices.Clone(providers) }
+func Providers() []Provider { return slices.Clone(presets().Providers) }
 
 // A quirk is one way in which a server wants requests to differ from the textbook.
 type quirk string
@@ -62,23 +73,11 @@ const (
 // protocols are spoken in place of Chat Completions. Each is a quirk with the name that Config.API gives it.
 var protocols = map[quirk]func(*exchange) error{responses: (*exchange).streamResponses}
 
-// presumed gives the beginnings of "provider/model" that have a quirk. The rest is learned: see failures.toml.
-var presumed = map[quirk]string{
-	completionTokens: "openai/ azure/",
-	needReasoning:    "deepseek/",
-	noReasoning:      "groq/",
-	plainIDs:         "mistral/",
-	alternate:        "mistral/",
-	cacheMarks:       "openrouter/anthropic/ openrouter/qwen/",
-	responses: "openai/gpt-5 openai/gpt-6 openai/o1 openai/o3 openai/o4 openai/codex " +
-		"azure/gpt-5 azure/gpt-6 azure/o1 azure/o3 azure/o4 azure/codex",
-}
-
 func quirksFor(cfg Config) quirks {
 	q := quirks{}
 	begins := func(prefix string) bool { return strings.HasPrefix(cfg.Provider+"/"+cfg.Model, prefix) }
-	for name, prefixes := range presumed {
-		q[name] = slices.ContainsFunc(strings.Fields(prefixes), begins)
+	for name, prefixes := range presets().Presumed {
+		q[name] = slices.ContainsFunc(prefixes, begins)
 	}
 	if cfg.API != "" {
 		for name := range protocols {
@@ -86,4 +85,108 @@ func quirksFor(cfg Config) quirks {
 		}
 	}
 	return q
+}
+
+type object = map[string]any
+
+// A prompt is a request as one server takes it. A protocol has only to spell it.
+type prompt struct {
+	Request
+	quirks      quirks
+	temperature *float32
+	effort      string
+}
+
+// shape applies the settings to req, and then the server's quirks as changed by repairs.
+func (c *client) shape(req Request, repairs quirks) prompt {
+	c.mu.Lock()
+	q := maps.Clone(c.quirks)
+	c.mu.Unlock()
+	maps.Copy(q, repairs)
+	p := prompt{req, q, c.cfg.Temperature, c.cfg.ReasoningEffort}
+	p.Messages, p.Tools = tidy(req.Messages, q), slices.Clone(req.Tools)
+	for i, t := range p.Tools {
+		if len(t.Schema) == 0 {
+			p.Tools[i].Schema = json.RawMessage(`{"type":"object","properties":{}}`)
+		}
+	}
+	if req.Schema != nil && !q[responses] { // the models that need the Responses API have a fixed temperature
+		p.temperature = new(float32)
+	}
+	if q[noTemperature] {
+		p.temperature = nil
+	}
+	if q[noEffort] {
+		p.effort = ""
+	}
+	if q[noSchema] {
+		p.Schema = nil
+	}
+	return p
+}
+
+// replay is the content of Message.Replay.
+type replay struct {
+	Author    string                  `json:"author"`
+	Field     string                  `json:"field,omitempty"` // the name under which Reasoning arrived
+	Reasoning string                  `json:"reasoning,omitempty"`
+	Think     string                  `json:"think,omitempty"` // a leading <think> block, as written
+	Details   []object                `json:"details,omitempty"`
+	Extra     map[int]json.RawMessage `json:"extra,omitempty"` // by the position of the call
+	Items     []json.RawMessage       `json:"items,omitempty"` // the output of the Responses API
+}
+
+// author marks a Replay. Signatures are valid only for the model and the host that issued them.
+func (c *client) author() string { return c.cfg.Model + "@" + c.base.Hostname() }
+
+// replayOf returns what this model wants back with m: nothing, if another wrote it.
+func (c *client) replayOf(m Message) replay {
+	var r replay
+	if len(m.Replay) == 0 || json.Unmarshal(m.Replay, &r) != nil || r.Author != c.author() {
+		return replay{}
+	}
+	return r
+}
+
+// tidy returns a copy of history in the shape that strict servers demand: one system message, first; no empty
+// message; and each call followed by exactly one result. Interrupts and compaction break all three.
+func tidy(history []Message, q quirks) []Message {
+	out := make([]Message, 0, len(history)+1)
+	ids := 0
+	for i, m := range history {
+		blank := strings.TrimSpace(m.Content) == ""
+		if m.Role == "tool" || m.Role == "assistant" && blank && len(m.Calls) == 0 {
+			continue
+		}
+		if m.Role != "assistant" && (m.Role != "system" || i > 0) {
+			m.Role = "user"
+			if n := len(out); q[alternate] && n > 0 && (out[n-1].Role == "tool" || out[n-1].Role == "user") {
+				out = append(out, Message{Role: "assistant", Content: "(interrupted)"})
+			}
+		}
+		m.Calls = slices.Clone(m.Calls)
+		out = append(out, m)
+		for j, call := range m.Calls {
+			m.Calls[j].Args = cmp.Or(call.Args, "{}")
+			if q[plainIDs] {
+				ids++
+				m.Calls[j].ID = fmt.Sprintf("c%08d", ids)
+			}
+			out = append(out, Message{Role: "tool", CallID: m.Calls[j].ID, Content: resultOf(call.ID, history[i+1:])})
+		}
+	}
+	return out
+}
+
+// resultOf looks no further than the next assistant message, because ids may recur.
+func resultOf(id string, later []Message) string {
+	for _, m := range later {
+		if m.Role == "assistant" {
+			break
+		}
+		if m.Role == "tool" && m.CallID == id {
+			return cmp.Or(m.Content, "(no output)")
+		}
+	}
+	return "(no result: the call was interrupted)"
 }

@@ -37,8 +37,7 @@ func (x *exchange) streamResponses() error {
 	return x.read(x.addEvent)
 }
 
-func (x *exchange) responsesInput() []any {
-	var input []any
+func (x *exchange) responsesInput() (input []any) {
 	for _, m := range x.req.Messages {
 		if items := x.replayOf(m).Items; items != nil && !x.req.quirks[plainIDs] {
 			for _, item := range items {
@@ -53,17 +52,11 @@ func (x *exchange) responsesInput() []any {
 			input = append(input, openai.ResponseInputMessage{Role: m.Role, Content: m.Content})
 		}
 		for _, call := range m.Calls {
-			input = append(input, functionCall{"function_call", call.ID, call.Name, call.Args})
+			input = append(input,
+				object{"type": "function_call", "call_id": call.ID, "name": call.Name, "arguments": call.Args})
 		}
 	}
 	return input
-}
-
-type functionCall struct {
-	Type string `json:"type"`
-	ID   string `json:"call_id"`
-	Name string `json:"name"`
-	Args string `json:"arguments"`
 }
 
 func (x *exchange) addEvent(event gjson.Result) {

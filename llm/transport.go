@@ -2,6 +2,7 @@ package llm
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -41,10 +42,8 @@ func newHTTPClient(cfg Config, base *url.URL) (*http.Client, error) {
 		if err != nil {
 			return nil, fmt.Errorf("cannot read ca_file: %w", err)
 		}
-		pool, err := x509.SystemCertPool()
-		if err != nil {
-			pool = x509.NewCertPool()
-		}
+		system, _ := x509.SystemCertPool() // nil if there is none
+		pool := cmp.Or(system, x509.NewCertPool())
 		if !pool.AppendCertsFromPEM(pem) {
 			return nil, fmt.Errorf("ca_file %s holds no certificate: it must be in PEM form", cfg.CAFile)
 		}
@@ -96,7 +95,7 @@ func (c *client) send(ctx context.Context, address string, header http.Header, b
 func (c *client) endpoint() string { return c.base.Scheme + "://" + c.base.Host + c.base.Path }
 
 // Models lists the models that a server offers. cfg.Model may be empty.
-func Models(ctx context.Context, cfg Config) ([]string, error) {
+func Models(ctx context.Context, cfg Config) (names []string, err error) {
 	c, err := newClient(cfg)
 	if err != nil {
 		return nil, err
@@ -106,7 +105,6 @@ func Models(ctx context.Context, cfg Config) ([]string, error) {
 	if err != nil {
 		return nil, c.explain(c.asFailure(err), 1)
 	}
-	var names []string
 	for _, id := range list.Get("data.#.id").Array() {
 		names = append(names, id.Str)
 	}

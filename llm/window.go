@@ -154,12 +154,6 @@ func (c *client) overflow(f *failure) error {
 	if f.window > 0 {
 		c.sizes.real, c.sizes.askedAt, c.sizes.configured = f.window, time.Now(), min(c.sizes.configured, f.window)
 	}
-	next := "start a new conversation, or use a model with a larger window"
-	switch c.sizes.kind {
-	case ollama:
-		next = "restart Ollama with OLLAMA_CONTEXT_LENGTH=64000, or as much as memory allows"
-	case llamaCpp:
-		next = "restart llama-server with a larger --ctx-size"
-	}
+	next := cmp.Or(presets().Larger[c.sizes.kind], "start a new conversation, or use a model with a larger window")
 	return &OverflowError{Window: cmp.Or(c.sizes.real, c.sizes.configured), Detail: c.redact(f.Cause) + "; " + next}
 }

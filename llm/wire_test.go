@@ -201,7 +201,7 @@ func wireCases() []wireCase {
 			sent: has(`"store":false`, "reasoning.encrypted_content",
 				reasoningItem+","+callItem+`,{"type":"function_call_output","call_id":"c","output":"r"}`)},
 		{name: "P36 another model's calls are translated", cfg: Config{API: "responses"}, history: toolTurn, text: "ok",
-			script: script(responsesOK), sent: has(`{"type":"function_call","call_id":"call_long_id"`)},
+			script: script(responsesOK), sent: has(`"call_id":"call_long_id","name":"read","type":"function_call"}`)},
 		{name: "P36 an incomplete response is an error", cfg: Config{API: "responses"}, err: "output limit", script: script(cut(
 			`{"type":"response.incomplete","response":{"incomplete_details":{"reason":"max_output_tokens"}}}`))},
 		{name: "P37 an error in the stream voids its calls", text: "ok", script: script(status(200, ": hello\n\n"+data(callRead,

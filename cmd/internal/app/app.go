@@ -63,10 +63,9 @@ func Open(ctx context.Context, flags Flags, warn func(string)) (*App, error) {
 		warn(warning)
 	}
 	a := &App{Flags: flags, Workspace: w, Config: cfg, warn: warn, secrets: cfg.Secrets()}
-	secretVars := cfg.SecretVars()
 	w.Repo.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		name, value, _ := strings.Cut(pair, "=")
-		return slices.Contains(secretVars, name) || a.Redact(value) != value
+		return slices.Contains(cfg.SecretVars, name) || a.Redact(value) != value
 	})
 	w.Loader.FormatsOff, w.Loader.UserFormats = cfg.Rules.FormatsOff, cfg.Rules.UserFormats
 	w.Base.Budget, w.Base.NoRules = cfg.Rules.Budget, flags.NoRules

@@ -110,7 +110,7 @@ func (e *env) confirm(ctx context.Context, q agent.Question) error {
 }
 
 func (e *env) terminal() term.Options {
-	o := term.Options{In: e.in, Out: e.out, Err: e.err, Reasoning: e.Config.ShowReasoning, Redact: e.Redact}
+	o := term.Options{In: e.in, Out: e.out, Err: e.err, Reasoning: e.Config.Reasoning == "dim", Redact: e.Redact}
 	if term.IsTerminal(e.stdout) {
 		o.Out = e.stdout
 	}

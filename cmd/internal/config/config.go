@@ -26,12 +26,12 @@ type Flags struct {
 // Config is the settings in force.
 type Config struct {
 	file
-	ShowReasoning bool
-	Warnings      []string
+	SecretVars []string // the environment variables that child processes must not inherit
+	Warnings   []string
 
 	mainModel, mainURL    string // in force; Model and BaseURL stay the file's, which its credentials follow
 	settings              map[string]Setting
-	secrets, secretVars   []string
+	secrets               []string
 	providers, otherLocal []llm.Provider // the presets, and further addresses at which to look for a local server
 }
 
@@ -74,7 +74,7 @@ func Load(flags Flags, root string) (*Config, error) {
 	if flags.MaxSteps < 0 {
 		return nil, errors.New("--max-steps must be 1 or more")
 	}
-	c := &Config{settings: map[string]Setting{}, secretVars: []string{"AGENT_API_KEY"}}
+	c := &Config{settings: map[string]Setting{}, SecretVars: []string{"AGENT_API_KEY"}}
 	c.MaxSteps, c.Reasoning, c.Rules.Budget, c.Sandbox.Enabled = 100, "dim", 100_000, true
 	defaults := map[string]any{"model": "(detected)", "router_model": "(the main model)", "max_steps": c.MaxSteps,
 		"reasoning": c.Reasoning, "rules.budget": c.Rules.Budget, "sandbox.enabled": c.Sandbox.Enabled}
@@ -93,7 +93,6 @@ func Load(flags Flags, root string) (*Config, error) {
 		c.MaxSteps = flags.MaxSteps
 		c.record("max_steps", flags.MaxSteps, "--max-steps")
 	}
-	c.ShowReasoning = c.Reasoning == "dim"
 	for i, dir := range c.Sandbox.Writable {
 		c.Sandbox.Writable[i] = expandHome(dir)
 	}
@@ -129,7 +128,7 @@ func (c *Config) record(key string, value any, source string) {
 	text := fmt.Sprint(value)
 	switch {
 	case strings.HasSuffix(key, "api_key_env") && text != "":
-		c.secretVars = append(c.secretVars, text)
+		c.SecretVars = append(c.SecretVars, text)
 		c.secrets = append(c.secrets, env(text))
 	case isHidden(key):
 		const credential = `(?i)(headers|\.env)\..*(key|token|secret|auth|password|cookie)`
@@ -151,9 +150,6 @@ func isHidden(key string) bool {
 func (c *Config) Settings() []Setting {
 	return slices.SortedFunc(maps.Values(c.settings), func(a, b Setting) int { return cmp.Compare(a.Key, b.Key) })
 }
-
-// SecretVars names the environment variables that child processes must not inherit.
-func (c *Config) SecretVars() []string { return c.secretVars }
 
 // Secrets lists the credentials in the environment and the user's file, longest first. Placeholders such as
 // "ollama" or "EMPTY" are left out: hiding them would garble ordinary text.

@@ -267,7 +267,7 @@ func TestSecretsAreKnownAndNeverShown(t *testing.T) {
 	if got := strings.Join(c.Secrets(), " "); got != "secret-1 secret-2 secret-3 secret-4 secret-5 secret-6" {
 		t.Errorf("secrets: %s", got)
 	}
-	if vars := c.SecretVars(); !slices.Contains(vars, "WORK") || !slices.Contains(vars, "OPENAI_API_KEY") {
+	if vars := c.SecretVars; !slices.Contains(vars, "WORK") || !slices.Contains(vars, "OPENAI_API_KEY") {
 		t.Errorf("variables: %v", vars)
 	}
 	shown := fmt.Sprint(c.Settings())
@@ -293,7 +293,7 @@ func TestAnAddressIsShownWithoutItsUserOrQuery(t *testing.T) {
 func TestATableKeepsTheDefaultsThatItLeavesOut(t *testing.T) {
 	c := setup{user: "[rules]\nformats_off = ['roo']\n[sandbox]\nwritable = ['~/w']"}.load(t)
 	want := filepath.Join(os.Getenv("HOME"), "w")
-	if c.Rules.Budget != 100_000 || !c.Sandbox.Enabled || !c.ShowReasoning || c.Sandbox.Writable[0] != want {
+	if c.Rules.Budget != 100_000 || !c.Sandbox.Enabled || c.Reasoning != "dim" || c.Sandbox.Writable[0] != want {
 		t.Errorf("got %v", c.Settings())
 	}
 }

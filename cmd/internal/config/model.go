@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"context"
+	_ "embed" // for no-model.txt
 	"errors"
 	"fmt"
 	"net"
@@ -16,10 +17,8 @@ import (
 	"ruleagent/llm"
 )
 
-var errNoModel = errors.New(`no model is set up. The two shortest ways to get one:
-  hosted: export one provider's key, such as OPENAI_API_KEY, GEMINI_API_KEY or OPENROUTER_API_KEY
-  local:  install Ollama, start it, and run ` + "`ollama pull qwen3`" + `
-For any other server, set AGENT_BASE_URL and AGENT_MODEL, and AGENT_API_KEY if it needs a key`)
+//go:embed no-model.txt
+var noModel string
 
 // A place is where a model's name leads.
 type place struct {
@@ -165,7 +164,7 @@ func (c *Config) findProviders() {
 			c.record("profiles.azure.base_url", p.BaseURL, "AZURE_OPENAI_ENDPOINT")
 		}
 		if p.KeyVar != "" {
-			c.secretVars = append(c.secretVars, p.KeyVar)
+			c.SecretVars = append(c.SecretVars, p.KeyVar)
 		}
 		if key := env(p.KeyVar); key != "" {
 			c.record("profiles."+p.Name+".api_key", key, p.KeyVar)
@@ -218,7 +217,7 @@ func (c *Config) detect(ctx context.Context, name string) (place, error) {
 		return p, fmt.Errorf("nothing says where %s runs: pass --base-url, or write PROVIDER/NAME; %s",
 			name, suggest(prefix, known))
 	}
-	return place{}, cmp.Or(ctx.Err(), errNoModel)
+	return place{}, cmp.Or(ctx.Err(), errors.New(strings.TrimSpace(noModel)))
 }
 
 // findLocal asks the local servers at once, and takes the first in the order of the presets. It sends no key: what

@@ -30,9 +30,8 @@ func describe(e agent.Event, width int) []row {
 		return append([]row{marked(red.on("▲"), red.on("Violation: ")+offence)}, textRows("  ", rule)...)
 	case e.Type == agent.EventWhy:
 		return textRows(cyan.on("┃ "), text)
-	default:
-		return []row{marked(yellow.on("!"), text)}
 	}
+	return []row{marked(yellow.on("!"), text)}
 }
 
 func toolRows(e agent.Event, width int) []row {
@@ -150,8 +149,8 @@ func choiceRows(q agent.Question) []row {
 	return append(rows, choice("n", "no, with a reason if you like"))
 }
 
-// answerRow says how an answer was understood.
-func answerRow(q agent.Question, typed string) row {
+// answerRows says how an answer was understood.
+func answerRows(q agent.Question, typed string) []row {
 	a := decide(q, typed)
 	said := strings.TrimSuffix("no: "+Clean(a.Reason), ": ")
 	if a.Always {
@@ -159,7 +158,7 @@ func answerRow(q agent.Question, typed string) row {
 	} else if a.Yes {
 		said = "yes"
 	}
-	return marked(" ", faint.on("→ "+said))
+	return []row{marked(" ", faint.on("→ "+said))}
 }
 
 // decide reads a whole answer. Whatever is more than a plain yes is a refusal, and its words are the reason.

@@ -2,11 +2,15 @@ package term
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
+	"slices"
+	"strconv"
 	"strings"
 
 	"charm.land/bubbles/v2/textarea"
@@ -102,4 +106,43 @@ func (m *model) edit() {
 		}
 		return func() { m.draft.set(strings.TrimRight(string(data), "\r\n")) }
 	}))
+}
+
+const (
+	historyEntries = 500
+	historyBytes   = 8 << 10 // a longer message is recalled only until the program ends
+)
+
+// loadHistory returns the latest messages, and drops the older ones from the file. The file holds one quoted message
+// a line, so a damaged line costs only itself. If it cannot be used at all, the first attempt to save says so.
+func loadHistory(path string) (entries []string) {
+	data, _ := os.ReadFile(path)
+	lines := split(string(data))
+	if len(lines) > historyEntries {
+		lines = last(lines, historyEntries)
+		_ = os.WriteFile(path, []byte(strings.Join(lines, "\n")+"\n"), 0o600)
+	}
+	for _, line := range lines {
+		if entry, err := strconv.Unquote(line); err == nil {
+			entries = append(entries, entry)
+		}
+	}
+	return slices.Compact(entries)
+}
+
+// saveHistory appends, since another terminal may be adding to the same file.
+func saveHistory(o Options, entry string) error {
+	if o.Redact != nil {
+		entry = o.Redact(entry)
+	}
+	if o.History == "" || len(entry) > historyBytes {
+		return nil
+	}
+	_ = os.MkdirAll(filepath.Dir(o.History), 0o700) // a failure shows on opening
+	f, err := os.OpenFile(o.History, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = f.WriteString(strconv.Quote(entry) + "\n")
+	return errors.Join(err, f.Close())
 }

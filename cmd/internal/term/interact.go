@@ -79,6 +79,7 @@ type model struct {
 
 	draft, reply *input
 	typed        time.Time
+	entered      bool     // the last thing typed was an Enter that ended a line of an answer
 	warned       bool     // the last key was an idle Ctrl-C
 	history      []string // what was sent, and last the unsent draft
 	recalled     int      // how many entries back the draft comes from
@@ -95,7 +96,6 @@ type question struct {
 	asked   time.Time
 	written bool // it is on its way to the scrollback
 	open    bool // it has arrived there, so keys now answer it
-	entered bool // the last thing typed was an Enter that ended a line of the answer
 }
 
 // Init has nothing to do: the window's size is always sent, and handling it starts the first work.
@@ -120,7 +120,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.WindowSizeMsg:
 		m.resize()
 	case tea.PasteMsg:
-		m.touch()
+		m.typed, m.entered = time.Now(), false
 		m.field().insert(msg.Content)
 	case tea.KeyPressMsg:
 		m.key(msg)
@@ -229,7 +229,7 @@ func (m *model) prompt(ctx context.Context, q agent.Question) string {
 func (m *model) advanceQuestion() {
 	switch q, rest := m.ask, time.Since(m.typed); {
 	case q == nil:
-	case q.entered && rest > pasteGap:
+	case m.entered && rest > pasteGap:
 		m.typed = time.Time{}
 		m.answer(m.reply.text())
 	case !q.written && rest > typingPause && time.Since(q.asked) > frame:
@@ -245,10 +245,10 @@ func (m *model) answer(text string) {
 		return
 	}
 	if m.ask.written {
-		m.write(other, answerRow(m.ask.Question, text).wrap(m.width))
+		m.write(other, wrap(answerRows(m.ask.Question, text), m.width))
 	}
 	m.ask.answer <- text
-	m.ask = nil
+	m.ask, m.entered = nil, false
 	m.reply.set("")
 }
 

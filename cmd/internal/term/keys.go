@@ -19,18 +19,9 @@ func (m *model) field() *input {
 	return m.draft
 }
 
-// touch notes that the user is still typing.
-func (m *model) touch() {
-	m.typed = time.Now()
-	if m.ask != nil {
-		m.ask.entered = false
-	}
-}
-
 func (m *model) key(k tea.KeyPressMsg) {
 	name, warned := k.String(), m.warned
-	m.warned = false
-	m.touch()
+	m.typed, m.warned, m.entered = time.Now(), false, false
 	switch {
 	case m.err != nil:
 	case m.field() == m.draft && m.menuKey(name):
@@ -39,8 +30,8 @@ func (m *model) key(k tea.KeyPressMsg) {
 	case m.field() == m.reply && name != "enter" && name != "ctrl+j":
 		m.reply.press(k)
 	case m.field() == m.reply: // no key answers by itself: the line is read once nothing has followed it
-		m.ask.entered = m.reply.text() != ""
-		if m.ask.entered {
+		m.entered = m.reply.text() != ""
+		if m.entered {
 			m.reply.CursorEnd()
 			m.reply.insert("\n")
 		}

@@ -89,27 +89,17 @@ type row struct {
 	exact       bool // keep every space, and break only at the edge
 }
 
-func (r row) wrap(width int) []string {
-	text := strings.ReplaceAll(r.text, "\t", "    ")
-	if ansi.StringWidth(r.first) > width-4 { // nested too deeply for this screen
-		r.first, r.rest = "", ""
-	}
-	width = max(width-ansi.StringWidth(r.first), 2)
-	if !r.exact {
-		text = ansi.Wrap(text, width, "")
-	}
-	text = lipgloss.Wrap(ansi.Hardwrap(text, width, true), 0, "") // only carries styles over the line breaks
-	lines := strings.Split(text, "\n")
-	margin := r.first
-	for i := range lines {
-		lines[i], margin = margin+lines[i], r.rest
-	}
-	return lines
-}
-
 func wrap(rows []row, width int) (lines []string) {
 	for _, r := range rows {
-		lines = append(lines, r.wrap(width)...)
+		if ansi.StringWidth(r.first) > width-4 { // nested too deeply for this screen
+			r.first, r.rest = "", ""
+		}
+		text, room := strings.ReplaceAll(r.text, "\t", "    "), max(width-ansi.StringWidth(r.first), 2)
+		if !r.exact {
+			text = ansi.Wrap(text, room, "")
+		}
+		text = lipgloss.Wrap(ansi.Hardwrap(text, room, true), 0, "") // only carries styles over the line breaks
+		lines = append(lines, strings.Split(r.first+strings.ReplaceAll(text, "\n", "\n"+r.rest), "\n")...)
 	}
 	return lines
 }
