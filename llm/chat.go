@@ -24,7 +24,7 @@ type chatCall struct {
 	Extra json.RawMessage `json:"extra_content,omitempty"`
 }
 
-func (x *exchange) streamChat() error {
+func (x *exchange) sendChat() error {
 	// go-openai cannot express these, or refuses them on the strength of a model's name.
 	x.fields = object{"messages": x.chatMessages()}
 	if x.req.temperature != nil {
@@ -43,12 +43,8 @@ func (x *exchange) streamChat() error {
 		r.ResponseFormat = &openai.ChatCompletionResponseFormat{Type: openai.ChatCompletionResponseFormatTypeJSONSchema,
 			JSONSchema: &openai.ChatCompletionResponseFormatJSONSchema{Name: "answer", Schema: x.req.Schema}}
 	}
-	stream, err := x.library().CreateChatCompletionStream(x.ctx, r)
-	if err != nil {
-		return err
-	}
-	defer stream.Close()
-	return x.read(x.addChunk)
+	_, err := x.library().CreateChatCompletionStream(x.ctx, r)
+	return err
 }
 
 func chatTools(tools []Tool) (out []openai.Tool) {

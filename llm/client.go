@@ -135,10 +135,8 @@ func (c *client) Complete(ctx context.Context, req Request, on func(Delta)) (Rep
 
 // repairFor names a quirk whose change may cure a refusal, if one is left. Each changes once, so that repairs end.
 func (x *exchange) repairFor(f *failure, made quirks) quirk {
-	futile := quirks{noTemperature: x.req.temperature == nil, noEffort: x.req.effort == "", noSchema: x.req.Schema == nil}
-	for name := range protocols {
-		futile[name] = x.cfg.API != ""
-	}
+	futile := quirks{noTemperature: x.req.temperature == nil, noEffort: x.req.effort == "",
+		noSchema: x.req.Schema == nil, responses: x.cfg.API != ""}
 	for _, r := range failures().Repairs {
 		_, tried := made[r.Quirk]
 		open := f.Refusal && !tried && !futile[r.Quirk] && x.req.quirks[r.Quirk] == r.Off

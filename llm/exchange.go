@@ -18,7 +18,7 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// An exchange is one streamed request. A protocol sends req with Do, and passes each event that read finds to the
+// An exchange is one streamed request. A protocol sends req with Do, and is given each event that read finds for the
 // assembler; silence, errors and the end of the stream are handled here for all of them.
 type exchange struct {
 	*client
@@ -64,7 +64,7 @@ func (x *exchange) run(ctx context.Context) (Reply, error) {
 
 func (x *exchange) stream(ctx context.Context) error {
 	x.ctx, x.cancel = context.WithCancelCause(ctx)
-	defer x.cancel(nil)
+	defer x.cancel(nil) // which closes the body too
 	x.quiet = time.NewTimer(x.silence)
 	idle := time.NewTimer(patience * x.silence)
 	x.progress = func(piece string) {
@@ -74,13 +74,15 @@ func (x *exchange) stream(ctx context.Context) error {
 		}
 	}
 	go x.watch(idle)
-	speak := (*exchange).streamChat
-	for name, protocol := range protocols {
-		if x.req.quirks[name] {
-			speak = protocol
-		}
+	send, add := x.sendChat, x.addChunk
+	if x.req.quirks[responses] {
+		send, add = x.sendResponses, x.addEvent
 	}
-	if err := speak(x); err != nil {
+	err := send()
+	if err == nil {
+		err = x.read(add)
+	}
+	if err != nil {
 		return cmp.Or(context.Cause(x.ctx), err) // why it was cancelled, if it was
 	}
 	return ctx.Err()

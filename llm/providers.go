@@ -67,11 +67,8 @@ const (
 	noTemperature    quirk = "no_temperature"
 	noEffort         quirk = "no_effort"
 	noSchema         quirk = "no_schema"
-	responses        quirk = "responses"
+	responses        quirk = "responses" // the Responses API is spoken, not Chat Completions
 )
-
-// protocols are spoken in place of Chat Completions. Each is a quirk with the name that Config.API gives it.
-var protocols = map[quirk]func(*exchange) error{responses: (*exchange).streamResponses}
 
 func quirksFor(cfg Config) quirks {
 	q := quirks{}
@@ -80,9 +77,7 @@ func quirksFor(cfg Config) quirks {
 		q[name] = slices.ContainsFunc(prefixes, begins)
 	}
 	if cfg.API != "" {
-		for name := range protocols {
-			q[name] = cfg.API == string(name)
-		}
+		q[responses] = cfg.API == string(responses)
 	}
 	return q
 }

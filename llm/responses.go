@@ -8,9 +8,9 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// streamResponses speaks the Responses API without state: nothing is stored by the provider, so reasoning comes
+// sendResponses speaks the Responses API without state: nothing is stored by the provider, so reasoning comes
 // back encrypted and is sent again with each request.
-func (x *exchange) streamResponses() error {
+func (x *exchange) sendResponses() error {
 	r := openai.CreateResponseRequest{
 		Model: x.cfg.Model, Input: x.responsesInput(), Store: new(bool),
 		Include:         []openai.ResponseInclude{"reasoning.encrypted_content"},
@@ -29,12 +29,8 @@ func (x *exchange) streamResponses() error {
 		r.Text = &openai.ResponseTextConfig{
 			Format: &openai.ResponseTextFormat{Type: "json_schema", Name: "answer", Schema: x.req.Schema}}
 	}
-	stream, err := x.library().CreateResponseStream(x.ctx, r)
-	if err != nil {
-		return err
-	}
-	defer stream.Close()
-	return x.read(x.addEvent)
+	_, err := x.library().CreateResponseStream(x.ctx, r)
+	return err
 }
 
 func (x *exchange) responsesInput() (input []any) {

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"slices"
@@ -21,32 +22,24 @@ func (a *App) CheckForPreCommit(ctx context.Context, files []string) (*agent.Rep
 	if from, to := os.Getenv("PRE_COMMIT_FROM_REF"), os.Getenv("PRE_COMMIT_TO_REF"); from != "" && to != "" {
 		return a.Check(ctx, agent.Range{Base: from, Head: to})
 	}
-	committing := os.Getenv("GIT_INDEX_FILE") != "" // git sets it for its hooks
-	if committing {
+	if os.Getenv("GIT_INDEX_FILE") != "" { // git sets it for its hooks, so this is a commit
 		return a.Check(ctx, agent.Range{Staged: true})
 	}
 	changes, err := a.Workspace.Repo.Staged(ctx)
 	if err != nil {
 		return nil, err
 	}
-	staged := map[string]bool{}
+	isStaged := map[string]bool{}
 	for _, change := range changes {
-		staged[change.Path] = true
+		isStaged[change.Path] = true
 	}
-	if slices.ContainsFunc(files, func(file string) bool { return !staged[file] }) {
-		return a.checkWhole(ctx, files)
+	if !slices.ContainsFunc(files, func(file string) bool { return !isStaged[file] }) {
+		return a.Check(ctx, agent.Range{Staged: true})
 	}
-	return a.Check(ctx, agent.Range{Staged: true})
-}
-
-// checkWhole judges files as if they were new. That cannot see a change to a protected file, so it adds what is staged.
-func (a *App) checkWhole(ctx context.Context, files []string) (*agent.Report, error) {
+	// Files are judged as if they were new. That cannot see a change to a protected file, so what is staged is added.
 	whole, err := a.Check(ctx, agent.Range{All: true, Paths: files})
-	if err != nil {
-		return nil, err
-	}
-	staged, err := a.Check(ctx, agent.Range{Staged: true, NoRun: true})
-	if err != nil {
+	staged, stagedErr := a.Check(ctx, agent.Range{Staged: true, NoRun: true})
+	if err := cmp.Or(err, stagedErr); err != nil {
 		return nil, err
 	}
 	for _, v := range staged.Violations {

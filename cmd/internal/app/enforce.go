@@ -27,10 +27,6 @@ type proposal struct {
 	Fail  string `json:"fail"`
 }
 
-type proposals struct {
-	Checks []proposal `json:"checks"`
-}
-
 // addition is a proposal that has passed its test.
 type addition struct {
 	clause   rules.Clause
@@ -85,9 +81,9 @@ func (a *App) toEnforce(ctx context.Context, name string) (targets []*rules.Rule
 // clausesOf sorts a rule's prose by whether it has a check.
 func clausesOf(r *rules.Rule) (checked, unchecked []rules.Clause) {
 	for _, clause := range r.Clauses {
-		if slices.ContainsFunc(r.Checks, func(k rules.Check) bool { return k.Line == clause.Line }) {
+		if slices.ContainsFunc(r.Checks, func(k rules.Check) bool { return cites(clause, k.Path, k.Line) }) {
 			checked = append(checked, clause)
-		} else if clause.Kind == rules.Prose && clause.Prose() != "" {
+		} else if asks(clause) {
 			unchecked = append(unchecked, clause)
 		}
 	}
@@ -110,6 +106,9 @@ func (a *App) propose(ctx context.Context, r *rules.Rule, files []string, tell f
 	}
 	text := fmt.Sprintf("Some of the repository's files: %s\n\n%s, whose globs start at ./%s:\n%s",
 		strings.Join(sample, " "), r.Path, r.Dir, render.Numbered(unchecked))
+	type proposals struct {
+		Checks []proposal `json:"checks"`
+	}
 	answer, err := consult[proposals](ctx, a, enforceInstructions+check.Forms(), text)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -51,12 +52,11 @@ func (a *App) TestRules(ctx context.Context, name string, done func(*Case)) ([]*
 }
 
 func readCases(file string) (cases []*Case, err error) {
-	f, err := os.Open(file)
+	data, err := os.ReadFile(file)
 	if err != nil {
 		return nil, errors.Unwrap(err)
 	}
-	defer f.Close()
-	decoder := yaml.NewDecoder(f)
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	decoder.KnownFields(true)
 	if err := decoder.Decode(&cases); err != nil && !errors.Is(err, io.EOF) {
 		return nil, err

@@ -121,71 +121,65 @@ type Finding struct {
 	Detail string `json:"detail"`
 }
 
-type doctor struct {
-	*App
-	tell    func(Finding)
-	failure error
-}
+// diagnosis tells of good if err is nil, and otherwise of err, with the status bad.
+type diagnosis func(name, good, bad string, err error)
 
 // Doctor examines what Open returned, and then the machine and the model. A model may be slow, so tell is given each
 // finding as it is made. The error is that of the first one that fails.
-func Doctor(ctx context.Context, a *App, openErr error, tell func(Finding)) error {
-	d := &doctor{App: a, tell: tell}
-	d.found("config", config.Path(), "fail", openErr)
+func Doctor(ctx context.Context, a *App, openErr error, tell func(Finding)) (failure error) {
+	found := func(name, good, bad string, err error) {
+		if err == nil {
+			tell(Finding{name, "ok", good})
+			return
+		}
+		tell(Finding{name, bad, err.Error()})
+		if bad == "fail" && failure == nil {
+			failure = Shown{err}
+		}
+	}
+	found("config", config.Path(), "fail", openErr)
 	if openErr == nil {
-		d.checkMachine()
-		d.checkModel(ctx)
+		a.examineMachine(found)
+		a.examineModel(ctx, found)
 	}
-	return d.failure
+	return failure
 }
 
-// found tells of good if err is nil, and otherwise of err, with the status bad.
-func (d *doctor) found(name, good, bad string, err error) {
-	if err == nil {
-		d.tell(Finding{name, "ok", good})
-		return
-	}
-	d.tell(Finding{name, bad, err.Error()})
-	if bad == "fail" && d.failure == nil {
-		d.failure = Shown{err}
-	}
-}
-
-func (d *doctor) checkMachine() {
-	w := d.Workspace
+func (a *App) examineMachine(found diagnosis) {
+	w := a.Workspace
 	_, err := exec.LookPath("git")
-	d.found("git", w.Repo.Root, "warn", cmp.Or(
+	found("git", w.Repo.Root, "warn", cmp.Or(
 		unless(err == nil, "the git program is missing; install it for history, commits and `agent check`"),
 		unless(w.Repo.InGit, "this is not a git repository, so this folder serves as the root; run `git init`")))
 	err = w.Choose(func(*agent.Choices) {})
-	d.found("state", config.StateDir(), "fail", unless(err == nil, "%w; make it writable, or set XDG_STATE_HOME", err))
+	found("state", config.StateDir(), "fail", unless(err == nil, "%w; make it writable, or set XDG_STATE_HOME", err))
 	set := w.Loader.Load(w.Base.Dir)
-	d.found("rules", fmt.Sprintf("%d found", len(set.Rules)), "warn",
+	found("rules", fmt.Sprintf("%d found", len(set.Rules)), "warn",
 		unless(len(set.Problems) == 0, "some have problems; see `agent rules lint`"))
 	version, err := agent.ProbeSyntax()
-	d.found("ast-grep", version, "warn", err)
+	found("ast-grep", version, "warn", err)
 	err = agent.ProbeSandbox()
-	d.found("sandbox", "commands write only here and in caches, and have no network", "warn", cmp.Or(
-		unless(d.Config.Sandbox.Enabled, "it is off, so each command needs approval; set enabled = true under [sandbox]"),
+	found("sandbox", "commands write only here and in caches, and have no network", "warn", cmp.Or(
+		unless(a.Config.Sandbox.Enabled, "it is off, so each command needs approval; set enabled = true under [sandbox]"),
 		unless(err == nil, "%w; without it, each command needs approval", err)))
 }
 
-func (d *doctor) checkModel(ctx context.Context) {
-	model, _, note, err := d.Models(ctx)
+func (a *App) examineModel(ctx context.Context, found diagnosis) {
+	model, _, note, err := a.Models(ctx)
 	if err != nil {
-		d.found("model", "", "fail", err)
+		found("model", "", "fail", err)
 		return
 	}
-	d.found("model", cmp.Or(note, model.Name()), "", nil)
+	found("model", cmp.Or(note, model.Name()), "", nil)
 
 	pieces := 0
 	count := llm.Request{Messages: []llm.Message{{Role: "user", Content: "Count from 1 to 10, in words."}}}
 	_, err = model.Complete(ctx, count, func(llm.Delta) { pieces++ })
-	d.found("endpoint", "it answers, accepts the key and knows the model", "fail", modelFault(err))
+	found("endpoint", "it answers, accepts the key and knows the model", "fail", modelFault(err))
 	if err != nil { // it says whether the address, the key or the model's name is at fault
 		return
 	}
-	d.found("streaming", "replies arrive in pieces", "warn",
+	found("streaming", "replies arrive in pieces", "warn",
 		unless(pieces > 1, "the reply came in one piece; turn off buffering in any proxy"))
 
 	reply, err := model.Complete(ctx, llm.Request{
@@ -193,11 +187,11 @@ func (d *doctor) checkModel(ctx context.Context) {
 		Tools: []llm.Tool{{Name: "read", Description: "Read a file.",
 			Schema: []byte(`{"type":"object","properties":{"path":{"type":"string"}},"required":["path"]}`)}}}, nil)
 	called := slices.ContainsFunc(reply.Message.Calls, func(c llm.Call) bool { return c.Name == "read" && !c.Broken })
-	d.found("tool calls", "the model calls tools", "fail", modelFault(cmp.Or(err, unless(called,
+	found("tool calls", "the model calls tools", "fail", modelFault(cmp.Or(err, unless(called,
 		"it answered without calling the tool; use a model made for tools, and turn on the server's tool parser"))))
 
 	window := model.Window(ctx)
-	d.found("window", fmt.Sprintf("%d tokens", window), "warn", cmp.Or(
+	found("window", fmt.Sprintf("%d tokens", window), "warn", cmp.Or(
 		unless(window > 0, "its size is unknown, so compaction waits for an overflow; set context_window to start sooner"),
 		unless(window >= 16_000, "%d tokens is small for a coding agent; "+
 			"raise OLLAMA_CONTEXT_LENGTH, or llama.cpp's -c, to 32768 or more", window)))

@@ -149,9 +149,7 @@ func (p *Prompt) undo(ctx context.Context, _ string) error {
 
 func (p *Prompt) commit(ctx context.Context, hint string) error {
 	output, err := p.Agent.Commit(ctx, hint)
-	if output != "" { // after a failure too: it holds what a hook said
-		p.ui.Print(output)
-	}
+	p.ui.Print(output) // after a failure too: it holds what a hook said
 	return err
 }
 
@@ -160,5 +158,18 @@ func (p *Prompt) compact(ctx context.Context, _ string) error { return p.Agent.C
 func (p *Prompt) reset(context.Context, string) error {
 	p.Agent.Reset()
 	p.ui.Print("This is a new conversation.")
+	return nil
+}
+
+func (p *Prompt) model(ctx context.Context, name string) error {
+	if name != "" {
+		model, _, err := p.app.Config.Open(ctx, name)
+		if err != nil {
+			return err
+		}
+		p.Agent.SetModel(model)
+	}
+	used := render.Usage(p.Agent.Conversation().Usage)
+	p.ui.Print(fmt.Sprintf("The model is %s.\nThis conversation has used %s.", p.Agent.Model.Name(), used))
 	return nil
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,6 +14,51 @@ import (
 	"ruleagent/cmd/internal/term"
 )
 
+// Root returns the commands, for the man pages.
+func Root() *cobra.Command { return rootCommand(&env{}) }
+
+func rootCommand(e *env) *cobra.Command {
+	root := e.conversation("agent [PROMPT]", "agent", "A coding agent whose rules you can prove")
+	root.Long = root.Short + ".\n\nWith a PROMPT it runs one turn in Agent mode; without one it is interactive."
+	root.Example = `  agent "add a health endpoint"
+  agent plan "add endpoint"
+  agent why indentation
+  agent check --staged`
+	root.Version, root.SilenceUsage, root.SilenceErrors = version, true, true
+	root.Args, root.PersistentPreRunE = notATypo, noEmptyFlags
+	root.SetOut(e.out)
+	root.SetErr(e.err)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+
+	f := root.PersistentFlags()
+	f.StringVarP(&e.flags.Dir, "directory", "C", ".", "run as if started in `DIR`")
+	f.StringVar(&e.flags.Model, "model", "", "the model, as provider/name or a profile's name")
+	f.StringVar(&e.flags.BaseURL, "base-url", "", "an OpenAI-compatible endpoint")
+	f.StringVar(&e.flags.RouterModel, "router-model", "", "a cheaper model to choose model_decision rules")
+	f.IntVar(&e.flags.MaxSteps, "max-steps", 0, "stop a turn after `N` model calls (default 100)")
+	f.BoolVar(&e.json, "json", false, "write JSON")
+	f.BoolVarP(&e.flags.Yes, "yes", "y", false, "approve what needs approval; this lifts no check and is not trust")
+	f.BoolVar(&e.flags.Trust, "trust", false, "run this repository's commands, for this run only")
+	f.StringArrayVar(&e.flags.Files, "file", nil, "bring in the file at `PATH`, and its rules")
+	f.StringArrayVar(&e.flags.Named, "rule", nil, "load the rule `NAME`")
+	f.StringArrayVar(&e.flags.Without, "without", nil, "leave out the rule `NAME`, and its checks")
+	f.BoolVar(&e.flags.NoRules, "no-rules", false, "leave out every rule that is not named")
+	for _, flag := range []string{"rule", "without"} {
+		_ = root.RegisterFlagCompletionFunc(flag, e.completeRule) // fails only for an unknown flag
+	}
+
+	addCommands(e, root)
+	root.InitDefaultCompletionCmd()
+	completion, _, _ := root.Find([]string{"completion"})
+	completion.Args = nil
+	completion.RunE = func(*cobra.Command, []string) error { // cobra would show help, and succeed
+		return errors.New("usage: agent completion bash|zsh|fish|powershell")
+	}
+	return root
+}
+
 func addCommands(e *env, root *cobra.Command) {
 	root.AddCommand(
 		e.conversation("run [PROMPT]", "agent", "Agent mode: read, edit and run commands"),
@@ -22,9 +68,10 @@ func addCommands(e *env, root *cobra.Command) {
 	rules := e.add(root, "rules", "List the rules: which apply, and why", e.listRules)
 	rules.PersistentFlags().StringVar(&e.mode, "mode", "agent", "agent, plan or chat")
 	e.add(rules, "show NAME", "Show a rule with its line numbers", e.showRule)
-	addLint(e, rules)
+	lint := e.add(rules, "lint", "Find faults in the rules", e.lint)
+	lint.Flags().BoolVar(&e.deep, "deep", false, "also ask the model for subtler conflicts and rewrites")
 	e.add(rules, "stats", "Show how often each rule was sent, why, and at what cost", e.stats)
-	addEnforce(e, rules)
+	e.add(rules, "enforce [NAME]", "Have the model propose checks for prose rules", e.enforce)
 	e.add(rules, "test [FILE]", "Test that example messages and paths load the right rules", e.testRules)
 	create := e.add(rules, "new NAME", "Create a rule", e.newRule)
 	create.ValidArgsFunction = nil
@@ -44,7 +91,12 @@ func addCommands(e *env, root *cobra.Command) {
 	e.add(rules, "disable NAME", "Turn a rule off for you, in this repository", e.setDisabled(true))
 	e.add(rules, "enable NAME", "Turn a rule back on", e.setDisabled(false))
 
-	addWhy(e, root)
+	why := e.add(root, "why [TOPIC]...",
+		"Show the rule that governs a topic, or the rules of a line or a turn, with no model", e.why)
+	why.Flags().StringVar(&e.mode, "mode", "agent", "agent, plan or chat")
+	why.Flags().StringVar(&e.at, "at", "", "show the turn that wrote `PATH:LINE`, and its rules")
+	why.Flags().BoolVar(&e.last, "last", false,
+		"answer from the record of the last turn, not from the files as they are now")
 	addCheck(e, root)
 	e.add(root, "skills", "List the skills that /name starts", e.skills)
 	draft := e.add(root, "init", "Draft an AGENTS.md from what the repository has, or add templates", e.initRules)
@@ -98,4 +150,34 @@ func (e *env) completeRule(cmd *cobra.Command, _ []string, _ string) (names []st
 		}
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp
+}
+
+// notATypo keeps `agent chek` from being sent to a model as a prompt.
+func notATypo(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 || len(args[0]) < 3 {
+		return nil
+	}
+	if len(args) == 1 && args[0] == "version" {
+		return errors.New("did you mean `agent --version`?")
+	}
+	cmd.SuggestionsMinimumDistance = min(len(args[0])/5+1, 2)
+	for _, near := range cmd.SuggestionsFor(args[0]) {
+		// More words than two are a sentence, unless they go on with a subcommand.
+		meant, _, _ := cmd.Find(append([]string{near}, args[1:]...))
+		if len(args) <= 2 || meant.Parent() != cmd {
+			return fmt.Errorf("%q is not a command; did you mean `agent %s`? To send it as a prompt, use `agent run`",
+				args[0], near)
+		}
+	}
+	return nil
+}
+
+// noEmptyFlags keeps --base "$UNSET" from checking nothing, and passing.
+func noEmptyFlags(cmd *cobra.Command, _ []string) error {
+	for _, name := range []string{"base", "resume", "plan", "output"} {
+		if f := cmd.Flags().Lookup(name); f != nil && f.Changed && f.Value.String() == "" {
+			return fmt.Errorf("--%s is empty; give it a value, or leave it out", name)
+		}
+	}
+	return nil
 }

@@ -24,12 +24,10 @@ type arguments struct {
 	Base  string   `json:"base"`
 }
 
-type tool struct {
+var tools = []struct {
 	name, about, properties string
 	answer                  func(context.Context, *app.App, arguments) (string, error)
-}
-
-var tools = []tool{
+}{
 	{"rules", "The rules to follow for these files, which need not exist yet. Call it before writing them.",
 		`{"paths":{"type":"array","items":{"type":"string"}}}`, rules},
 	{"rule", "One rule's text, by its name or path.", `{"name":{"type":"string"}},"required":["name"]`, rule},
@@ -39,31 +37,27 @@ var tools = []tool{
 		`{"base":{"type":"string"}}`, check},
 }
 
-// New returns a server for the repository that the flags name.
-func New(flags app.Flags) *sdk.Server {
-	server := sdk.NewServer(&sdk.Implementation{Name: "ruleagent", Version: flags.Version}, nil)
+// New returns a server for the repository that the flags name. It opens that anew for each call, so that calls can
+// overlap and none sees stale rules or settings.
+func New(f app.Flags) *sdk.Server {
+	server := sdk.NewServer(&sdk.Implementation{Name: "ruleagent", Version: f.Version}, nil)
 	for _, t := range tools {
-		schema := json.RawMessage(`{"type":"object","additionalProperties":false,"properties":` + t.properties + `}`)
-		hints := &sdk.ToolAnnotations{ReadOnlyHint: true}
-		sdk.AddTool(server, &sdk.Tool{Name: t.name, Description: t.about, Annotations: hints, InputSchema: schema},
-			t.handler(flags))
+		tool := &sdk.Tool{Name: t.name, Description: t.about, Annotations: &sdk.ToolAnnotations{ReadOnlyHint: true},
+			InputSchema: json.RawMessage(`{"type":"object","additionalProperties":false,"properties":` + t.properties + `}`)}
+		handle := func(ctx context.Context, _ *sdk.CallToolRequest, in arguments) (*sdk.CallToolResult, any, error) {
+			var warnings string
+			flags := app.Flags{Flags: f.Flags, Dir: f.Dir, Without: f.Without, Files: in.Paths}
+			a, err := app.Open(ctx, flags, func(warning string) { warnings += warning + "\n" })
+			if err != nil {
+				return nil, nil, err
+			}
+			answer, err := t.answer(ctx, a, in)
+			text := term.Clean(a.Redact(warnings + strings.TrimSuffix(answer, "\n") + "\n"))
+			return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: text}}}, nil, err
+		}
+		sdk.AddTool(server, tool, handle)
 	}
 	return server
-}
-
-// handler opens the repository anew for each call, so that calls can overlap and none sees stale rules or settings.
-func (t tool) handler(f app.Flags) sdk.ToolHandlerFor[arguments, any] {
-	return func(ctx context.Context, _ *sdk.CallToolRequest, in arguments) (*sdk.CallToolResult, any, error) {
-		var warnings string
-		flags := app.Flags{Flags: f.Flags, Dir: f.Dir, Without: f.Without, Files: in.Paths}
-		a, err := app.Open(ctx, flags, func(warning string) { warnings += warning + "\n" })
-		if err != nil {
-			return nil, nil, err
-		}
-		answer, err := t.answer(ctx, a, in)
-		text := term.Clean(a.Redact(warnings + strings.TrimSuffix(answer, "\n") + "\n"))
-		return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: text}}}, nil, err
-	}
 }
 
 func rules(ctx context.Context, a *app.App, _ arguments) (string, error) {

@@ -1,16 +1,59 @@
+// Package cli is the command line: flags, commands and exit statuses.
 package cli
 
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/app"
 	"ruleagent/cmd/internal/term"
 )
+
+// version is that of the source. A release build may set another.
+var version = "0.1.0"
+
+// errFound ends a command that has listed violations, lint errors or failed tests.
+var errFound = app.Shown{Err: errors.New("faults were found")}
+
+// Main runs a command line and returns its exit status.
+func Main(args []string, in io.Reader, out, errOut io.Writer) int {
+	writable, fail := context.WithCancelCause(context.Background())
+	defer fail(nil)
+	ctx, stop := signal.NotifyContext(writable, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	e := &env{in: in, out: watched{out, fail}, err: errOut, stdout: out, writable: writable}
+	e.flags.Version = version
+	root := rootCommand(e)
+	root.SetArgs(args)
+	err := root.ExecuteContext(ctx)
+	switch {
+	case writable.Err() != nil:
+		e.note(fmt.Sprintf("agent: standard output could not be written (%v); free some space, or send it elsewhere",
+			context.Cause(writable)))
+		return 2
+	case err == nil:
+		return 0
+	case errors.Is(err, context.Canceled) || ctx.Err() != nil:
+		return 130
+	case !errors.As(err, new(app.Shown)):
+		e.note("agent: " + err.Error())
+	}
+	switch {
+	case errors.Is(err, errFound), errors.Is(err, agent.ErrViolation):
+		return 1
+	case errors.Is(err, agent.ErrModel), errors.Is(err, agent.ErrLimit):
+		return 3
+	}
+	return 2
+}
 
 // env is what every command is given: the streams, the command line, and the repository once it is open.
 type env struct {
@@ -26,11 +69,11 @@ type env struct {
 	*app.App
 
 	// The flags of one command, or of a few.
-	mode, carryOut          string
-	rule                    agent.RuleChange
-	user, plan              bool // the scope is otherwise the project
-	templates               []string
-	list, revoke, modelName bool
+	mode, carryOut, at                  string
+	rule                                agent.RuleChange
+	user, plan                          bool // the scope is otherwise the project
+	templates                           []string
+	list, revoke, modelName, deep, last bool
 }
 
 // watched ends the command when a write fails: nobody would see what it went on to do.
