@@ -25,7 +25,7 @@ filler: >
 
 # Faint words count for little in a question, unless it has no others.
 faint: >
-  any, ask, cover, forbid, protect, refuse, require, stop, prevent, demand, allow, mention, decide, happen, set, put, add,
+  when not, if not, wenn nicht, any, ask, cover, forbid, protect, refuse, require, stop, prevent, demand, allow, mention, decide, happen, set, put, add,
   write, written, go, where, one, like, way, thing, something, someone, somebody, stuff, kind, sort of, want, take, give, let,
   look, see, know, think, come, got, pick, choose, fine, good, right, safe, proper, best, really, still, even, too, very,
   much, often, far, out, off, over, inside, within, without, instead, because, while, once, again, now, yet, else, same,

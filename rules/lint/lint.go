@@ -4,6 +4,7 @@ package lint
 
 import (
 	"cmp"
+	_ "embed"
 	"fmt"
 	"path"
 	"regexp"
@@ -11,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
 
 	"ruleagent/rules"
 )
@@ -84,14 +87,12 @@ func (l *linter) readme(r *rules.Rule) {
 	}
 }
 
-var skillName = lazy(`^[a-z0-9]+(?:-[a-z0-9]+)*$`)
-
 func (l *linter) skill(r *rules.Rule) {
 	if !r.Skill() {
 		return
 	}
 	switch folder := path.Base(path.Dir(r.Path)); {
-	case !skillName().MatchString(r.Name) || len(r.Name) > maxSkillName:
+	case !patterns().SkillName.MatchString(r.Name) || len(r.Name) > maxSkillName:
 		l.add(rules.Warning, r.Path, 1, "skill-name", "other tools may refuse the name %s; use up to %d lower-case "+
 			"letters, digits and single hyphens", quote(r.Name), maxSkillName)
 	case r.Name != folder:
@@ -168,33 +169,22 @@ func quote(text string) string {
 	return `"` + text + `"`
 }
 
-func lazy(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
+//go:embed patterns.yaml
+var patternFile []byte
 
-var (
-	wordings = []struct {
-		pattern func() *regexp.Regexp
-		advice  string
-	}{
-		{lazy(`(?i)^(?:always |please )?try to\b|^尽量`), "makes the rule optional; give the instruction, and name any exception"},
-		{lazy(`(?i)\b(?:when|where|as) (?:necessary|needed|appropriate)\.?$|^(?:when|where) necessary|^必要时|^适当`),
-			"leaves the model to guess when; name the condition"},
-		{lazy(`(?i)^(?:always )?(?:write|use|add|implement|ensure|maintain) (?:good|clean|proper|appropriate|high-quality|robust)\b|` +
-			`\b(?:follow|use|apply) (?:\w+ ){0,2}best practices\.?$|\b(?:properly|appropriately)\.?$|遵循.{0,12}最佳实践。?$`),
-			"names no standard; say what to do, or give an example"},
+type patternSet struct {
+	Vague []struct {
+		Pattern *regexp.Regexp
+		Advice  string
 	}
-
-	// concrete is a sign that the clause goes on to say what it means, or is a label, a table row or a quotation.
-	concrete = lazy("[`:：(（|\"“—?？→]|\\d| - |\\b(?:e\\.g|such as|like|with|using|via|by|instead|unless|from)\\b")
-
-	// occasion is a sign that a clause which ends in "when needed" has already said what for.
-	occasion = lazy(`(?i)^use .+ (?:to|for) .+ when needed\.?$`)
-)
-
-func explained(text string) bool {
-	return utf8.RuneCountInString(text) > maxVagueLen || concrete().MatchString(text) || occasion().MatchString(text)
+	Explained, Hypothetical, Placeholder, SkillName *regexp.Regexp
+	References                                      []reference
 }
+
+var patterns = sync.OnceValue(func() (set patternSet) {
+	_ = yaml.Unmarshal(patternFile, &set) // a fault in this file fails every test
+	return set
+})
 
 func (l *linter) vague(live []*rules.Rule) {
 	seen := map[string]bool{} // copies of a rule are mended together
@@ -205,15 +195,16 @@ func (l *linter) vague(live []*rules.Rule) {
 		count := 0
 		for _, c := range r.Clauses {
 			text := strings.ReplaceAll(c.Prose(), "**", "")
-			if c.Kind != rules.Prose || count == maxVague || explained(text) {
+			explained := utf8.RuneCountInString(text) > maxVagueLen || patterns().Explained.MatchString(text)
+			if c.Kind != rules.Prose || count == maxVague || explained {
 				continue
 			}
-			for _, w := range wordings {
-				if phrase := w.pattern().FindString(text); phrase != "" {
+			for _, w := range patterns().Vague {
+				if phrase := w.Pattern.FindString(text); phrase != "" {
 					count++
 					if !seen[text] {
 						l.add(rules.Warning, c.Path, c.Line, "vague",
-							"in %s, %s %s", quote(text), quote(strings.TrimRight(phrase, ".。")), w.advice)
+							"in %s, %s %s", quote(text), quote(strings.TrimRight(phrase, ".。")), w.Advice)
 					}
 					seen[text] = true
 					break
