@@ -88,15 +88,10 @@ func (g *Guard) Finish(ctx context.Context) (Verdict, Changed, error) {
 	commits, commitsErr := g.Turn.Commits(ctx)
 	turn := &g.State.Turn
 	v := g.inspect(ctx, work, commits)
-	paths := slices.Concat(pathsIn(work, commits), turn.Inherited)
-	changed := Changed{Paths: slices.Compact(slices.Sorted(slices.Values(paths))), commits: len(commits)}
-	changed.checks = g.checks(g.Rules(workspace.UsesOf(rules.Touched, paths)...))
+	paths := pathsIn(work, commits, turn.Inherited...)
+	changed := Changed{paths, g.checks(g.rulesOf(paths)), len(commits)}
 	v = g.add(v, slices.Concat(check.Whole(changed.checks, pathsIn(work, commits)), turn.Failing))
-	for _, c := range check.Due(changed.checks, paths) {
-		if !c.BeforeCommit && !turn.Checked {
-			v.Due = append(v.Due, c)
-		}
-	}
+	v.Due = filter(check.Due(changed.checks, paths), func(c rules.Check) bool { return !c.BeforeCommit && !turn.Checked })
 	return v, changed, errors.Join(workErr, commitsErr)
 }
 
@@ -129,19 +124,16 @@ func (g *Guard) Close(last Verdict, changed Changed) Closing {
 		g.Note(Outcome{v.Rule, NotRun, v.Path + ": " + v.Message})
 	}
 	closing := Closing{Outcomes: slices.Clone(g.State.Turn.Ran), Owed: []string{}}
-	owes := len(last.Violations) > 0
-	for _, o := range closing.Outcomes {
-		if o.Result == NotRun && !o.Check.BeforeCommit && !o.Check.Warn { // the first kind has stopped its commit
-			closing.Missed = append(closing.Missed, o)
-			owes = owes || check.SubjectOf(o.Check) != check.Lines // asking again would not teach it a language
-		}
-	}
+	closing.Missed = filter(closing.Outcomes, func(o Outcome) bool {
+		return o.Result == NotRun && !o.Check.BeforeCommit && !o.Check.Warn // the first kind has stopped its commit
+	})
 	for _, c := range changed.checks {
 		if !slices.ContainsFunc(closing.Outcomes, func(o Outcome) bool { return check.Same(c, o.Check) }) {
 			closing.Outcomes = append(closing.Outcomes, g.outcome(c, slices.Concat(last.Violations, last.Warnings), changed))
 		}
 	}
-	if owes {
+	mayYetRun := func(o Outcome) bool { return check.SubjectOf(o.Check) != check.Lines } // no turn teaches it a language
+	if len(last.Violations) > 0 || slices.ContainsFunc(closing.Missed, mayYetRun) {
 		closing.Owed = append(closing.Owed, changed.Paths...)
 	}
 	return closing
@@ -177,11 +169,6 @@ func (g *Guard) Note(o Outcome) {
 	turn.Ran = append(turn.Ran, o)
 }
 
-const (
-	runTimeout   = 15 * time.Minute
-	maxRunOutput = 4000
-)
-
 // Why a run check may not run.
 var (
 	ErrUntrusted = errors.New("it is not trusted; review it with `agent trust`")
@@ -201,9 +188,8 @@ func (g *Guard) MayRun(c rules.Check) error {
 
 // Run runs a run check's command, confined if there is a policy, and returns a violation if it fails.
 func Run(ctx context.Context, w *workspace.Workspace, c rules.Check, policy *sandbox.Policy) (*check.Violation, error) {
-	res, err := shell.Run(ctx, shell.Options{
-		Command: c.Arg, Dir: w.Abs(c.Dir), Env: w.Repo.Env, Timeout: runTimeout, Sandbox: policy,
-	})
+	options := shell.Options{Command: c.Arg, Dir: w.Abs(c.Dir), Env: w.Repo.Env, Timeout: 15 * time.Minute, Sandbox: policy}
+	res, err := shell.Run(ctx, options)
 	if err != nil || res.Exit == 0 && !res.TimedOut {
 		return nil, err
 	}
@@ -211,8 +197,9 @@ func Run(ctx context.Context, w *workspace.Workspace, c rules.Check, policy *san
 	if res.Exit == 127 {
 		return nil, fmt.Errorf("a program is missing: %s", text.Title(output))
 	}
-	if len(output) > maxRunOutput {
-		output = "…" + text.Tail(output, maxRunOutput)
+	const maxOutput = 4000
+	if len(output) > maxOutput {
+		output = "…" + text.Tail(output, maxOutput)
 	}
 	message := strings.TrimSuffix(fmt.Sprintf("`%s` %s:\n%s", c.Arg, res.Ending(), output), ":\n")
 	return &check.Violation{Path: c.Path, Line: c.Line, Message: message, Rule: c}, nil

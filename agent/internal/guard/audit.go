@@ -39,9 +39,6 @@ type Report struct {
 	Sets       []*rules.Set      `json:"-"`        // the rules of the newer state, and then of any older one
 }
 
-// filesAtOnce bounds the memory of a look at every file.
-const filesAtOnce = 2000
-
 // Audit judges a range of changes, whoever made them. Whenever two states are compared, the checks of both apply, so
 // that a change cannot pass by deleting the check that it breaks.
 func (g *Guard) Audit(ctx context.Context, r Range) (*Report, error) {
@@ -60,8 +57,10 @@ func (g *Guard) Audit(ctx context.Context, r Range) (*Report, error) {
 	for _, set := range sets {
 		checks = check.Merge(checks, rules.Resolve(set, g.Workspace.Base).Checks())
 	}
-	report := newReport(len(changes), len(checks))
-	report.Changes, report.Sets = changes, sets
+	report := &Report{
+		Violations: []check.Violation{}, Waivers: []check.Violation{}, NotRun: []rules.Problem{}, Lifted: []string{},
+		Warnings: []check.Violation{}, Files: len(changes), Checks: len(checks), Changes: changes, Sets: sets,
+	}
 	report.noteUnusable(sets[0], g.Workspace.Base)
 	g.auditFiles(ctx, report, checks, sets, changes, r.All)
 	if !r.All {
@@ -73,22 +72,15 @@ func (g *Guard) Audit(ctx context.Context, r Range) (*Report, error) {
 			return nil, err
 		}
 		for _, commit := range commits {
-			report.add(judgeMessage(checks, commit, paths)...)
+			report.add(g.judgeMessage(ctx, checks, commit, paths)...)
 		}
 	}
 	for _, c := range check.Due(checks, paths) {
-		if committing := r.Staged || r.All || r.Base != ""; committing || !c.BeforeCommit {
+		if !c.BeforeCommit || r.Staged || r.All || r.Base != "" {
 			g.auditRun(ctx, report, c, r.NoRun)
 		}
 	}
 	return report, ctx.Err()
-}
-
-func newReport(files, checks int) *Report {
-	return &Report{
-		Violations: []check.Violation{}, Waivers: []check.Violation{}, NotRun: []rules.Problem{}, Lifted: []string{},
-		Warnings: []check.Violation{}, Files: files, Checks: checks,
-	}
 }
 
 // compare returns the changes, and the commit that they start from. With All, contents are read later.
@@ -96,14 +88,10 @@ func (g *Guard) compare(ctx context.Context, r Range) (changes []git.Change, old
 	repo := g.Workspace.Repo
 	switch {
 	case r.All:
-		files := r.Paths
-		if files == nil {
-			files, err = repo.Files(ctx, "")
+		if r.Paths == nil {
+			r.Paths, err = repo.Files(ctx, "")
 		}
-		for _, file := range files {
-			changes = append(changes, git.Change{Path: file})
-		}
-		return changes, "", err
+		return named(r.Paths), "", err
 	case !repo.InGit:
 		return nil, "", errors.New("this is not a git repository, so there are no changes to check; use --all")
 	case r.Staged:
@@ -116,12 +104,17 @@ func (g *Guard) compare(ctx context.Context, r Range) (changes []git.Change, old
 		changes, err = repo.Between(ctx, r.Base, r.Head)
 		return changes, r.Base, err
 	}
-	older, err = repo.MergeBase(ctx, r.Base)
-	if err != nil {
-		return nil, "", err
-	}
+	older, baseErr := repo.MergeBase(ctx, r.Base)
 	changes, err = repo.Since(ctx, r.Base)
-	return changes, older, err
+	return changes, older, cmp.Or(baseErr, err)
+}
+
+// named returns changes that have only their paths.
+func named(paths []string) (changes []git.Change) {
+	for _, path := range paths {
+		changes = append(changes, git.Change{Path: path})
+	}
+	return changes
 }
 
 // load returns the rules of the newer state, and then those of the older one.
@@ -161,20 +154,13 @@ func (g *Guard) auditFiles(
 		return slices.ContainsFunc(sets, func(set *rules.Set) bool { return set.IsRuleFile(path) })
 	}
 	reading := about(check.Lines, checks)
-	for chunk := range slices.Chunk(changes, filesAtOnce) {
+	for chunk := range slices.Chunk(changes, 2000) { // this bounds the memory of a look at every file
 		chunk = slices.Clone(chunk)
 		for i, c := range chunk {
-			if read {
-				chunk[i].New = []byte{} // enough for the checks of its path
-			}
-			if !slices.ContainsFunc(reading, func(k rules.Check) bool { return k.Covers(c.Path) }) {
-				continue
-			}
-			if read {
+			if read && slices.ContainsFunc(reading, func(k rules.Check) bool { return k.Covers(c.Path) }) {
 				chunk[i].New, chunk[i].Omitted = readFile(g.Workspace.Abs(c.Path))
-			}
-			if chunk[i].Omitted {
-				report.skip(c.Path, 1, "unread", "its lines were not checked: it is unreadable, or larger than 16 MiB")
+			} else if read {
+				chunk[i].New = []byte{} // enough for the checks of its path
 			}
 		}
 		found := judge(ctx, checks, isRule, chunk...)
@@ -186,16 +172,18 @@ func (g *Guard) auditFiles(
 	}
 }
 
+// readFile gives binary content, which only the checks of paths judge, for what it cannot read.
 func readFile(abs string) (data []byte, omitted bool) {
 	info, err := os.Lstat(abs)
 	if err != nil || !info.Mode().IsRegular() {
 		return nil, false
 	}
-	if info.Size() > workspace.MaxEditBytes {
-		return nil, true
+	if info.Size() <= workspace.MaxEditBytes {
+		if data, err := os.ReadFile(abs); err == nil {
+			return data, false
+		}
 	}
-	data, err = os.ReadFile(abs)
-	return data, err != nil
+	return []byte{0}, true
 }
 
 func (g *Guard) auditRun(ctx context.Context, report *Report, c rules.Check, noRun bool) {
@@ -220,17 +208,21 @@ func (g *Guard) auditRun(ctx context.Context, report *Report, c rules.Check, noR
 }
 
 func (r *Report) add(found ...check.Violation) {
-	violations, warnings := splitWarnings(found)
-	r.Violations = append(r.Violations, violations...)
-	r.Warnings = append(r.Warnings, warnings...)
+	r.Violations = append(r.Violations, filter(found, func(v check.Violation) bool { return !v.Rule.Warn })...)
+	r.Warnings = append(r.Warnings, filter(found, func(v check.Violation) bool { return v.Rule.Warn })...)
 }
 
 // missed notes a check that did not run. One that only warns cannot fail the report by that either.
 func (r *Report) missed(v check.Violation, code string) {
-	v.Message = fmt.Sprintf("`%s` was not run: %s", v.Rule.Arg, v.Message)
-	if v.Rule.Warn {
+	why := v.Message
+	v.Message = fmt.Sprintf("`%s` was not run: %s", v.Rule.Arg, why)
+	switch {
+	case v.Rule.Warn:
 		r.add(v)
-	} else {
+	case why == unread:
+		r.skip(v.Path, 1, "unread", "its lines were not checked: "+why)
+		r.NotRun = slices.Compact(r.NotRun) // once for a file, however many checks cover it
+	default:
 		r.skip(v.Path, max(v.Line, 1), code, v.Message)
 	}
 }
@@ -241,11 +233,7 @@ func (r *Report) skip(path string, line int, code, message string) {
 
 // noteUnusable reports checks that are malformed, that stand in a broken rule, or that do not hold here.
 func (r *Report) noteUnusable(set *rules.Set, s rules.Situation) {
-	for _, p := range set.Problems {
-		if p.Code == "check" {
-			r.NotRun = append(r.NotRun, p)
-		}
-	}
+	r.NotRun = append(r.NotRun, filter(set.Problems, func(p rules.Problem) bool { return p.Code == "check" })...)
 	for _, e := range rules.Resolve(set, s).Entries {
 		switch {
 		case len(e.Checks) == 0:
@@ -286,12 +274,7 @@ func (g *Guard) Try(ctx context.Context, c rules.Check, pass, fail string) (Tria
 		return Trial{Ran: true}, nil
 	}
 	set, files, err := g.Workspace.LoadAll(ctx)
-	var covered []git.Change
-	for _, file := range files {
-		if c.Covers(file) {
-			covered = append(covered, git.Change{Path: file})
-		}
-	}
+	covered := named(filter(files, c.Covers))
 	var report Report
 	g.auditFiles(ctx, &report, []rules.Check{c}, []*rules.Set{set}, covered, true)
 	return Trial{Covered: len(covered), Tripped: len(report.Violations) + len(report.Warnings), Ran: true, Files: true}, err

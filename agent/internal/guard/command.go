@@ -20,7 +20,7 @@ type Command struct {
 	Written, Moved, Removed []string
 	Restored                []string // what it has git check out or restore
 
-	secret string // the name of a file that it names, and that looks secret
+	secret string // says that it names a file which looks secret, if it does
 }
 
 // ReadCommand works out what a command line would touch, run in the starting folder.
@@ -29,15 +29,11 @@ func ReadCommand(w *workspace.Workspace, line string) (*Command, error) {
 	if err != nil {
 		return nil, err
 	}
-	cmd := &Command{
-		Script:  script,
-		Moved:   filesBelow(w, expand(w, script.Moves)),
-		Removed: filesBelow(w, expand(w, script.Removes)),
-	}
-	for _, abs := range written(w, script) {
+	cmd := &Command{Script: script, Moved: filesBelow(w, script.Moves), Removed: filesBelow(w, script.Removes)}
+	copies := filter(expand(w, script.Into), func(abs string) bool { return isDir(filepath.Dir(abs)) })
+	for _, abs := range append(expand(w, script.Writes), copies...) {
 		cmd.Uses = append(cmd.Uses, w.Uses(rules.Written, abs)...)
-		info, statErr := os.Stat(abs)
-		if rel, err := w.Rel(abs); err == nil && (statErr != nil || !info.IsDir()) {
+		if rel, err := w.Rel(abs); err == nil && !isDir(abs) {
 			cmd.Written = append(cmd.Written, rel)
 		}
 	}
@@ -48,7 +44,7 @@ func ReadCommand(w *workspace.Workspace, line string) (*Command, error) {
 			cmd.Uses = append(cmd.Uses, w.Uses(rules.Touched, abs)...)
 		}
 		if resolved != "" && (w.Private(abs) || w.Private(resolved)) {
-			cmd.secret = filepath.Base(abs)
+			cmd.secret = "it names " + filepath.Base(abs) + ", which looks secret"
 		}
 		if rel, err := w.Inside(abs); err == nil && restores {
 			cmd.Restored = append(cmd.Restored, rel)
@@ -66,25 +62,13 @@ func (cmd *Command) hasGit(subcommands ...string) bool {
 	})
 }
 
-// written returns what a script writes. Only the disk can tell that the target of a copy is a folder to write into.
-func written(w *workspace.Workspace, script *shell.Script) []string {
-	paths := expand(w, script.Writes)
-	for _, target := range paths {
-		if info, err := os.Stat(target); err != nil || !info.IsDir() {
-			continue
-		}
-		for _, c := range script.Commands {
-			if n := len(c.Args); n > 2 && filepath.Base(c.Args[n-1]) == filepath.Base(target) {
-				paths = append(paths, expand(w, []string{filepath.Join(target, filepath.Base(c.Args[n-2]))})...)
-			}
-		}
-	}
-	return paths
+func isDir(abs string) bool {
+	info, err := os.Stat(abs)
+	return err == nil && info.IsDir()
 }
 
 // expand makes absolute paths of a command's words, as the shell would.
-func expand(w *workspace.Workspace, words []string) []string {
-	var paths []string
+func expand(w *workspace.Workspace, words []string) (paths []string) {
 	for _, word := range words {
 		if workspace.InHome(word) {
 			word = w.Abs(word)
@@ -100,10 +84,9 @@ func expand(w *workspace.Workspace, words []string) []string {
 	return paths[:min(len(paths), workspace.MaxNamed)]
 }
 
-// filesBelow lists the repository's files at or below some places.
-func filesBelow(w *workspace.Workspace, places []string) []string {
-	var files []string
-	for _, place := range places {
+// filesBelow lists the repository's files at or below the places that some words name.
+func filesBelow(w *workspace.Workspace, words []string) (files []string) {
+	for _, place := range expand(w, words) {
 		_ = filepath.WalkDir(place, func(name string, entry fs.DirEntry, err error) error {
 			rel, outside := w.Inside(name)
 			if outside != nil || len(files) > 10*workspace.MaxNamed {

@@ -87,13 +87,11 @@ type Verdict struct {
 
 // decided fills in the decision from what was found.
 func (v Verdict) decided() Verdict {
-	switch {
-	case len(v.Violations) > 0:
+	v.Decision = Allow
+	if len(v.Violations) > 0 {
 		v.Decision = Deny
-	case len(v.Waivers) > 0 || v.Reason != "":
+	} else if len(v.Waivers) > 0 || v.Reason != "" {
 		v.Decision = Ask
-	default:
-		v.Decision = Allow
 	}
 	return v
 }
@@ -131,15 +129,16 @@ func (g *Guard) Unseen(uses []rules.Use) []rules.Entry {
 }
 
 func (g *Guard) unseen(view workspace.View, uses []rules.Use) []rules.Entry {
-	var unseen []rules.Entry
-	for _, e := range view.Entries {
+	return filter(view.Entries, func(e rules.Entry) bool {
 		byPath := e.Trigger == rules.FileGlob || e.Trigger == rules.AlwaysOn
 		covers := slices.ContainsFunc(uses, func(u rules.Use) bool { return e.Covers(u.Target) })
-		if e.InForce() && byPath && covers && g.State.Sent[e.Path] != digest(e) {
-			unseen = append(unseen, e)
-		}
-	}
-	return unseen
+		return e.InForce() && byPath && covers && g.State.Sent[e.Path] != digest(e)
+	})
+}
+
+// rulesOf returns the rules, with those of the folders of some paths.
+func (g *Guard) rulesOf(paths []string) workspace.View {
+	return g.Rules(workspace.UsesOf(rules.Touched, paths)...)
 }
 
 // checks returns those of the rules, and those that the author has removed from them.
@@ -149,12 +148,16 @@ func (g *Guard) checks(view workspace.View) []rules.Check {
 
 // about returns the checks that have one subject.
 func about(subject check.Subject, checks []rules.Check) []rules.Check {
-	return slices.DeleteFunc(slices.Clone(checks), func(c rules.Check) bool { return check.SubjectOf(c) != subject })
+	return filter(checks, func(c rules.Check) bool { return check.SubjectOf(c) == subject })
 }
 
 // Lost returns the checks of an earlier view that no longer hold. Whoever drives the guard adds them to the pins,
 // unless a person approved the change that removed them.
 func (g *Guard) Lost(before workspace.View, paths []string) []rules.Check {
-	now := g.checks(g.Rules(workspace.UsesOf(rules.Touched, paths)...))
+	now := g.checks(g.rulesOf(paths))
 	return check.Merge(now, g.checks(before))[len(now):]
+}
+
+func filter[T any](all []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(all), func(item T) bool { return !keep(item) })
 }

@@ -3,8 +3,8 @@ package guard
 import (
 	"context"
 	"fmt"
-	"path"
 	"slices"
+	"strings"
 
 	"ruleagent/agent/internal/astgrep"
 	"ruleagent/agent/internal/text"
@@ -14,28 +14,33 @@ import (
 	"ruleagent/rules/check"
 )
 
+const unread = "it is unreadable, or larger than 16 MiB"
+
 // judge applies checks to changes in the repository. A finding counts only if it is new to every known version of
 // its file: what a merge, a revert or the stash brought is not the author's doing.
 func judge(ctx context.Context, checks []rules.Check, isRule func(string) bool, changes ...git.Change) check.Result {
-	changes = slices.DeleteFunc(slices.Clone(changes), func(c git.Change) bool { return workspace.InHome(c.Path) })
+	changes = filter(changes, func(c git.Change) bool { return !workspace.InHome(c.Path) })
 	var files []check.Change
 	for _, c := range changes {
-		files = append(files, toCheck(c, isRule))
+		path, from := strings.TrimPrefix(c.Path, "./"), strings.TrimPrefix(c.From, "./")
+		files = append(files, check.Change{Path: path, From: from, Old: c.Old, New: c.New, RuleFile: isRule(c.Path)})
 	}
 	checker := astgrep.Checker(ctx)
 	result := checker.Files(checks, files...)
-	for i, c := range changes {
-		change := files[i]
-		here := func(v check.Violation) bool { return v.Path == change.Path || v.Path == change.From }
-		for _, version := range c.Known {
-			if !slices.ContainsFunc(result.Violations, here) && !slices.ContainsFunc(result.Waivers, here) {
-				break
+	for i, c := range files {
+		for _, k := range checks {
+			if changes[i].Omitted && c.New != nil && check.SubjectOf(k) == check.Lines && k.Covers(c.Path) {
+				result.NotRun = append(result.NotRun, check.Violation{Path: c.Path, Line: 1, Message: unread, Rule: k})
 			}
-			if version == nil && c.From != "" { // that side does not have the rename
+		}
+		here := func(v check.Violation) bool { return v.Path == c.Path || v.Path == c.From }
+		for _, version := range changes[i].Known {
+			atFault := slices.ContainsFunc(result.Violations, here) || slices.ContainsFunc(result.Waivers, here)
+			if !atFault || version == nil && c.From != "" { // that side does not have the rename
 				continue
 			}
-			again := checker.Files(checks, check.Change{Path: change.Path, Old: version, New: c.New, RuleFile: change.RuleFile})
-			excused := func(v check.Violation) bool { return here(v) && !has(again.Violations, v) && !has(again.Waivers, v) }
+			again := checker.Files(checks, check.Change{Path: c.Path, Old: version, New: c.New, RuleFile: c.RuleFile})
+			excused := func(v check.Violation) bool { return here(v) && !has(again, v) }
 			result.Violations = slices.DeleteFunc(result.Violations, excused)
 			result.Waivers = slices.DeleteFunc(result.Waivers, excused)
 		}
@@ -43,16 +48,8 @@ func judge(ctx context.Context, checks []rules.Check, isRule func(string) bool, 
 	return result
 }
 
-func toCheck(c git.Change, isRule func(string) bool) check.Change {
-	change := check.Change{Path: path.Clean(c.Path), Old: c.Old, New: c.New, RuleFile: isRule(c.Path)}
-	if c.From != "" {
-		change.From = path.Clean(c.From)
-	}
-	return change
-}
-
-func has(found []check.Violation, v check.Violation) bool {
-	return slices.ContainsFunc(found, func(other check.Violation) bool {
+func has(found check.Result, v check.Violation) bool {
+	return slices.ContainsFunc(slices.Concat(found.Violations, found.Waivers), func(other check.Violation) bool {
 		return other.Path == v.Path && other.Line == v.Line && check.Same(other.Rule, v.Rule)
 	})
 }
@@ -63,20 +60,19 @@ func (g *Guard) inspect(ctx context.Context, files []git.Change, commits []git.C
 	if len(paths)+len(commits) == 0 {
 		return Verdict{}
 	}
-	view := g.Rules(workspace.UsesOf(rules.Touched, paths)...)
+	view := g.rulesOf(paths)
 	checks := g.checks(view)
 	found := judge(ctx, checks, view.Set.IsRuleFile, files...)
 	for _, commit := range commits {
 		committed := judge(ctx, checks, view.Set.IsRuleFile, commit.Changes...)
 		found.Waivers = append(found.Waivers, committed.Waivers...)
+		found.NotRun = append(found.NotRun, committed.NotRun...)
 		if !slices.Contains(g.State.Turn.Replayed, commit.ID) {
-			found.Violations = append(found.Violations, judgeMessage(checks, commit, paths)...)
+			found.Violations = append(found.Violations, g.judgeMessage(ctx, checks, commit, paths)...)
 		}
 		for _, v := range committed.Violations {
-			onDisk := slices.ContainsFunc(found.Violations, func(other check.Violation) bool {
-				return other.Path == v.Path && other.Message == v.Message
-			})
-			if !onDisk {
+			same := func(onDisk check.Violation) bool { return onDisk.Path == v.Path && onDisk.Message == v.Message }
+			if !slices.ContainsFunc(found.Violations, same) {
 				v.Message += fmt.Sprintf(" (in commit %.8s; amend that, or commit the repair)", commit.ID)
 				found.Violations = append(found.Violations, v)
 			}
@@ -85,41 +81,31 @@ func (g *Guard) inspect(ctx context.Context, files []git.Change, commits []git.C
 	return g.verdict(found)
 }
 
-// judgeMessage holds the message of a commit of some paths against the checks that concern it.
-func judgeMessage(checks []rules.Check, commit git.Commit, paths []string) []check.Violation {
-	if commit.Merge {
+// judgeMessage holds the message of a commit that was made against the checks that concern it. Its files are among
+// the paths, and git is asked which only when that matters.
+func (g *Guard) judgeMessage(ctx context.Context, checks []rules.Check, c git.Commit, paths []string) []check.Violation {
+	found := check.Message(concerning(checks, paths), c.Message)
+	if c.Merge || len(found) == 0 {
 		return nil
 	}
-	found := check.Message(concerning(checks, paths), commit.Message)
+	if own, err := g.Workspace.Repo.Between(ctx, c.ID+"^", c.ID); err == nil { // a first commit has no parent
+		found = check.Message(concerning(checks, workspace.Paths(own)), c.Message)
+	}
 	for i := range found {
-		if commit.ID != "" {
-			found[i].Message += fmt.Sprintf(" (commit %.8s)", commit.ID)
-		}
+		found[i].Message += fmt.Sprintf(" (commit %.8s)", c.ID)
 	}
 	return found
 }
 
 // concerning returns the checks that speak of a commit: those of the whole repository, and those that cover a path.
 func concerning(checks []rules.Check, paths []string) []rules.Check {
-	return slices.DeleteFunc(slices.Clone(checks), func(c rules.Check) bool {
-		return (c.In != nil || c.Dir != "") && !slices.ContainsFunc(paths, c.Covers)
+	return filter(checks, func(c rules.Check) bool {
+		return c.In == nil && c.Dir == "" || slices.ContainsFunc(paths, c.Covers)
 	})
 }
 
-// splitWarnings separates the violations of checks that only warn.
-func splitWarnings(found []check.Violation) (violations, warnings []check.Violation) {
-	for _, v := range found {
-		if v.Rule.Warn {
-			warnings = append(warnings, v)
-		} else {
-			violations = append(violations, v)
-		}
-	}
-	return violations, warnings
-}
-
-func pathsIn(files []git.Change, commits []git.Commit) []string {
-	paths := workspace.Paths(files)
+func pathsIn(files []git.Change, commits []git.Commit, paths ...string) []string {
+	paths = append(workspace.Paths(files), paths...)
 	for _, commit := range commits {
 		paths = append(paths, workspace.Paths(commit.Changes)...)
 	}
@@ -135,7 +121,6 @@ func plainKey(v check.Violation) string { return v.Path + " " + v.Message + " " 
 // verdict sorts what was found: a waiver that a person has answered needs no second question.
 func (g *Guard) verdict(found check.Result) Verdict {
 	v := Verdict{NotRun: found.NotRun}
-	v.Violations, v.Warnings = splitWarnings(found.Violations)
 	asked := map[string]bool{}
 	for _, w := range found.Waivers {
 		key := WaiverKey(w)
@@ -143,23 +128,25 @@ func (g *Guard) verdict(found check.Result) Verdict {
 		case w.Rule.Warn, asked[key], slices.Contains(g.State.Waived, key), slices.Contains(g.State.Waived, plainKey(w)):
 		case slices.Contains(g.State.Turn.Declined, key):
 			w.Message = fmt.Sprintf("this breaks %s, and agent:allow needs the user's approval at a prompt", w.Rule)
-			v.Violations = append(v.Violations, w)
+			found.Violations = append(found.Violations, w)
 		default:
 			v.Waivers = append(v.Waivers, w)
 		}
 		asked[key] = true
 	}
-	for _, violation := range v.Violations {
-		g.State.Turn.Tripped = check.Merge(g.State.Turn.Tripped, []rules.Check{violation.Rule})
-	}
-	return v.decided()
+	return g.add(v, found.Violations)
 }
 
-// add puts more violations into a verdict.
+// add puts more findings into a verdict.
 func (g *Guard) add(v Verdict, found []check.Violation) Verdict {
-	more := g.verdict(check.Result{Violations: found})
-	v.Violations = append(v.Violations, more.Violations...)
-	v.Warnings = append(v.Warnings, more.Warnings...)
+	for _, finding := range found {
+		if finding.Rule.Warn {
+			v.Warnings = append(v.Warnings, finding)
+		} else {
+			v.Violations = append(v.Violations, finding)
+			g.State.Turn.Tripped = check.Merge(g.State.Turn.Tripped, []rules.Check{finding.Rule})
+		}
+	}
 	return v.decided()
 }
 

@@ -108,12 +108,13 @@ func (r *reader) paths(c call) {
 	}
 	sources, target := files[:len(files)-1], files[len(files)-1]
 	into := len(files) > 2 || len(folders) > 0 || strings.HasSuffix(target.text, "/") || oneOf(target.text, ". ..")
+	list := &r.Writes
+	if !into {
+		c.dir.add(list, target)
+		list = &r.Into
+	}
 	for _, from := range sources {
-		to := target
-		if into {
-			to = word{path.Join(target.text, path.Base(from.text)), target.literal && from.literal}
-		}
-		c.dir.add(&r.Writes, to)
+		c.dir.add(list, word{path.Join(target.text, path.Base(from.text)), target.literal && from.literal})
 	}
 	if c.program == "mv" || c.git == "mv" {
 		c.dir.add(&r.Moves, sources...)

@@ -19,6 +19,7 @@ import (
 type Script struct {
 	Commands []Command
 	Writes   []string // targets of redirects, tee, truncate, dd, sed -i, cp, mv and the like
+	Into     []string // what a copy writes instead if its target is a folder, which only the disk can tell
 	Removes  []string // operands of rm, git rm, and compressors that do not keep them
 	Moves    []string // sources of mv
 	Words    []string // every operand or redirect that could be a path
@@ -162,7 +163,6 @@ func (r *reader) words(n *syntax.CallExpr) (words []word) {
 
 // word removes the quoting from a word whose value is known without running anything.
 func (r *reader) word(w *syntax.Word) word {
-	source := word{text: r.source[w.Pos().Offset():min(int(w.End().Offset()), len(r.source))]}
 	braces := *w
 	syntax.SplitBraces(&braces)
 	if !slices.ContainsFunc(braces.Parts, expands) {
@@ -170,7 +170,7 @@ func (r *reader) word(w *syntax.Word) word {
 			return word{fields[0], true}
 		}
 	}
-	return source
+	return word{text: r.source[w.Pos().Offset():min(int(w.End().Offset()), len(r.source))]}
 }
 
 // expands reports whether part of a word is more than text, quotes and command substitutions.
