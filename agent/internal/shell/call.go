@@ -125,9 +125,14 @@ func (c call) has(names string) bool { return len(c.values(names)) > 0 }
 
 // find returns the first row of a list in programs.toml that fits the call.
 func (c call) find(list string) (row, bool) {
+	matches := func(pattern, text string) bool { return regexp.MustCompile(pattern).MatchString(text) }
 	for _, r := range table()[list] {
-		named := oneOf(c.git, r.Git) || c.git == "" && oneOf(c.program, r.Programs)
-		if named && c.meets(r) {
+		if (oneOf(c.git, r.Git) || c.git == "" && oneOf(c.program, r.Programs)) &&
+			(r.With == "" || c.has(r.With)) && !c.has(r.Without) &&
+			(r.Action == "" || len(c.operands) > 0 && matches("^("+r.Action+")$", c.operands[0].text)) &&
+			(r.Args == "" || matches(r.Args, spaced(c.args))) &&
+			(r.Except == "" || !matches(r.Except, spaced(c.args))) &&
+			(!r.Unknown || !joined(c.args, "").literal) {
 			return r, true
 		}
 	}
@@ -137,15 +142,6 @@ func (c call) find(list string) (row, bool) {
 func (c call) in(list string) bool {
 	_, found := c.find(list)
 	return found
-}
-
-func (c call) meets(r row) bool {
-	matches := func(pattern, text string) bool { return regexp.MustCompile(pattern).MatchString(text) }
-	return (r.With == "" || c.has(r.With)) && !c.has(r.Without) &&
-		(r.Action == "" || len(c.operands) > 0 && matches("^("+r.Action+")$", c.operands[0].text)) &&
-		(r.Args == "" || matches(r.Args, spaced(c.args))) &&
-		(r.Except == "" || !matches(r.Except, spaced(c.args))) &&
-		(!r.Unknown || !joined(c.args, "").literal)
 }
 
 // spaced writes words as the table's regular expressions expect them.
@@ -158,3 +154,31 @@ func spaced(words []word) string {
 }
 
 func oneOf(text, list string) bool { return slices.Contains(strings.Fields(list), text) }
+
+// files leaves out the operands that name nothing, such as the empty suffix that BSD's sed takes after -i.
+func (c call) files() []word {
+	return slices.DeleteFunc(slices.Clone(c.operands), func(w word) bool { return w.text == "" || w.text == "-" })
+}
+
+func (c call) written() []word {
+	writer, writes := c.find("writes")
+	if writer.Options != "" || !writes {
+		return c.values(writer.Options)
+	}
+	return skip(c.files(), writer.Skip)
+}
+
+func (c call) danger() string {
+	if c.git == "submodule" && len(c.operands) > 0 && c.operands[0].text == "foreach" {
+		foreach := newCall("", c.args[slices.Index(c.args, c.operands[0]):])
+		each := reader{Script: &Script{}}
+		each.nested(joined(foreach.operands, " "))
+		if each.ReadOnly() {
+			return ""
+		}
+	}
+	destroyer, _ := c.find("destroys")
+	return strings.ReplaceAll(destroyer.Why, "NAME", c.git)
+}
+
+func skip(words []word, n int) []word { return words[min(n, len(words)):] }

@@ -25,7 +25,9 @@ func (r *reader) command(words []word) {
 	r.list(c)
 	r.danger = cmp.Or(r.danger, c.danger())
 	r.paths(c)
-	if !c.readOnly() || foreign && c.program != "git" {
+	known := joined(c.args, "").literal // an unknown word could be any option
+	readOnly := c.in("harmless") || known && c.in("reads") && len(c.written()) == 0
+	if !readOnly || foreign && c.program != "git" {
 		r.changes(c)
 	}
 	if oneOf(c.program, "cd pushd") {
@@ -36,8 +38,7 @@ func (r *reader) command(words []word) {
 }
 
 func (r *reader) list(c call) {
-	args := slices.Concat([]string{c.program}, strings.Fields(c.git), texts(c.args))
-	r.Commands = append(r.Commands, Command{args})
+	r.Commands = append(r.Commands, Command{slices.Concat([]string{c.program}, strings.Fields(c.git), texts(c.args))})
 }
 
 // unwrap records the command that a wrapper or a shell runs, and reports whether there was one.
@@ -121,35 +122,91 @@ func (r *reader) paths(c call) {
 	}
 }
 
-// files leaves out the operands that name nothing, such as the empty suffix that BSD's sed takes after -i.
-func (c call) files() []word {
-	return slices.DeleteFunc(slices.Clone(c.operands), func(w word) bool { return w.text == "" || w.text == "-" })
-}
+// ReadOnly reports that the script plainly changes no file. False only means that it might.
+func (s *Script) ReadOnly() bool { return !s.mutates }
 
-func (c call) written() []word {
-	writer, writes := c.find("writes")
-	if writer.Options != "" || !writes {
-		return c.values(writer.Options)
-	}
-	return skip(c.files(), writer.Skip)
-}
-
-func (c call) readOnly() bool {
-	known := joined(c.args, "").literal // an unknown word could be any option
-	return c.in("harmless") || known && c.in("reads") && len(c.written()) == 0
-}
-
-func (c call) danger() string {
-	if c.git == "submodule" && len(c.operands) > 0 && c.operands[0].text == "foreach" {
-		foreach := newCall("", c.args[slices.Index(c.args, c.operands[0]):])
-		each := reader{Script: &Script{}}
-		each.nested(joined(foreach.operands, " "))
-		if each.ReadOnly() {
-			return ""
+// Destructive says how the script destroys something that undo cannot bring back, or returns "". Whether the paths in
+// Removes can be brought back is for the caller to judge.
+func (s *Script) Destructive() string {
+	for _, name := range slices.Concat(s.Removes, s.Moves) {
+		if slices.Contains(strings.Split(name, "/"), ".git") {
+			return "it removes git's own data"
 		}
 	}
-	destroyer, _ := c.find("destroys")
-	return strings.ReplaceAll(destroyer.Why, "NAME", c.git)
+	return s.danger
 }
 
-func skip(words []word, n int) []word { return words[min(n, len(words)):] }
+// Approved reports whether each command, as typed, starts with one of the prefixes, with nothing around it that could
+// do more: no redirect into a file, substitution, variable or assignment.
+func (s *Script) Approved(prefixes []string) bool {
+	unapproved := func(args []word) bool {
+		return !joined(args, "").literal || !slices.ContainsFunc(prefixes, func(prefix string) bool {
+			want := strings.Fields(prefix)
+			return len(want) > 0 && slices.Equal(want, texts(args[:min(len(want), len(args))]))
+		})
+	}
+	return len(s.typed) > 0 && !s.fancy && !slices.ContainsFunc(s.typed, unapproved)
+}
+
+// Prefix returns the words to offer for approving commands like this one from now on, such as "go test". It is ""
+// unless the script is one plain command whose first words limit what it does.
+func (s *Script) Prefix() string {
+	if len(s.typed) != 1 || len(s.typed[0]) == 0 || s.Destructive() != "" {
+		return ""
+	}
+	words := s.typed[0]
+	c := newCall("", words)
+	c.program = strings.TrimRight(c.program, "0123456789.")
+	limit, found := c.find("prefixes")
+	syntax, _ := c.find("syntax") // an ordered program runs another
+	if !found && c.program != "" && !syntax.Ordered {
+		limit.Words = 1
+	}
+	if limit.Words == 0 || limit.Words > len(words) {
+		return ""
+	}
+	prefix, last := joined(words[:limit.Words], " ").text, words[limit.Words-1].text
+	if last == "" || last[0] == '-' || !s.Approved([]string{prefix}) {
+		return ""
+	}
+	return prefix
+}
+
+// Restores reports whether the script has git bring content from commits or the stash into files, and whether that
+// is all that it does to files. It cannot see hooks, nor who wrote what is in the index or in a patch.
+func (s *Script) Restores() (git, only bool) {
+	git = slices.ContainsFunc(s.steps, func(c call) bool { return c.in("restores") })
+	return git, git && !slices.ContainsFunc(s.steps, func(c call) bool { return !c.in("faithful") })
+}
+
+// Commit is what a script visibly commits.
+type Commit struct {
+	All     bool     // -a, or an earlier add of -A, -u or the starting folder: every tracked file is staged anew
+	Paths   []string // named by an earlier git add or by the commit itself, written as a Script's paths are
+	Chained bool     // something earlier may change files: anything but git add and what is read-only
+	Message string   // from -m options, if they are literal or $(cat <<'EOF' ... EOF); else ""
+}
+
+// Commit describes the last `git commit` in the script, if there is one.
+func (s *Script) Commit() (last Commit, found bool) {
+	var before Commit
+	for _, c := range s.steps {
+		if c.git == "commit" {
+			last, found = before, true
+			last.All = last.All || c.has("-a --all")
+			last.Paths = slices.Clone(before.Paths)
+			c.dir.add(&last.Paths, c.operands...)
+			if message := joined(c.values("-m --message"), "\n\n"); message.literal {
+				last.Message = message.text
+			}
+		}
+		if c.git != "add" {
+			before.Chained = true
+		} else if !c.has("-n --dry-run -N --intent-to-add") {
+			c.dir.add(&before.Paths, c.operands...)
+			before.All = before.All || len(c.operands) == 0 && c.has("-A -u --all --update") ||
+				slices.ContainsFunc(before.Paths, func(p string) bool { return path.Clean(p) == "." })
+		}
+	}
+	return last, found
+}

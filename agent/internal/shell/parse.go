@@ -33,9 +33,7 @@ type Script struct {
 
 // Command is a simple command, seen through wrappers such as env, xargs and `sh -c`. sudo is listed, then what it runs.
 type Command struct {
-	// Args[0] is the program's base name. For git, Args[1] is the subcommand. A word that is not literal keeps its
-	// source text.
-	Args []string
+	Args []string // the program's base name, git's subcommand, then the rest: as written, where it is not literal
 }
 
 type word struct {
@@ -85,11 +83,8 @@ func (r *reader) changes(c call) {
 	r.steps = append(r.steps, c)
 }
 
-func (r reader) subshell(statements ...*syntax.Stmt) bool {
-	for _, statement := range statements {
-		syntax.Walk(statement, r.visit)
-	}
-	return false
+func (r *reader) visitParts(node syntax.Node) {
+	syntax.Walk(node, func(part syntax.Node) bool { return part == node || r.visit(part) })
 }
 
 func (r *reader) visit(node syntax.Node) bool {
@@ -98,25 +93,25 @@ func (r *reader) visit(node syntax.Node) bool {
 		for _, redirect := range n.Redirs { // before the command, which may be a cd
 			r.redirect(redirect, n.Cmd)
 		}
-	case *syntax.Subshell:
-		return r.subshell(n.Stmts...)
-	case *syntax.CmdSubst:
-		r.fancy = true
-		return r.subshell(n.Stmts...)
-	case *syntax.ProcSubst:
-		r.fancy = true
-		return r.subshell(n.Stmts...)
+	case *syntax.Subshell, *syntax.CmdSubst, *syntax.ProcSubst:
+		_, plain := n.(*syntax.Subshell)
+		r.fancy = r.fancy || !plain
+		subshell := *r
+		subshell.visitParts(n)
+		return false
 	case *syntax.BinaryCmd:
 		if n.Op == syntax.Pipe || n.Op == syntax.PipeAll {
-			r.subshell(n.X)
-			return r.subshell(n.Y)
+			left, right := *r, *r // each side is a subshell
+			syntax.Walk(n.X, left.visit)
+			syntax.Walk(n.Y, right.visit)
+			return false
 		}
 	case *syntax.Assign, *syntax.DeclClause, *syntax.FuncDecl, *syntax.LetClause, *syntax.ArithmCmd, *syntax.CoprocClause:
 		r.fancy, r.mutates = true, true // PATH=. changes what any later word means
 	case *syntax.ParamExp, *syntax.ArithmExp, *syntax.ForClause, *syntax.TestClause:
 		r.fancy = true
 	case *syntax.CallExpr:
-		syntax.Walk(n, func(part syntax.Node) bool { return part == node || r.visit(part) }) // substitutions run first
+		r.visitParts(n) // substitutions run first
 		args := r.words(n)
 		if r.depth == 0 {
 			r.typed = append(r.typed, args)
