@@ -19,7 +19,10 @@ func (r *Repo) Query(ctx context.Context, what, ref, path string) (string, error
 	if err = cmp.Or(err, checkRef(ref)); err != nil {
 		return "", err
 	}
-	patch := []string{"--no-color", "--no-ext-diff", "--no-textconv", "--submodule=short", "--ignore-submodules=dirty"}
+	patch := []string{
+		"--no-color", "--no-ext-diff", "--no-textconv", "--submodule=short", "--ignore-submodules=dirty",
+		"--src-prefix=a/", "--dst-prefix=b/", // callers find file names by them, whatever the user has set
+	}
 	args := []string{what}
 	switch what {
 	case "status":

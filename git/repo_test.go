@@ -176,10 +176,11 @@ func TestGrep(t *testing.T) {
 func must2(matches []Match, more bool, err error) string { return fmt.Sprint(must(matches, err), more) }
 
 func TestQuery(t *testing.T) {
-	r := open(t, seed+"echo three >a; seq 50000 >d/b")
+	r := open(t, seed+"echo three >a; seq 50000 >d/b; git config diff.noprefix true")
 	for _, c := range [][4]string{
 		{"status", "", "", "## main\n M a"}, {"diff", "", "a", "+three"}, {"diff", "", "", "[cut at 30 kB"},
 		{"log", "main", "a", "T: first"}, {"show", "", "", "+two"}, {"show", "HEAD:a", "", "one"}, {"blame", "HEAD", "a", "one"},
+		{"diff", "", "a", "diff --git a/a b/a\n"}, {"show", "", "a", "+++ b/a\n"},
 	} {
 		if out := must(r.Query(t.Context(), c[0], c[1], c[2])); !strings.Contains(out, c[3]) || len(out) > maxOutput+100 {
 			t.Errorf("%v gave %d bytes: %.200s", c, len(out), out)
