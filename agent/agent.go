@@ -45,13 +45,6 @@ type Prompt struct {
 	Rules []string // loaded, as @name in the text is
 }
 
-// Turn answers one prompt. It ends with an EventDone or, if it returns an error, with an EventError.
-func (a *Agent) Turn(ctx context.Context, p Prompt) (answer string, err error) {
-	t := newTurn(a.s, p.Text)
-	defer t.gate.close()
-	return t.run(ctx, p)
-}
-
 // Reset ends the conversation, so that the next turn starts a new one. Call it when done, too.
 func (a *Agent) Reset() { a.use(journal.New(a.w.logs())) }
 
@@ -59,7 +52,10 @@ func (a *Agent) use(log *journal.Log) {
 	if a.s != nil {
 		a.s.log.Close()
 	}
-	a.s = newSession(&a.Options, a.w.inner(), log)
+	o, w := &a.Options, a.w.inner()
+	a.s = &session{options: o, w: w, log: log, ledger: ledgerOf(w), summary: summarise(log.Conversation)}
+	a.s.rules = &resolver{options: o, w: w, log: log.Conversation}
+	a.s.out = &reporter{options: o, log: log, told: map[string]bool{}}
 }
 
 // Resume continues a conversation in place of this one. The id is as for Workspace.Session.
@@ -68,14 +64,16 @@ func (a *Agent) Resume(id string) error {
 	if err != nil {
 		return err
 	}
-	a.Reset() // it may be the one that is open
+	if id == a.s.log.ID { // any other stays open until its successor is
+		a.Reset()
+	}
 	log, err := journal.Open(a.w.logs(), id)
 	if err != nil {
 		return err
 	}
 	a.use(log)
 	if log.Torn {
-		a.s.out.hold()
+		a.s.out.holding = true
 		a.s.out.notice("The last line of the log was cut short and has been dropped; all before it is whole.")
 	}
 	if log.Unsettled > 0 {
@@ -132,18 +130,7 @@ func (a *Agent) Changes() ([]git.Change, error) {
 
 // Compact replaces the conversation so far with a summary. Rules are not part of what is summarised, so they come
 // through word for word; those that a model chose go back to the router.
-func (a *Agent) Compact(ctx context.Context) error {
-	_, err := compact(ctx, a.s, "")
-	return err
-}
-
-// Commit commits what the agent has changed, and nothing else, once the user has seen the message. It returns
-// git's output. hint is what the user wants said.
-func (a *Agent) Commit(ctx context.Context, hint string) (string, error) {
-	g := newGate(a.s, "checks before a commit", a.s.log.Turns)
-	defer g.close()
-	return g.commit(ctx, func(changes []git.Change) (string, error) { return commitMessage(ctx, a.s, changes, hint) })
-}
+func (a *Agent) Compact(ctx context.Context) error { return compact(ctx, a.s, "") }
 
 // Preview returns the rules that a prompt would bring, after some earlier messages of the user's, in a new
 // conversation. It asks the router, if there is a Model, and nothing else; a router that fails is an error.
@@ -159,10 +146,10 @@ func (a *Agent) Preview(ctx context.Context, earlier []string, p Prompt) (*rules
 		return view.Resolution, err
 	}
 	routed := route(ctx, a.s, view.Candidates(), p.Text)
-	if routed.fallback != nil {
-		return nil, fmt.Errorf("%w: every rule would be %s", ErrModel, routed.fallback[0].Reason)
+	if routed.Fallback != nil {
+		return nil, fmt.Errorf("%w: every rule would be %s", ErrModel, routed.Fallback[0].Reason)
 	}
-	return a.s.rules.view(slices.Concat(opening.uses, routed.chosen)...).Resolution, nil
+	return a.s.rules.view(slices.Concat(opening.uses, routed.Uses)...).Resolution, nil
 }
 
 // Mode is what the model is told and may do.
@@ -177,9 +164,9 @@ type Mode struct {
 }
 
 // works reports whether the mode can change code, and so answers for what earlier turns left broken.
-func (m Mode) works() bool {
-	return slices.ContainsFunc(m.Tools, func(tool string) bool { return tool == "shell" || tool == "edit" || tool == "write" })
-}
+func (m Mode) works() bool { return m.offers("shell") || m.offers("edit") || m.offers("write") }
+
+func (m Mode) offers(tool string) bool { return slices.Contains(m.Tools, tool) }
 
 // External is a tool from elsewhere, such as an MCP server. It passes the same gate as ours.
 type External struct {
@@ -206,9 +193,7 @@ type Options struct {
 }
 
 // Sandbox adjusts the sandbox of shell commands with absolute paths.
-type Sandbox struct {
-	Writable, Hidden, ReadOnly []string
-}
+type Sandbox struct{ Writable, Hidden, ReadOnly []string }
 
 func (o *Options) redact(text string) string {
 	for _, secret := range o.Secrets {

@@ -22,8 +22,11 @@ const commitRequest = "Write the git commit message for this diff, as the rules 
 
 var errNotCommitted = fmt.Errorf("%w, so nothing was committed", ErrViolation)
 
-// commit commits the agent's uncommitted work, with a message that draft writes.
-func (g *gate) commit(ctx context.Context, draft func([]git.Change) (string, error)) (string, error) {
+// Commit commits what the agent has changed, and nothing else, once the user has seen the message. It returns
+// git's output. hint is what the user wants said.
+func (a *Agent) Commit(ctx context.Context, hint string) (string, error) {
+	g := newGate(a.s, "checks before a commit", a.s.log.Turns)
+	defer g.work.Close()
 	if g.w.Repo.Incoming() != "" {
 		return "", errors.New("a merge, rebase or cherry-pick is under way, and must be committed whole; finish it with git")
 	}
@@ -34,7 +37,7 @@ func (g *gate) commit(ctx context.Context, draft func([]git.Change) (string, err
 	if _, err := g.judgeCommit(ctx, changes, ""); err != nil { // before a message is paid for
 		return "", err
 	}
-	message, err := draft(changes)
+	message, err := commitMessage(ctx, a.s, changes, hint)
 	if err != nil {
 		return "", err
 	}
@@ -66,12 +69,11 @@ func (g *gate) judgeCommit(ctx context.Context, changes []git.Change, message st
 }
 
 // toCommit returns the uncommitted files that the agent changed, asking about any that may hold the user's work too.
-func (g *gate) toCommit(ctx context.Context) ([]git.Change, error) {
+func (g *gate) toCommit(ctx context.Context) (changes []git.Change, err error) {
 	pending, err := g.ledger.Uncommitted(ctx, g.log.ID)
 	if err != nil {
 		return nil, err
 	}
-	var changes []git.Change
 	for _, p := range pending {
 		if p.Doubt == "" || g.ask(ctx, Question{Title: p.Doubt, Diff: Diff(p.Change)}).Yes {
 			changes = append(changes, p.Change)
@@ -86,17 +88,14 @@ func (g *gate) toCommit(ctx context.Context) ([]git.Change, error) {
 // commitMessage has the model write a message, under the rules.
 func commitMessage(ctx context.Context, s *session, changes []git.Change, hint string) (string, error) {
 	routed := route(ctx, s, s.rules.view().Candidates(), commitRequest)
-	view := s.rules.view(slices.Concat(routed.chosen, routed.fallback)...)
+	view := s.rules.view(slices.Concat(routed.Uses, routed.Fallback)...)
 	system := rules.Preamble + "\n\n" + strings.Join(slices.Sorted(maps.Values(view.Prompt())), "\n")
-	log, _ := s.w.Repo.Query(ctx, "log", "", "") // there may be no commit yet
-	diff := diffHiding(s.w.Private, changes)
+	log, _ := s.w.Repo.Query(ctx, "log", "", "")               // there may be no commit yet
+	diff := s.options.redact(diffHiding(s.w.Private, changes)) // before a cut can split a secret
 	request := fmt.Sprintf("Recent commits:\n%s\n\nThe task was: %s\n\n%s\n\n%s %s",
 		text.Clip(log, 800), recent(s.log.Messages), text.Clip(diff, s.rules.resultLimit()), commitRequest, hint)
 	s.out.working("writing the commit message")
-	reply, err := s.options.Model.Complete(ctx, llm.Request{Messages: []llm.Message{
-		{Role: "system", Content: s.options.redact(system)},
-		{Role: "user", Content: s.shown(request)},
-	}}, nil)
+	reply, err := s.options.Model.Complete(ctx, llm.Request{Messages: aside(s.options.redact(system), s.shown(request))}, nil)
 	message := strings.TrimSpace(reply.Message.Content)
 	if _, fenced, ok := strings.Cut(message, "\n"); ok && strings.HasPrefix(message, "```") {
 		message = strings.TrimSpace(strings.TrimSuffix(fenced, "```"))

@@ -21,67 +21,59 @@ const compactInstructions = `Summarise this conversation between a user and a co
 	`left to do. Leave out the project's rules: they are sent separately. Be brief.`
 
 // makeRoom reacts to an overflow, and reports whether another try could do better.
-func (t *turn) makeRoom(ctx context.Context, overflow *llm.OverflowError, sent *rules.Resolution) bool {
+func (t *turn) makeRoom(ctx context.Context, overflow *llm.OverflowError) bool {
 	t.out.notice("%v", overflow)
 	t.rules.window = cmp.Or(overflow.Window, t.rules.window)
-	if t.rules.view().Used < sent.Used { // the rules now fit the window that it told of
+	if t.rules.view().Used < t.sent.Used { // the rules now fit the window that it told of
 		return true
 	}
-	err := t.compact(ctx)
+	err := compact(ctx, t.session, t.request)
 	if err == nil || ctx.Err() != nil {
 		return err == nil
 	}
 	if !errors.Is(err, errNothingToCompact) {
 		t.out.notice("%v", err)
 	}
-	t.rules.shrunk = sent.Used / 2
+	t.rules.shrunk = t.sent.Used / 2
 	if t.rules.shrunk < 200 { // the rules are not what takes the room
 		t.rules.shrunk = 0
 	}
 	return t.rules.shrunk > 0
 }
 
-func (t *turn) compact(ctx context.Context) error {
-	usage, err := compact(ctx, t.session, t.request)
-	t.usage.Add(usage)
-	return err
-}
-
 // compact replaces earlier messages with a summary. request is what a running turn works on, or "" between turns.
-func compact(ctx context.Context, s *session, request string) (journal.Usage, error) {
+func compact(ctx context.Context, s *session, request string) error {
 	all, inTurn := s.log.Messages, request != ""
 	cut := len(all) // all[cut:] stays: the calls that were just answered, or the message that just came
 	if inTurn {
-		for cut > s.log.TurnAt && all[cut-1].Role != "assistant" {
-			cut--
-		}
-		cut--
+		cut = max(s.log.LastReply, s.log.TurnAt) - 1
 	}
 	if cut < 1 || cut == 1 && inTurn && s.log.TurnAt == 1 {
-		return journal.Usage{}, errNothingToCompact
+		return errNothingToCompact
 	}
 	s.out.working("compacting the conversation")
-	summary, usage, err := writeSummary(ctx, s.options.Model, transcript(all[:cut]), s.rules.window)
+	summary, err := writeSummary(ctx, s.options.Model, transcript(all[:cut]), s.rules.window)
 	if err != nil {
-		return usage, fmt.Errorf("%w while compacting: %w", ErrModel, err)
+		return fmt.Errorf("%w while compacting: %w", ErrModel, err)
 	}
-	head := []llm.Message{{Role: "user", Content: "Summary of the conversation so far:\n" + s.shown(summary)}}
+	head := llm.Message{Role: "user", Content: "Summary of the conversation so far:\n" + s.shown(summary.Message.Content)}
+	kept := []llm.Message{{Role: "assistant", Content: "Understood."}}
 	if inTurn {
-		head[0].Content += "\n\nThe request now being worked on:\n" + s.shown(request)
+		head.Content += "\n\nThe request now being worked on:\n" + s.shown(request)
 		cut = max(cut, s.log.TurnAt)
-	} else {
-		head = append(head, llm.Message{Role: "assistant", Content: "Understood."})
+		kept = all[cut:]
 	}
-	r := journal.Record{Reset: true, Messages: slices.Concat(head, all[cut:]), Seen: s.log.SeenAfter(cut), Usage: &usage}
+	r := journal.Record{Reset: true, Messages: append([]llm.Message{head}, kept...), Seen: s.log.SeenAfter(cut)}
+	r.Usage = journal.UsageOf(summary.Usage)
 	r.Uses, r.Fallback = carryUses(s.log.Conversation, s.rules.view().Resolution, cut)
 	if !inTurn {
 		r.Fallback = nil
 	}
-	if err := s.save(r); err != nil {
-		return usage, err
+	err = s.save(r)
+	if err == nil {
+		s.out.notice("Compacted %d messages into a summary. The rules are kept word for word.", cut)
 	}
-	s.out.notice("Compacted %d messages into a summary. The rules are kept word for word.", cut)
-	return usage, nil
+	return err
 }
 
 // carryUses moves the uses past a cut. A rule that a model chose goes back to the router, but only once the turn
@@ -98,8 +90,7 @@ func carryUses(c *journal.Conversation, res *rules.Resolution, cut int) (uses, f
 			}
 		}
 		if len(covered) > 0 {
-			matters[covered[0]] = true
-			matters[covered[len(covered)-1]] = true
+			matters[covered[0]], matters[covered[len(covered)-1]] = true, true
 		}
 	}
 	for i, u := range slices.Concat(c.Uses, c.Fallback) {
@@ -131,16 +122,14 @@ func transcript(messages []llm.Message) string {
 }
 
 // writeSummary shows the model as much of a transcript as fits, half as much each time that it overflows.
-func writeSummary(ctx context.Context, model llm.Model, transcript string, window int) (string, journal.Usage, error) {
+func writeSummary(ctx context.Context, model llm.Model, transcript string, window int) (llm.Reply, error) {
 	size := min(len(transcript), cmp.Or(window*2, 400_000))
 	for tries := 0; ; tries++ {
 		if len(transcript) > size {
 			transcript = strings.ToValidUTF8(transcript[:size/4], "") + "\n[left out]\n" + text.Tail(transcript, size*3/4)
 		}
-		reply, err := model.Complete(ctx, llm.Request{Messages: []llm.Message{
-			{Role: "system", Content: compactInstructions},
-			{Role: "user", Content: transcript + "\nNow write the summary."},
-		}}, nil)
+		request := llm.Request{Messages: aside(compactInstructions, transcript+"\nNow write the summary.")}
+		reply, err := model.Complete(ctx, request, nil)
 		if _, overflowed := errors.AsType[*llm.OverflowError](err); overflowed && tries < maxOverflows {
 			size /= 2
 			continue
@@ -148,6 +137,6 @@ func writeSummary(ctx context.Context, model llm.Model, transcript string, windo
 		if err == nil && (len(reply.Message.Calls) > 0 || strings.TrimSpace(reply.Message.Content) == "") {
 			err = errors.New("it wrote no summary, so the conversation stays as it was; try again, or use another model")
 		}
-		return reply.Message.Content, journal.UsageOf(reply.Usage), err
+		return reply, err
 	}
 }

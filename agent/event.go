@@ -1,13 +1,19 @@
 package agent
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
+
+	udiff "github.com/aymanbagabas/go-udiff"
 
 	"ruleagent/agent/internal/guard"
 	"ruleagent/agent/internal/journal"
+	"ruleagent/git"
 	"ruleagent/llm"
 	"ruleagent/rules"
 	"ruleagent/rules/check"
@@ -94,9 +100,7 @@ type reporter struct {
 }
 
 func (r *reporter) emit(e Event) {
-	e.Text = r.options.redact(e.Text)
-	e.Output = r.options.redact(e.Output)
-	e.Diff = r.options.redact(e.Diff)
+	e.Text, e.Output, e.Diff = r.options.redact(e.Text), r.options.redact(e.Output), r.options.redact(e.Diff)
 	if !e.Progress() && e.Type != EventDone {
 		r.log.Note(journal.Event{Type: string(e.Type), Text: e.Text, Tool: e.Tool, Status: e.Status, Path: e.Path})
 	}
@@ -108,12 +112,10 @@ func (r *reporter) emit(e Event) {
 func (r *reporter) working(text string) { r.emit(Event{Type: EventWorking, Text: text}) }
 
 func (r *reporter) notice(format string, args ...any) {
-	text := fmt.Sprintf(format, args...)
-	if r.holding {
-		r.held = append(r.held, text)
-		return
+	r.held = append(r.held, fmt.Sprintf(format, args...))
+	if !r.holding {
+		r.release()
 	}
-	r.emit(Event{Type: EventNotice, Text: text})
 }
 
 // noticeOnce keeps a standing fault from filling the screen.
@@ -124,14 +126,11 @@ func (r *reporter) noticeOnce(text string) {
 	}
 }
 
-func (r *reporter) hold() { r.holding = true }
-
 func (r *reporter) release() {
-	held := r.held
-	r.holding, r.held = false, nil
-	for _, text := range held {
-		r.notice("%s", text)
+	for _, text := range r.held {
+		r.emit(Event{Type: EventNotice, Text: text})
 	}
+	r.holding, r.held = false, nil
 }
 
 func (r *reporter) violations(found []check.Violation) {
@@ -156,4 +155,30 @@ func (r *reporter) delta(d llm.Delta) {
 			r.emit(e)
 		}
 	}
+}
+
+// Diff returns changes as a unified diff. It leaves out the lines of binary files, and of those that look secret.
+func Diff(changes ...git.Change) string { return diffHiding(rules.Secret, changes) }
+
+func diffHiding(private func(path string) bool, changes []git.Change) string {
+	var b strings.Builder
+	for _, c := range changes {
+		from, to := "a/"+cmp.Or(c.From, c.Path), "b/"+c.Path
+		if c.Old == nil {
+			from = "/dev/null"
+		} else if c.New == nil {
+			to = "/dev/null"
+		}
+		binary := bytes.IndexByte(c.Old, 0) >= 0 || bytes.IndexByte(c.New, 0) >= 0
+		differs := !bytes.Equal(c.Old, c.New)
+		switch {
+		case differs && !binary && !private(c.Path) && !private(c.From):
+			b.WriteString(strings.ReplaceAll(udiff.Unified(from, to, string(c.Old), string(c.New)), "\r\n", "\n"))
+		case c.From != "":
+			fmt.Fprintf(&b, "renamed %s to %s\n", c.From, c.Path)
+		case differs, (c.Old == nil) != (c.New == nil), c.OldMode != c.NewMode:
+			fmt.Fprintf(&b, "%s and %s differ (no lines are shown)\n", from, to)
+		}
+	}
+	return b.String()
 }

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -30,66 +31,50 @@ type gate struct {
 }
 
 func newGate(s *session, about string, number int) *gate {
-	title := text.Title(s.options.redact(about))
-	work := s.ledger.Begin(ledger.About{Session: s.log.ID, Turn: number, Title: title})
+	work := s.ledger.Begin(ledger.About{Session: s.log.ID, Turn: number, Title: text.Title(s.options.redact(about))})
 	s.log.Guard.Turn = guard.TurnState{}
-	return &gate{session: s, work: work, warned: map[string]bool{}, guard: &guard.Guard{
-		Workspace: s.w,
-		State:     &s.log.Guard,
-		Trust:     s.options.Trust,
-		Rules:     s.rules.view,
-		Turn:      work,
-		Session:   func() (guard.Work, error) { return s.ledger.Session(s.log.ID) },
-	}}
+	judge := &guard.Guard{Workspace: s.w, State: &s.log.Guard, Trust: s.options.Trust, Rules: s.rules.view, Turn: work}
+	judge.Session = func() (guard.Work, error) { return s.ledger.Session(s.log.ID) }
+	return &gate{session: s, guard: judge, work: work, warned: map[string]bool{}}
 }
 
 // open gathers the mode's tools, and takes up the work that earlier turns left broken or unchecked, so that it is
 // judged again and may be put back.
-func (g *gate) open(ctx context.Context) error {
+func (g *gate) open(ctx context.Context) (err error) {
 	mode := g.options.Mode
-	g.tools = slices.DeleteFunc(tools.Builtin(), func(t tools.Tool) bool { return !slices.Contains(mode.Tools, t.Name) })
+	g.tools = slices.DeleteFunc(tools.Builtin(), func(t tools.Tool) bool { return !mode.offers(t.Name) })
 	if g.options.External != nil {
 		for _, x := range g.options.External(ctx, g.out.noticeOnce) {
-			if x.ReadOnly || slices.Contains(mode.Tools, "external") {
+			if x.ReadOnly || mode.offers("external") {
 				g.tools = append(g.tools, tools.External(x.Tool, x.ReadOnly, x.Call))
 			}
 		}
 	}
-	if !mode.works() || len(g.log.Guard.Owed) == 0 && g.log.Unsettled == 0 {
-		return nil
+	if mode.works() && len(g.log.Guard.Owed)+g.log.Unsettled > 0 {
+		g.guard.State.Turn.Inherited, err = g.work.Adopt(ctx, g.log.Guard.Owed, g.log.Unsettled)
 	}
-	inherited, err := g.work.Adopt(ctx, g.log.Guard.Owed, g.log.Unsettled)
-	g.guard.State.Turn.Inherited = inherited
 	return err
 }
 
-func (g *gate) close() { g.work.Close() }
-
-func (g *gate) offer() []llm.Tool {
-	var offered []llm.Tool
+func (g *gate) offer() (offered []llm.Tool) {
 	for _, t := range g.tools {
 		offered = append(offered, t.Tool)
 	}
 	return offered
 }
 
-// step notes that the model is about to be sent these rules.
-func (g *gate) step(sent *rules.Resolution) {
-	g.guard.State.Sending(sent)
+// step notes that the model is about to be sent the session's rules.
+func (g *gate) step() {
+	g.guard.State.Sending(g.sent)
 	g.guard.State.Turn.Step++
 	g.fresh = map[string]bool{}
 }
 
 func (g *gate) view() *tools.View {
 	return &tools.View{
-		Files: g.w,
-		Repo:  g.w.Repo,
-		Rules: g.rules.view,
-		Sent:  g.sent,
+		Files: g.w, Repo: g.w.Repo, Rules: g.rules.view, Sent: g.sent, Shown: g.shown, Why: g.explain,
 		Seen:  func(path string) string { return g.log.Seen[path] },
 		Fresh: func(path string) bool { return g.fresh[path] },
-		Shown: g.shown,
-		Why:   g.explain,
 		Limit: g.rules.resultLimit(),
 	}
 }
@@ -101,7 +86,6 @@ type passage struct {
 	command *guard.Command // what Action.Command visibly does
 
 	result   tools.Result
-	diff     string            // what it changed
 	broke    []check.Violation // found after it ran
 	warnings []check.Violation
 	event    Event
@@ -109,10 +93,11 @@ type passage struct {
 
 // pass takes a call through the gate. Whatever becomes of it, the passage ends with a result and an event.
 func (g *gate) pass(ctx context.Context, call llm.Call) *passage {
-	p := &passage{call: call}
+	p := &passage{call: call, event: Event{Type: EventTool, Call: call.ID, Tool: call.Name}}
 	g.call = call.ID
 	defer func() { g.call = "" }()
 	err := g.prepare(ctx, p)
+	p.event.Text = p.About
 	g.out.emit(Event{Type: EventStart, Call: call.ID, Tool: call.Name, Text: p.About})
 	if err == nil {
 		err = g.admit(ctx, p)
@@ -127,7 +112,7 @@ func (g *gate) pass(ctx context.Context, call llm.Call) *passage {
 }
 
 // prepare has the tool say what it wants.
-func (g *gate) prepare(ctx context.Context, p *passage) error {
+func (g *gate) prepare(ctx context.Context, p *passage) (err error) {
 	var names []string
 	for _, t := range g.tools {
 		names = append(names, t.Name)
@@ -143,7 +128,6 @@ func (g *gate) prepare(ctx context.Context, p *passage) error {
 		return fmt.Errorf("the arguments were cut short or are not valid JSON, so %s was not run; make a smaller call",
 			p.call.Name)
 	}
-	var err error
 	p.Action, err = g.tools[i].Prepare(ctx, g.view(), p.call.Args)
 	if err != nil || p.Command == nil {
 		return err
@@ -166,7 +150,7 @@ func (g *gate) admit(ctx context.Context, p *passage) error {
 		return err
 	}
 	if v.Decision == guard.Hold {
-		return holdFor(p.Uses, v.Unseen)
+		return p.hold(v.Unseen)
 	}
 	g.out.working(p.call.Name + " " + text.Title(p.About))
 	p.warnings = v.Warnings
@@ -188,44 +172,68 @@ func (g *gate) admit(ctx context.Context, p *passage) error {
 	return nil
 }
 
-// obey turns a denial into a refusal that the model can read, and runs the checks that are due first.
-func (g *gate) obey(ctx context.Context, v guard.Verdict) error {
-	if v.Decision == guard.Deny && len(v.Violations) == 0 {
-		return refuse("%s", v.Reason)
+func refuse(format string, args ...any) error { return tools.Refusal{Err: fmt.Errorf(format, args...)} }
+
+// hold refuses a write whose rules the model has not seen.
+func (p *passage) hold(unseen []rules.Entry) error {
+	var paths []string
+	for _, e := range unseen {
+		paths = append(paths, e.Path)
 	}
-	violations := v.Violations
-	var missed []guard.Outcome
-	if len(violations) == 0 {
-		var found []check.Violation
-		found, missed = g.runChecks(ctx, v.Due)
-		violations = slices.DeleteFunc(slices.Clone(found), warnsOnly)
-		g.warn(found)
-	}
-	if len(violations) > 0 {
-		g.out.violations(violations)
-		return refuse("%w:\n%s", errBroken, guard.Describe(violations))
-	}
-	if len(missed) > 0 {
-		return refuse("the commit must wait for a check: %s", missed[0])
-	}
-	return nil
+	file := p.Uses[slices.IndexFunc(p.Uses, func(u rules.Use) bool { return u.Kind == rules.Written })].Target
+	list := strings.Join(paths, ", ")
+	p.event.Type, p.event.Path, p.event.Text = EventHeld, file, file+" waits until the model has read "+list
+	return fmt.Errorf("held: nothing was written, because %s has rules that you had not seen (%s). "+
+		"Read them, then make the call again, changed if they ask for it", file, list)
 }
 
-// perform does what has been admitted.
-func (g *gate) perform(ctx context.Context, p *passage) error {
-	run := func() (err error) {
-		p.result, err = p.Run(ctx)
-		return err
+// describe gives a passage its event for the user, and its result for the model.
+func (g *gate) describe(ctx context.Context, p *passage, err error) {
+	e, output := &p.event, p.result.Text
+	if p.Command != nil {
+		e.Output = output
 	}
 	switch {
-	case p.Change != nil:
-		return g.write(ctx, p)
-	case p.Command != nil && p.command.Script.ReadOnly():
-		return g.runCommand(ctx, p)
-	case p.Command != nil:
-		return g.watch(ctx, p, func() error { return g.runCommand(ctx, p) })
-	case p.External:
-		return g.watch(ctx, p, run)
+	case err == nil:
+		e.Status = "ok"
+	case e.Type == EventHeld:
+		output = err.Error()
+	case ctx.Err() != nil:
+		e.Status, output = "interrupted", strings.TrimSpace(output+"\nThe user interrupted this call.")
+	case errors.Is(err, errBroken): // the user has been shown the violations
+		e.Status, output = "refused", "Refused: "+err.Error()
+	case errors.As(err, new(tools.Refusal)):
+		e.Status, e.Output, output = "refused", err.Error(), "Refused: "+err.Error()
+	default:
+		output = strings.TrimSpace(output + "\nError: " + err.Error())
+		e.Status, e.Output = "error", output
 	}
-	return run()
+	p.result.Text = output
+	if limit := g.rules.resultLimit(); len(output) > limit {
+		whole := g.options.redact(output) // before a cut can split a secret
+		p.result.Text = fmt.Sprintf("%s\n[%d bytes left out]\n%s",
+			text.Clip(whole, limit/2), len(output)-limit, text.Tail(whole, limit/2))
+	}
+}
+
+// deliver notes what a result shows the model, and passes on what it has for the user.
+func (g *gate) deliver(p *passage) {
+	if p.command != nil {
+		p.result.Seen = tools.Printed(g.view(), p.result.Text, p.Uses)
+	}
+	for path, seen := range p.result.Seen {
+		if p.Change == nil && seen != g.log.Seen[path] {
+			g.fresh[path] = true
+		}
+	}
+	p.Uses = append(p.Uses, p.result.Uses...)
+	if p.event.Status == "ok" {
+		p.result.Text += g.warn(p.warnings)
+	}
+	if p.result.Notice != "" {
+		g.out.notice("%s", p.result.Notice)
+	}
+	if p.result.Why != "" && !g.whyShown {
+		g.out.emit(Event{Type: EventWhy, Text: p.result.Why})
+	}
 }

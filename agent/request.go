@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 
 	"ruleagent/agent/internal/journal"
@@ -18,59 +19,54 @@ const maxOverflows = 3
 
 // ask sends the conversation, with the rules as they are now, and logs the reply.
 func (t *turn) ask(ctx context.Context) (llm.Message, error) {
-	if err := t.prepare(ctx); err != nil {
-		return llm.Message{}, err
-	}
-	for overflows := 0; ; overflows++ {
-		view := t.rules.view()
-		if err := t.announce(view); err != nil {
+	err := t.prepare(ctx)
+	for overflows := 0; err == nil; overflows++ {
+		if err := t.announce(t.rules.view()); err != nil {
 			return llm.Message{}, err
 		}
-		req := llm.Request{Messages: messagesFor(t.session, view.Resolution)}
+		req := llm.Request{Messages: messagesFor(t.session, t.sent)}
 		if !t.toolless {
 			req.Tools = t.gate.offer()
 		}
 		t.out.working("waiting for " + t.options.Model.Name())
-		reply, err := t.options.Model.Complete(ctx, req, t.out.delta)
-		if err == nil {
-			return t.receive(reply, view.Resolution)
+		reply, failure := t.options.Model.Complete(ctx, req, t.out.delta)
+		if failure == nil {
+			return t.receive(reply)
 		}
-		if overflow, ok := errors.AsType[*llm.OverflowError](err); ok && overflows < maxOverflows {
+		if overflow, ok := errors.AsType[*llm.OverflowError](failure); ok && overflows < maxOverflows {
 			t.out.emit(Event{Type: EventRetry, Text: "the request did not fit"})
-			if t.makeRoom(ctx, overflow, view.Resolution) {
+			if t.makeRoom(ctx, overflow) {
 				continue
 			}
 		}
-		if !errors.Is(err, llm.ErrEmpty) || !t.mayConclude() {
-			return llm.Message{}, fmt.Errorf("%w: %w", ErrModel, err)
-		}
-		if err := t.withdrawTools(); err != nil {
-			return llm.Message{}, err
+		err = fmt.Errorf("%w: %w", ErrModel, failure)
+		if errors.Is(failure, llm.ErrEmpty) && t.mayConclude() {
+			err = t.withdrawTools()
 		}
 	}
+	return llm.Message{}, err
 }
 
 // prepare does what must come before the next request.
 func (t *turn) prepare(ctx context.Context) error {
 	t.rules.window = cmp.Or(t.options.Model.Window(ctx), t.rules.window) // some servers tell only once they have answered
 	if t.rules.window > 0 && t.log.Tokens > t.rules.window*85/100 {
-		if err := t.compact(ctx); err != nil && !errors.Is(err, errNothingToCompact) {
+		if err := compact(ctx, t.session, t.request); err != nil && !errors.Is(err, errNothingToCompact) {
 			return err
 		}
 	}
-	if t.stuck.circling() && t.mayConclude() {
+	if t.stuck.repeats >= 3 && t.stuck.failures == 0 && t.mayConclude() { // it repeats calls that work
 		return t.withdrawTools()
 	}
 	return nil
 }
 
-func (t *turn) receive(reply llm.Reply, sent *rules.Resolution) (llm.Message, error) {
+func (t *turn) receive(reply llm.Reply) (llm.Message, error) {
 	m := reply.Message
 	m.Content = t.options.redact(m.Content)
 	usage := journal.UsageOf(reply.Usage)
-	usage.Rules = min(ruleTokens(sent), usage.Input)
-	t.usage.Add(usage)
-	err := t.save(journal.Record{Messages: []llm.Message{m}, Usage: &usage})
+	usage.Rules = min(ruleTokens(t.sent), usage.Input)
+	err := t.save(journal.Record{Messages: []llm.Message{m}, Usage: usage})
 	if strings.TrimSpace(m.Content) != "" {
 		t.out.emit(Event{Type: EventText, Text: m.Content})
 	}
@@ -79,14 +75,10 @@ func (t *turn) receive(reply llm.Reply, sent *rules.Resolution) (llm.Message, er
 
 // announce logs the rules of a request and tells the user, if they are not those of the one before.
 func (t *turn) announce(view workspace.View) error {
-	first := t.sent == nil
+	first, before := t.sent == nil, cmp.Or(t.sent, &rules.Resolution{})
 	record, changed := t.log.Sending(view.Resolution)
-	var before *rules.Resolution
-	if changed && !first {
-		before = t.log.LastSent()
-	}
 	t.sent = view.Resolution
-	t.gate.step(view.Resolution)
+	t.gate.step()
 	if changed {
 		if err := t.save(record); err != nil {
 			return err
@@ -104,8 +96,7 @@ func (t *turn) announce(view workspace.View) error {
 	t.out.release()
 	if t.why != "" {
 		t.out.emit(Event{Type: EventWhy, Text: t.why})
-		t.why = ""
-		t.gate.whyShown = true
+		t.why, t.gate.whyShown = "", true
 	}
 	return nil
 }
@@ -129,3 +120,114 @@ func messagesFor(s *session, res *rules.Resolution) []llm.Message {
 	}
 	return messages
 }
+
+// describeChange says in one line which rules joined and why, and which changed or left.
+func describeChange(before, now *rules.Resolution) string {
+	const most = 8 // names for one reason
+	var reasons []string
+	names := map[string][]string{}
+	note := func(e rules.Entry, reason string) {
+		if names[reason] == nil {
+			reasons = append(reasons, reason)
+		}
+		name := e.Name
+		if strings.HasSuffix(e.Path, name+".md") && !strings.Contains(e.Path, "rules/") {
+			name += ".md" // people know AGENTS.md by that
+		}
+		names[reason] = append(names[reason], name)
+	}
+	was := map[string]rules.Entry{}
+	for _, e := range before.Entries {
+		was[e.Path] = e
+	}
+	for _, e := range now.Entries {
+		if e.InForce() && !was[e.Path].InForce() {
+			note(e, e.Reason)
+		} else if e.InForce() && !slices.Equal(was[e.Path].Sent, e.Sent) {
+			note(e, "changed")
+		}
+	}
+	for _, e := range before.Entries {
+		stays := func(n rules.Entry) bool { return n.Path == e.Path && n.InForce() }
+		if e.InForce() && !slices.ContainsFunc(now.Entries, stays) {
+			note(e, "no longer in force")
+		}
+	}
+	line, separator := "", "rules: "
+	for _, reason := range reasons {
+		list := names[reason]
+		if len(list) > most {
+			list = append(list[:most-1], fmt.Sprintf("%d more", len(list)-most+1))
+		}
+		line += fmt.Sprintf("%s%s (%s)", separator, strings.Join(list, ", "), reason)
+		separator = "; "
+	}
+	return line
+}
+
+// resolver gives a conversation its rules.
+type resolver struct {
+	options *Options
+	w       *workspace.Workspace
+	log     *journal.Conversation
+
+	folders []string // those known to hold rules, beyond those that were used
+	scanned bool     // folders covers the whole repository
+	window  int      // the model's, in tokens; 0 when unknown
+	shrunk  int      // a budget for rules that a server has shown to be needed
+}
+
+// discover looks through the whole repository for rules, once. Commands need that, since they can reach any folder.
+func (r *resolver) discover(ctx context.Context) error {
+	if r.scanned {
+		return nil
+	}
+	set, _, err := r.w.LoadAll(ctx)
+	for _, rule := range set.Rules {
+		r.folders = append(r.folders, rule.Dir)
+	}
+	r.scanned = err == nil
+	return err
+}
+
+// view reads the rule files anew and resolves them, as if the pending uses were part of the next message.
+func (r *resolver) view(pending ...rules.Use) workspace.View {
+	return r.resolve(slices.Concat(r.log.Uses, r.log.Fallback, r.log.Placed(pending)))
+}
+
+// opening is view for a turn that is about to begin, and so drops what held for the last one only.
+func (r *resolver) opening(pending ...rules.Use) workspace.View {
+	return r.resolve(slices.Concat(r.log.Uses, r.log.Placed(pending)))
+}
+
+func (r *resolver) resolve(uses []rules.Use) workspace.View {
+	slices.SortStableFunc(uses, func(a, b rules.Use) int { return a.At - b.At })
+	for i, u := range uses {
+		uses[i].Current = u.At > r.log.LastReply || u.At == r.log.TurnAt
+	}
+	s := r.w.Base
+	s.Mode, s.Uses = r.options.Mode.Name, uses
+	s.Budget = cmp.Or(s.Budget, rules.DefaultBudget)
+	s.Budget = min(s.Budget, cmp.Or(r.shrunk, s.Budget))
+	view := r.w.Resolve(s, r.folders...)
+
+	// Rules may take half of what the window has left after the instructions and tools.
+	room := max(r.window-journal.Overhead, 200) / 2
+	if r.window == 0 || view.Used <= room || ruleTokens(view.Resolution) <= room {
+		return view
+	}
+	s.Budget = max(1, view.Used*room/ruleTokens(view.Resolution))
+	return r.w.Resolve(s, r.folders...)
+}
+
+func ruleTokens(res *rules.Resolution) (tokens int) {
+	for _, text := range res.Prompt() {
+		tokens += llm.Tokens(text)
+	}
+	return tokens
+}
+
+const maxResult = 40_000
+
+// resultLimit is the most bytes that one result may take: about a quarter of a small window.
+func (r *resolver) resultLimit() int { return min(max(cmp.Or(r.window, maxResult), 2000), maxResult) }

@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"slices"
@@ -17,19 +18,8 @@ import (
 	"ruleagent/rules"
 )
 
-// A model that reports its window is a local one, and may be slow while it works.
-const (
-	routerTimeout      = 30 * time.Second
-	localRouterTimeout = 10 * time.Minute
-)
-
-const routerInstructions = `You are the rule router of a coding agent. Each rule below covers one kind of work. ` +
-	`Name every rule that covers the work in the user's message, which may be in any language. Do not answer the message.
-
-Rules:
-%s
-Reply with one line of JSON: {"rules":[{"name":"NAME","reason":"two or three words"}]}
-If no rule covers the work, reply {"rules":[]}`
+//go:embed router.txt
+var routerInstructions string
 
 type routerAnswer struct {
 	Rules []struct {
@@ -38,39 +28,32 @@ type routerAnswer struct {
 	} `json:"rules"`
 }
 
-// routing is what came of asking the router.
-type routing struct {
-	chosen   []rules.Use
-	fallback []rules.Use // every candidate, for this turn only, if it failed: a rule is never lost silently
-	usage    journal.Usage
-}
-
-// route asks a model which candidates a message needs.
-func route(ctx context.Context, s *session, candidates []*rules.Rule, message string) routing {
+// route asks a model which candidates a message needs, and returns them as a record's Uses. If it fails, every
+// candidate is in the Fallback: a rule is never lost silently.
+func route(ctx context.Context, s *session, candidates []*rules.Rule, message string) journal.Record {
 	if len(candidates) == 0 {
-		return routing{}
+		return journal.Record{}
 	}
 	s.out.working("choosing rules")
 	question := recent(s.log.Messages) + `Message: "` + text.Clip(s.options.redact(message), 4000) +
 		"\"\nWhich rules cover this work?"
 	chosen, usage, err := askRouter(ctx, cmp.Or(s.options.Router, s.options.Model), candidates, question)
-	r := routing{chosen: chosen, usage: journal.UsageOf(usage)}
-	r.usage.Router = usage.Input + usage.Output
-	if err == nil {
-		return r
-	}
-	reason := "loaded for this turn because the router failed: " + text.Title(s.options.redact(err.Error()))
-	for _, rule := range candidates {
-		r.fallback = append(r.fallback, rules.Use{Kind: rules.Chosen, Target: rule.Path, Reason: reason})
+	r := journal.Record{Uses: chosen, Usage: journal.UsageOf(usage)}
+	r.Usage.Router = usage.Input + usage.Output
+	if err != nil {
+		reason := "loaded for this turn because the router failed: " + text.Title(s.options.redact(err.Error()))
+		for _, rule := range candidates {
+			r.Fallback = append(r.Fallback, rules.Use{Kind: rules.Chosen, Target: rule.Path, Reason: reason})
+		}
 	}
 	return r
 }
 
 // askRouter shows the router names and descriptions, never bodies.
 func askRouter(ctx context.Context, router llm.Model, candidates []*rules.Rule, question string) ([]rules.Use, llm.Usage, error) {
-	timeout := routerTimeout
-	if router.Window(ctx) > 0 {
-		timeout = localRouterTimeout
+	timeout := 30 * time.Second
+	if router.Window(ctx) > 0 { // a model that reports its window is a local one, and may be slow while it works
+		timeout = 10 * time.Minute
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -86,10 +69,8 @@ func askRouter(ctx context.Context, router llm.Model, candidates []*rules.Rule, 
 		names = append(names, name)
 		fmt.Fprintf(&list, "- %s: %s\n", name, text.Clip(text.OneLine(r.Description), 1000))
 	}
-	answer, usage, err := llm.Ask[routerAnswer](ctx, router, []llm.Message{
-		{Role: "system", Content: fmt.Sprintf(routerInstructions, list.String())},
-		{Role: "user", Content: question},
-	}, func(schema *jsonschema.Schema) {
+	system := fmt.Sprintf(strings.TrimSpace(routerInstructions), list.String())
+	answer, usage, err := llm.Ask[routerAnswer](ctx, router, aside(system, question), func(schema *jsonschema.Schema) {
 		schema.Properties["rules"].MaxItems = new(len(names))
 		schema.Properties["rules"].Items.Properties["name"].Enum = names
 	})
@@ -112,15 +93,19 @@ func askRouter(ctx context.Context, router llm.Model, candidates []*rules.Rule, 
 }
 
 // recent returns the last exchange, without which "do the same there" cannot be routed.
-func recent(messages []llm.Message) string {
-	var b strings.Builder
+func recent(messages []llm.Message) (said string) {
 	for _, role := range []string{"user", "assistant"} {
 		for _, m := range slices.Backward(messages) {
 			if m.Role == role && m.Content != "" {
-				fmt.Fprintf(&b, "Earlier, the %s said: %s\n", role, text.Clip(text.OneLine(m.Content), 400))
+				said += fmt.Sprintf("Earlier, the %s said: %s\n", role, text.Clip(text.OneLine(m.Content), 400))
 				break
 			}
 		}
 	}
-	return b.String()
+	return said
+}
+
+// aside returns the messages of a request that is no part of the conversation.
+func aside(system, user string) []llm.Message {
+	return []llm.Message{{Role: "system", Content: system}, {Role: "user", Content: user}}
 }

@@ -2,9 +2,11 @@ package agent
 
 import (
 	"cmp"
-	"context"
+	"path/filepath"
 	"slices"
+	"time"
 
+	"ruleagent/agent/internal/guard"
 	"ruleagent/agent/internal/journal"
 	"ruleagent/agent/internal/ledger"
 	"ruleagent/agent/internal/workspace"
@@ -26,22 +28,10 @@ type session struct {
 	news    string            // for the next prompt
 }
 
-func newSession(o *Options, w *workspace.Workspace, log *journal.Log) *session {
-	return &session{
-		options: o,
-		w:       w,
-		log:     log,
-		ledger:  ledgerOf(w),
-		rules:   &resolver{options: o, w: w, log: log.Conversation},
-		out:     &reporter{options: o, log: log, told: map[string]bool{}},
-		summary: summarise(log.Conversation),
-	}
-}
-
 // save is the one way in which the conversation changes.
 func (s *session) save(r journal.Record) error {
 	err := s.log.Append(r)
-	s.summary.update()
+	s.summary.update(s.log.Conversation)
 	return err
 }
 
@@ -49,92 +39,94 @@ func (s *session) save(r journal.Record) error {
 func (s *session) say(m llm.Message, r journal.Record) error {
 	m.Content = s.shown(m.Content)
 	r.Messages = []llm.Message{m}
-	r.Uses = s.log.Placed(r.Uses)
-	r.Fallback = s.log.Placed(r.Fallback)
+	r.Uses, r.Fallback = s.log.Placed(r.Uses), s.log.Placed(r.Fallback)
 	return s.save(r)
 }
 
 // shown returns a text as the model may see it: with no secret, and unable to pass for a rule.
 func (s *session) shown(text string) string { return rules.Escape(s.options.redact(text)) }
 
-// resolver gives a conversation its rules.
-type resolver struct {
-	options *Options
-	w       *workspace.Workspace
-	log     *journal.Conversation
+// Conversation is what a log says.
+type Conversation struct {
+	ID       string    `json:"id"`
+	Title    string    `json:"title"` // its first prompt
+	Updated  time.Time `json:"updated"`
+	Mode     string    `json:"mode"` // of the last turn
+	Turns    int       `json:"turns"`
+	Usage    Usage     `json:"usage"`
+	Events   []Event   `json:"events,omitempty"` // what was shown, with each prompt as an EventPrompt; read from a log only
+	Outcomes []Outcome `json:"-"`                // of the last turn
+	Plan     string    `json:"-"`                // the last answer in Plan mode
+	Answered bool      `json:"-"`                // a reply shows that the rules of LastSent reached the model
 
-	folders []string // those known to hold rules, beyond those that were used
-	scanned bool     // folders covers the whole repository
-	window  int      // the model's, in tokens; 0 when unknown
-	shrunk  int      // a budget for rules that a server has shown to be needed
+	log journal.Conversation
 }
 
-// discover looks through the whole repository for rules, once. Commands need that, since they can reach any folder.
-func (r *resolver) discover(ctx context.Context) error {
-	if r.scanned {
-		return nil
-	}
-	set, _, err := r.w.LoadAll(ctx)
-	for _, rule := range set.Rules {
-		r.folders = append(r.folders, rule.Dir)
-	}
-	r.scanned = err == nil
-	return err
+// Outcome is what became of a check in a turn.
+type Outcome guard.Outcome
+
+func (o Outcome) String() string { return guard.Outcome(o).String() }
+
+// Cost is how often a rule was sent.
+type Cost struct {
+	Requests int            `json:"requests"`
+	Chars    int            `json:"chars"`
+	Reasons  map[string]int `json:"reasons"` // requests by reason
 }
 
-// view reads the rule files anew and resolves them, as if the pending uses were part of the next message.
-func (r *resolver) view(pending ...rules.Use) workspace.View {
-	return r.resolve(slices.Concat(r.log.Uses, r.log.Fallback, r.log.Placed(pending)))
+func summarise(log *journal.Conversation) *Conversation {
+	c := &Conversation{}
+	for _, e := range log.Events {
+		c.Events = append(c.Events, Event{Type: EventType(e.Type), Text: e.Text, Tool: e.Tool, Status: e.Status, Path: e.Path})
+	}
+	c.update(log)
+	return c
 }
 
-// opening is view for a turn that is about to begin, and so drops what held for the last one only.
-func (r *resolver) opening(pending ...rules.Use) workspace.View {
-	return r.resolve(slices.Concat(r.log.Uses, r.log.Placed(pending)))
+// update brings all but the events in line with the log.
+func (c *Conversation) update(log *journal.Conversation) {
+	*c = Conversation{ID: log.ID, Title: log.Title, Updated: log.Updated, Mode: log.Mode, Turns: log.Turns,
+		Usage: Usage(log.Usage), Events: c.Events, Plan: log.Plan, Answered: log.Answered, log: *log}
+	for _, o := range log.Outcomes {
+		c.Outcomes = append(c.Outcomes, Outcome(o))
+	}
 }
 
-func (r *resolver) resolve(uses []rules.Use) workspace.View {
-	slices.SortStableFunc(uses, func(a, b rules.Use) int { return a.At - b.At })
-	lastReply := len(r.log.Messages)
-	for lastReply > 0 && r.log.Messages[lastReply-1].Role != "assistant" {
-		lastReply--
+// AddCosts adds what the conversation's answered requests held to costs, by each rule's path.
+func (c *Conversation) AddCosts(costs map[string]*Cost) {
+	for _, s := range slices.Concat(c.log.Requests...) {
+		if !s.InForce() {
+			continue
+		}
+		costs[s.Path] = cmp.Or(costs[s.Path], &Cost{Reasons: map[string]int{}})
+		costs[s.Path].Requests++
+		costs[s.Path].Chars += s.SentChars
+		costs[s.Path].Reasons[s.Reason]++
 	}
-	for i, u := range uses {
-		uses[i].Current = u.At > lastReply || u.At == r.log.TurnAt
-	}
-	s := r.w.Base
-	s.Mode, s.Uses = r.options.Mode.Name, uses
-	s.Budget = cmp.Or(s.Budget, rules.DefaultBudget)
-	if r.shrunk > 0 {
-		s.Budget = min(s.Budget, r.shrunk)
-	}
-	view := r.w.Resolve(s, r.folders...)
-
-	// Rules may take half of what the window has left after the instructions and tools.
-	room := max(r.window-journal.Overhead, 200) / 2
-	if r.window == 0 || view.Used <= room {
-		return view
-	}
-	tokens := ruleTokens(view.Resolution)
-	if tokens <= room {
-		return view
-	}
-	s.Budget = max(1, view.Used*room/tokens)
-	return r.w.Resolve(s, r.folders...)
 }
 
-func ruleTokens(res *rules.Resolution) int {
-	tokens := 0
-	for _, text := range res.Prompt() {
-		tokens += llm.Tokens(text)
+// LastAnswer returns the model's last words, if it has had the last word.
+func (c *Conversation) LastAnswer() string {
+	if n := c.log.LastReply; n > 0 && n == len(c.log.Messages) {
+		return c.log.Messages[n-1].Content
 	}
-	return tokens
+	return ""
 }
 
-// resultLimit is the most bytes that one result may take: about a quarter of a small window.
-func (r *resolver) resultLimit() int {
-	const most = 40_000
-	if r.window == 0 {
-		return most
+// LastSent returns the rules of the last request, with the text that they had then. It is nil if there was none.
+func (c *Conversation) LastSent() *rules.Resolution { return c.log.LastSent() }
+
+func (w *Workspace) logs() string { return filepath.Join(w.inner().State(), "sessions") }
+
+// Sessions returns the ids of the repository's conversations, the latest first.
+func (w *Workspace) Sessions() []string { return journal.List(w.logs()) }
+
+// Session reads a conversation by its id, or a unique start or end of that. An empty id is the latest.
+func (w *Workspace) Session(id string) (*Conversation, error) {
+	id, err := journal.Find(w.logs(), id)
+	if err != nil {
+		return nil, err
 	}
-	return min(max(r.window, 2000), most)
+	log, err := journal.Read(w.logs(), id)
+	return summarise(log), err
 }

@@ -9,11 +9,16 @@ import (
 
 	"ruleagent/agent/internal/guard"
 	"ruleagent/agent/internal/journal"
+	"ruleagent/agent/internal/text"
 	"ruleagent/llm"
 	"ruleagent/rules"
 )
 
-const maxRepairs = 3
+const (
+	maxRepairs  = 3
+	maxRepeats  = 5
+	maxFailures = 12
+)
 
 // turn is the loop that answers one prompt.
 type turn struct {
@@ -21,7 +26,6 @@ type turn struct {
 	gate *gate
 
 	request  string // its first message
-	usage    journal.Usage
 	stuck    stuck
 	toolless bool   // the mode's Conclude has been said
 	revised  bool   // and this, its Revise
@@ -31,38 +35,33 @@ type turn struct {
 	why      string // recorded facts, to be shown once the rules have been
 }
 
-func newTurn(s *session, prompt string) *turn {
-	retrying := slices.ContainsFunc(s.log.Outcomes, func(o guard.Outcome) bool { return o.Result == guard.Failed })
-	return &turn{session: s, gate: newGate(s, prompt, s.log.Turns+1), retrying: retrying}
-}
-
-func (t *turn) run(ctx context.Context, p Prompt) (answer string, err error) {
-	t.out.hold()
+// Turn answers one prompt. It ends with an EventDone or, if it returns an error, with an EventError.
+func (a *Agent) Turn(ctx context.Context, p Prompt) (answer string, err error) {
+	t := &turn{session: a.s, gate: newGate(a.s, p.Text, a.s.log.Turns+1)}
+	defer t.gate.work.Close()
 	err = t.begin(ctx, p)
 	if err == nil {
 		answer, err = t.loop(ctx)
 		err = errors.Join(t.gate.conclude(ctx), err)
 	}
 	t.out.release()
-	if err == nil {
-		citations := t.sent.Citations(answer, t.w.Exists)
-		t.out.emit(Event{Type: EventDone, Text: answer, Session: t.log.ID, Usage: new(Usage(t.usage)), Citations: citations})
-		return answer, nil
+	end := Event{Type: EventDone, Text: answer, Session: t.log.ID, Usage: new(Usage(t.log.TurnUsage))}
+	if err != nil && ctx.Err() != nil {
+		end, err = Event{Type: EventError, Text: "Interrupted.", Status: "interrupted", Answer: answer}, ctx.Err()
+	} else if err != nil {
+		end = Event{Type: EventError, Text: err.Error(), Answer: answer}
 	}
-	failure := Event{Type: EventError, Text: err.Error(), Answer: answer}
-	if answer != "" {
-		failure.Citations = t.sent.Citations(answer, t.w.Exists)
+	if err == nil || answer != "" {
+		end.Citations = t.sent.Citations(answer, t.w.Exists)
 	}
-	if ctx.Err() != nil {
-		failure.Status, failure.Text = "interrupted", "Interrupted."
-		err = ctx.Err()
-	}
-	t.out.emit(failure)
+	t.out.emit(end)
 	return answer, err
 }
 
 // begin turns a prompt into the turn's first message, with all that it triggers.
 func (t *turn) begin(ctx context.Context, p Prompt) error {
+	t.retrying = slices.ContainsFunc(t.log.Outcomes, func(o guard.Outcome) bool { return o.Result == guard.Failed })
+	t.out.holding = true
 	t.out.working("waiting for " + t.options.Model.Name())
 	t.rules.shrunk = 0
 	t.rules.window = cmp.Or(t.options.Model.Window(ctx), t.rules.window)
@@ -77,28 +76,24 @@ func (t *turn) begin(ctx context.Context, p Prompt) error {
 	if err := t.gate.open(ctx); err != nil {
 		return err
 	}
-	routed := route(ctx, t.session, t.rules.opening(opening.uses...).Candidates(), opening.prompt)
+	r := route(ctx, t.session, t.rules.opening(opening.uses...).Candidates(), opening.prompt)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	t.usage.Add(routed.usage)
-	uses := slices.Concat(opening.uses, routed.chosen)
-	view := t.rules.opening(slices.Concat(uses, routed.fallback)...)
+	r.Prompt, r.Mode, r.Model = opening.prompt, t.options.Mode.Name, t.options.Model.Name()
+	r.Uses, r.Seen = slices.Concat(opening.uses, r.Uses), seen
+	view := t.rules.opening(slices.Concat(r.Uses, r.Fallback)...)
 	for _, e := range view.Entries {
-		named := slices.Contains(uses, rules.Use{Kind: rules.Named, Target: e.Path})
+		named := slices.Contains(r.Uses, rules.Use{Kind: rules.Named, Target: e.Path})
 		if named && !e.InForce() && e.Status != rules.Duplicate {
 			t.out.notice("%s is not sent: %s", e.Path, e.Reason)
 		}
 	}
-	t.request = t.news + opening.text + attached
-	t.news = ""
+	t.request, t.news = t.news+opening.text+attached, ""
 	if asksWhy(p.Text) {
 		t.why, _, _ = t.explain(ctx, p.Text, view.Resolution) // a guess must not fail the turn
 	}
-	return t.say(llm.Message{Role: "user", Content: t.request}, journal.Record{
-		Prompt: opening.prompt, Mode: t.options.Mode.Name, Model: t.options.Model.Name(),
-		Uses: uses, Fallback: routed.fallback, Seen: seen, Usage: &routed.usage,
-	})
+	return t.say(llm.Message{Role: "user", Content: t.request}, r)
 }
 
 // loop asks the model and runs its calls, until it gives an answer that stands.
@@ -131,6 +126,7 @@ func (t *turn) loop(ctx context.Context) (string, error) {
 
 // answerCalls gives each call its one result, whatever becomes of it.
 func (t *turn) answerCalls(ctx context.Context, calls []llm.Call) error {
+	t.stuck.failures++ // until a call works
 	for _, call := range calls {
 		p := t.gate.pass(ctx, call)
 		failed := p.event.Type == EventTool && p.event.Status != "ok"
@@ -146,18 +142,17 @@ func (t *turn) answerCalls(ctx context.Context, calls []llm.Call) error {
 			return err
 		}
 	}
-	return errors.Join(ctx.Err(), t.stuck.endStep())
+	return errors.Join(ctx.Err(), t.stuck.verdict())
 }
 
 // review looks at an answer before it stands, and returns what the model must still see to, if anything.
 func (t *turn) review(ctx context.Context, answer string) (objection string, uses []rules.Use) {
 	if t.options.Mode.Revise != "" && !t.revised {
-		t.revised = true
-		uses = pathsIn(t.w, answer)
-		if len(t.gate.guard.Unseen(uses)) > 0 {
-			t.out.notice("The answer names files that have rules of their own, so it is being revised.")
-			return t.options.Mode.Revise, uses
-		}
+		t.revised, uses = true, pathsIn(t.w, answer)
+	}
+	if len(t.gate.guard.Unseen(uses)) > 0 {
+		t.out.notice("The answer names files that have rules of their own, so it is being revised.")
+		return t.options.Mode.Revise, uses
 	}
 	violations, failing := t.gate.finish(ctx)
 	gaveUp := t.retrying && !t.gate.work.Changed() // it has had its repairs, and has changed nothing since
@@ -182,4 +177,48 @@ func (t *turn) secondOpinion(ctx context.Context) (findings string, err error) {
 		return "", err
 	}
 	return t.options.Review(ctx, changes)
+}
+
+func (t *turn) mayConclude() bool { return t.options.Mode.Conclude != "" && !t.toolless }
+
+// withdrawTools asks for the answer now: a model that only reads may well know enough.
+func (t *turn) withdrawTools() error {
+	t.toolless = true
+	t.out.notice("The model is getting nowhere, so it is asked to answer without tools.")
+	return t.say(llm.Message{Role: "user", Content: t.options.Mode.Conclude}, journal.Record{})
+}
+
+// stuck notices a model that is going nowhere.
+type stuck struct {
+	recent   []string // the last two calls with their results, since a model can also go back and forth
+	repeats  int      // calls in a row that brought nothing new, and the one before them
+	failures int      // steps in a row in which no call worked
+}
+
+// note counts a call, and returns a warning for the model when it repeats itself.
+func (s *stuck) note(call llm.Call, output string, failed bool) string {
+	this := text.Digest([]byte(call.Name + call.Args + output))
+	if !slices.Contains(s.recent, this) { // anything new is progress, as an edit between two test runs is
+		s.repeats = 0
+	}
+	s.recent = append(s.recent[max(0, len(s.recent)-1):], this)
+	s.repeats++
+	if !failed {
+		s.failures = 0
+	}
+	if s.repeats >= 2 {
+		return "\n(This is the same call with the same result as before. Do something else, or answer the user.)"
+	}
+	return ""
+}
+
+// verdict returns an error if the turn should stop.
+func (s *stuck) verdict() error {
+	const advice = "rephrase the request, or try another model"
+	if s.repeats >= maxRepeats {
+		return fmt.Errorf("%w: the model repeated the same calls %d times; %s", ErrLimit, s.repeats, advice)
+	} else if s.failures >= maxFailures {
+		return fmt.Errorf("%w: %d steps in a row failed; %s", ErrLimit, s.failures, advice)
+	}
+	return nil
 }

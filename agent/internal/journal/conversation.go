@@ -67,12 +67,14 @@ type Conversation struct {
 
 	Messages       []llm.Message // without the system message and the rules, which each request adds anew
 	Uses, Fallback []rules.Use   // Use.At counts messages from 1
+	LastReply      int           // the model's last message, counted likewise, or 0
 	Tokens         int           // about how much of the window is used
 	Seen           map[string]string
 	seenAt         map[string]int
 
-	Mode, Model, Prompt string // these, and the next three, are of the last turn
+	Mode, Model, Prompt string // these, and the next four, are of the last turn
 	TurnAt              int    // the message that began it
+	TurnUsage           Usage
 	Outcomes            []guard.Outcome
 	Answered            bool // a reply shows that the rules of LastSent reached the model
 
@@ -86,62 +88,54 @@ type Conversation struct {
 	sent  []SentRule
 }
 
-func newConversation(id string) *Conversation {
-	return &Conversation{ID: id, Seen: map[string]string{}, seenAt: map[string]int{}, texts: map[string][]rules.Clause{}}
-}
-
 func (c *Conversation) apply(r Record) {
 	if r.Reset {
 		c.Messages, c.Uses, c.Fallback = nil, nil, nil
-		c.TurnAt, c.Tokens = 1, Overhead
+		c.TurnAt, c.LastReply, c.Tokens = 1, 0, Overhead
 		clear(c.Seen)
-		clear(c.seenAt)
 	}
 	if r.Prompt != "" {
 		c.Turns++
 		c.Mode, c.Model, c.Prompt, c.TurnAt = r.Mode, r.Model, r.Prompt, len(c.Messages)+1
-		c.Fallback, c.Outcomes, c.Answered = nil, nil, false
+		c.Fallback, c.Outcomes, c.Answered, c.TurnUsage = nil, nil, false, Usage{}
+		c.Title = cmp.Or(c.Title, text.Title(r.Prompt))
 	}
 	c.applyMessages(r)
 	c.applyRules(r)
-	c.applyGuard(r)
 }
 
 func (c *Conversation) applyMessages(r Record) {
 	for _, m := range r.Messages {
 		c.Messages = append(c.Messages, m)
 		c.Tokens += llm.Tokens(m.Content)
+		if m.Role == "assistant" {
+			c.LastReply = len(c.Messages)
+		}
 	}
 	for path, seen := range r.Seen {
-		c.Seen[path] = seen
-		c.seenAt[path] = len(c.Messages)
+		c.Seen[path], c.seenAt[path] = seen, len(c.Messages)
 	}
 	if r.Usage != nil {
-		c.Usage.Add(*r.Usage)
+		c.Usage.add(*r.Usage)
+		c.TurnUsage.add(*r.Usage)
 	}
-	if !r.isReply() {
-		return
+	if r.isReply() {
+		c.Tokens, c.Answered = r.Usage.Input+r.Usage.Output, true
 	}
-	c.Tokens = r.Usage.Input + r.Usage.Output
-	c.Answered = true
-	if reply := r.Messages[0]; c.Mode == "plan" && len(reply.Calls) == 0 {
-		c.Plan = reply.Content
+	if r.isReply() && c.Mode == "plan" && len(r.Messages[0].Calls) == 0 {
+		c.Plan = r.Messages[0].Content
 	}
 }
 
 func (c *Conversation) applyRules(r Record) {
 	c.Uses = append(c.Uses, r.Uses...)
 	c.Fallback = append(c.Fallback, r.Fallback...)
-	maps.Copy(c.texts, r.Texts)
-	if r.Sent != nil {
-		c.sent = r.Sent
-		c.Answered = false
-	}
-}
-
-func (c *Conversation) applyGuard(r Record) {
 	c.Guard.Pins = append(c.Guard.Pins, r.Pins...)
 	c.Outcomes = append(c.Outcomes, r.Outcomes...)
+	maps.Copy(c.texts, r.Texts)
+	if r.Sent != nil {
+		c.sent, c.Answered = r.Sent, false
+	}
 	if r.Waived != "" {
 		c.Guard.Waived = append(c.Guard.Waived, r.Waived)
 	}
@@ -149,14 +143,12 @@ func (c *Conversation) applyGuard(r Record) {
 		c.Unsettled = cmp.Or(c.Unsettled, c.Turns)
 	}
 	if r.Owed != nil {
-		c.Guard.Owed = r.Owed
-		c.Unsettled = 0
+		c.Guard.Owed, c.Unsettled = r.Owed, 0
 	}
 }
 
 // Placed returns uses whose rules go in the next message.
-func (c *Conversation) Placed(uses []rules.Use) []rules.Use {
-	var placed []rules.Use
+func (c *Conversation) Placed(uses []rules.Use) (placed []rules.Use) {
 	for _, u := range uses {
 		u.At = len(c.Messages) + 1
 		placed = append(placed, u)
@@ -164,20 +156,11 @@ func (c *Conversation) Placed(uses []rules.Use) []rules.Use {
 	return placed
 }
 
-// SeenAfter returns what the model has learned of files since a message, which is all that it keeps if the
-// messages up to that one are summarised.
+// SeenAfter returns what the model still knows of files once the messages up to this one are summarised.
 func (c *Conversation) SeenAfter(message int) map[string]string {
 	seen := maps.Clone(c.Seen)
 	maps.DeleteFunc(seen, func(path, _ string) bool { return c.seenAt[path] <= message })
 	return seen
-}
-
-// LastAnswer returns the model's last words, if it has had the last word.
-func (c *Conversation) LastAnswer() string {
-	if n := len(c.Messages); n > 0 && c.Messages[n-1].Role == "assistant" {
-		return c.Messages[n-1].Content
-	}
-	return ""
 }
 
 // SentRule is a rule as one request held it.
@@ -228,9 +211,9 @@ func (c *Conversation) Sending(res *rules.Resolution) (Record, bool) {
 		if len(e.Sent) > 0 {
 			encoded, _ := json.Marshal(e.Sent) // plain strings and numbers
 			s.Text = text.Digest(encoded)
-			if c.texts[s.Text] == nil {
-				r.Texts[s.Text] = e.Sent
-			}
+		}
+		if s.Text != "" && c.texts[s.Text] == nil {
+			r.Texts[s.Text] = e.Sent
 		}
 		for _, clause := range e.Sent {
 			s.SentChars += utf8.RuneCountInString(clause.Text)
@@ -238,4 +221,28 @@ func (c *Conversation) Sending(res *rules.Resolution) (Record, bool) {
 		r.Sent = append(r.Sent, s)
 	}
 	return r, true
+}
+
+// Usage counts tokens. Cached, Router and Rules are parts of the first two, not additions to them.
+type Usage struct {
+	Input     int  `json:"input"`
+	Cached    int  `json:"cached"`
+	Output    int  `json:"output"`
+	Router    int  `json:"router"`
+	Rules     int  `json:"rules"`     // always an estimate: servers do not count parts of a prompt
+	Estimated bool `json:"estimated"` // the server gave no count for some request
+}
+
+// UsageOf takes over a server's count.
+func UsageOf(u llm.Usage) *Usage {
+	return &Usage{Input: u.Input, Cached: u.Cached, Output: u.Output, Estimated: u.Estimated}
+}
+
+func (u *Usage) add(more Usage) {
+	u.Input += more.Input
+	u.Cached += more.Cached
+	u.Output += more.Output
+	u.Router += more.Router
+	u.Rules += more.Rules
+	u.Estimated = u.Estimated || more.Estimated
 }

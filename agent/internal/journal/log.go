@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -12,6 +13,7 @@ import (
 
 	"ruleagent/agent/internal/store"
 	"ruleagent/agent/internal/text"
+	"ruleagent/rules"
 )
 
 // Log is a conversation that is open for writing, in this process alone.
@@ -21,20 +23,20 @@ type Log struct {
 
 	path string
 	file *store.Journal
-	lock *flock.Flock
+	lock *flock.Flock // the system releases it however the process ends
 }
 
-func pathOf(dir, id string) string { return filepath.Join(dir, id+".jsonl") }
+func logOf(dir, id string) *Log {
+	c := &Conversation{ID: id, Seen: map[string]string{}, seenAt: map[string]int{}, texts: map[string][]rules.Clause{}}
+	base := filepath.Join(dir, id)
+	return &Log{Conversation: c, path: base + ".jsonl", lock: flock.New(base+".lock", flock.SetPermissions(0o600))}
+}
 
 // New starts a conversation in a folder of logs. It has no file until it has a record.
-func New(dir string) *Log {
-	id := store.NewID()
-	return &Log{Conversation: newConversation(id), path: pathOf(dir, id)}
-}
+func New(dir string) *Log { return logOf(dir, store.NewID()) }
 
 // List returns the ids of a folder's conversations, the latest first.
-func List(dir string) []string {
-	var ids []string
+func List(dir string) (ids []string) {
 	for _, info := range store.Journals(dir) {
 		ids = append(ids, strings.TrimSuffix(info.Name(), ".jsonl"))
 	}
@@ -57,14 +59,15 @@ func Find(dir, id string) (string, error) {
 
 // Read returns a conversation, even one that another process has open.
 func Read(dir, id string) (*Conversation, error) {
-	c, _, err := read(dir, id)
-	return c, err
+	l := logOf(dir, id)
+	_, err := l.read()
+	return l.Conversation, err
 }
 
 // ReadTurn returns a conversation as a turn left it, with the rules of the request that took it to so many steps.
 func ReadTurn(dir, id string, turn, steps int) (*Conversation, error) {
-	c, taken, over := newConversation(id), false, false
-	_, err := store.Scan(pathOf(dir, id), func(r Record) {
+	c, taken, over := logOf(dir, id), false, false
+	_, err := store.Scan(c.path, func(r Record) {
 		over = over || c.Turns == turn && r.Prompt != ""
 		if taken {
 			r.Sent = nil
@@ -74,85 +77,72 @@ func ReadTurn(dir, id string, turn, steps int) (*Conversation, error) {
 		}
 		taken = taken || c.Turns == turn && r.Steps >= steps
 	})
-	return c, err
+	return c.Conversation, err
 }
 
-func read(dir, id string) (*Conversation, store.Scanned, error) {
-	c := newConversation(id)
-	scanned, err := store.Scan(pathOf(dir, id), func(r Record) {
-		c.apply(r)
-		if r.Prompt != "" {
-			c.Events = append(c.Events, Event{Type: "prompt", Text: r.Prompt})
-		}
-		if r.Event != nil {
-			c.Events = append(c.Events, *r.Event)
-		}
-		if r.isReply() {
-			c.Requests = append(c.Requests, c.sent)
+// read applies the records of the file, and returns the size of its whole lines.
+func (l *Log) read() (int64, error) {
+	scanned, err := store.Scan(l.path, func(r Record) {
+		l.apply(r)
+		switch {
+		case r.Prompt != "":
+			l.Events = append(l.Events, Event{Type: "prompt", Text: r.Prompt})
+		case r.Event != nil:
+			l.Events = append(l.Events, *r.Event)
+		case r.isReply():
+			l.Requests = append(l.Requests, l.sent)
 		}
 	})
-	c.Title = scanned.Title
-	if info, err := os.Stat(pathOf(dir, id)); err == nil {
-		c.Updated = info.ModTime()
+	l.Title, l.Torn = cmp.Or(scanned.Title, l.Title), scanned.Torn
+	if info, err := os.Stat(l.path); err == nil {
+		l.Updated = info.ModTime()
 	}
-	return c, scanned, err
+	return scanned.Size, err
 }
 
 // Open continues a conversation.
 func Open(dir, id string) (*Log, error) {
-	l := &Log{path: pathOf(dir, id)}
-	if err := l.take(id); err != nil {
+	l := logOf(dir, id)
+	if err := l.take(); err != nil {
 		return nil, err
 	}
-	c, scanned, err := read(dir, id)
-	if err == nil && scanned.Size == 0 { // not even its header is whole
+	size, err := l.read()
+	if err == nil && size == 0 { // not even its header is whole
 		l.Close()
 		l = New(dir)
+		l.Torn = true
 	} else if err == nil {
-		l.Conversation = c
-		l.file, err = store.Reopen(l.path, scanned.Size)
+		l.file, err = store.Reopen(l.path, size)
 	}
 	if err != nil {
 		l.Close()
 		return nil, err
 	}
-	l.Torn = scanned.Torn
 	return l, nil
 }
 
-// take gets a lock that the system releases however the process ends.
-func (l *Log) take(id string) error {
-	l.lock = flock.New(strings.TrimSuffix(l.path, ".jsonl")+".lock", flock.SetPermissions(0o600))
+func (l *Log) take() error {
 	locked, err := l.lock.TryLock()
 	if err == nil && !locked {
-		return fmt.Errorf("conversation %s is open in another process; close that, or start a new one", id)
+		return fmt.Errorf("conversation %s is open in another process; close that, or start a new one", l.ID)
 	}
 	return err
 }
 
 // Append logs a record and then applies it, so that the conversation never holds more than its log.
-func (l *Log) Append(r Record) error {
-	if err := l.write(r); err != nil {
+func (l *Log) Append(r Record) (err error) {
+	if l.file == nil {
+		l.file, err = store.Create(l.path, text.Title(r.Prompt))
+	}
+	if err == nil {
+		err = cmp.Or(l.take(), l.file.Append(r)) // only a file that was made just now is not taken yet
+	}
+	if err != nil {
 		return fmt.Errorf("the conversation cannot be saved: %w; "+
 			"free some space or set XDG_STATE_HOME, then use --continue", err)
 	}
 	l.apply(r)
 	return nil
-}
-
-func (l *Log) write(r Record) error {
-	if l.file == nil {
-		title := text.Title(r.Prompt)
-		file, err := store.Create(l.path, title)
-		if err != nil {
-			return err
-		}
-		l.file, l.Title = file, title
-		if err := l.take(l.ID); err != nil {
-			return err
-		}
-	}
-	return l.file.Append(r)
 }
 
 // Note logs an event, if the conversation has begun. A full disk is reported with the next message.
@@ -167,7 +157,5 @@ func (l *Log) Close() {
 	if l.file != nil {
 		_ = l.file.Close() // every line has been written
 	}
-	if l.lock != nil {
-		_ = l.lock.Close()
-	}
+	_ = l.lock.Close()
 }

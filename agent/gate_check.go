@@ -8,9 +8,49 @@ import (
 
 	"ruleagent/agent/internal/guard"
 	"ruleagent/agent/internal/journal"
+	"ruleagent/agent/internal/workspace"
 	"ruleagent/rules"
 	"ruleagent/rules/check"
 )
+
+var errBroken = errors.New("it breaks a check of the project's rules, and nothing was done")
+
+// obey turns a denial into a refusal that the model can read, and runs the checks that are due first.
+func (g *gate) obey(ctx context.Context, v guard.Verdict) error {
+	if v.Decision == guard.Deny && len(v.Violations) == 0 {
+		return refuse("%s", v.Reason)
+	}
+	var missed []guard.Outcome
+	if len(v.Violations) == 0 {
+		v.Violations, missed = g.runChecks(ctx, v.Due)
+		g.warn(v.Violations)
+	}
+	if broken := blocking(v.Violations); len(broken) > 0 {
+		g.out.violations(broken)
+		return refuse("%w:\n%s", errBroken, guard.Describe(broken))
+	}
+	if len(missed) > 0 {
+		return refuse("the commit must wait for a check: %s", missed[0])
+	}
+	return nil
+}
+
+// blocking leaves out the violations of checks that only warn.
+func blocking(found []check.Violation) []check.Violation {
+	return slices.DeleteFunc(slices.Clone(found), func(v check.Violation) bool { return v.Rule.Warn })
+}
+
+// warn shows the user each warning once in a turn, and returns the new ones as the model is told of them.
+func (g *gate) warn(found []check.Violation) (told string) {
+	for _, v := range found {
+		if key := v.Path + v.Message; v.Rule.Warn && !g.warned[key] && len(g.warned) < guard.MaxListed {
+			g.warned[key] = true
+			g.out.notice("Warning: %s", v)
+			told += "\nWarning, which refuses nothing: " + v.String()
+		}
+	}
+	return told
+}
 
 // runChecks runs the trusted ones, and returns what they found and those that did not run.
 func (g *gate) runChecks(ctx context.Context, checks []rules.Check) (violations []check.Violation, missed []guard.Outcome) {
@@ -37,13 +77,12 @@ func (g *gate) runChecks(ctx context.Context, checks []rules.Check) (violations 
 }
 
 // runCheck watches the command as any other, since a formatter changes files.
-func (g *gate) runCheck(ctx context.Context, c rules.Check) (*check.Violation, error) {
+func (g *gate) runCheck(ctx context.Context, c rules.Check) (violation *check.Violation, err error) {
 	if err := g.guard.MayRun(c); err != nil {
 		return nil, err
 	}
 	g.out.working("check " + c.Arg)
-	var violation *check.Violation
-	err := g.watch(ctx, &passage{}, func() (err error) {
+	err = g.watch(ctx, &passage{}, func() (err error) {
 		violation, err = guard.Run(ctx, g.w, c, g.policyFor(c.Arg))
 		return err
 	})
@@ -62,7 +101,7 @@ func (g *gate) finish(ctx context.Context) (standing, failing []check.Violation)
 		g.guard.Checked(failing)
 		v, _, _ = g.guard.Finish(ctx)
 	}
-	return g.settle(ctx, v, "").Violations, slices.DeleteFunc(slices.Clone(g.guard.State.Turn.Failing), warnsOnly)
+	return g.settle(ctx, v, "").Violations, blocking(g.guard.State.Turn.Failing)
 }
 
 // conclude records what became of each check, however the turn ended, and fails it if one is broken or did not run.
@@ -74,9 +113,8 @@ func (g *gate) conclude(ctx context.Context) error {
 	v = g.settle(ctx, v, "")
 	closing := g.guard.Close(v, changed)
 	g.warn(v.Warnings)
-	var errs []error
 	for _, o := range closing.Missed {
-		errs = append(errs, fmt.Errorf("%w: %s", ErrNotRun, o))
+		err = errors.Join(err, fmt.Errorf("%w: %s", ErrNotRun, o))
 	}
 	if len(v.Violations) > 0 {
 		g.out.violations(v.Violations)
@@ -84,14 +122,36 @@ func (g *gate) conclude(ctx context.Context) error {
 		if len(g.guard.State.Turn.Inherited) > 0 { // undo might take back the wrong turn
 			advice = "start a new conversation to leave what earlier turns did"
 		}
-		errs = append(errs, fmt.Errorf("%w (%d in all); mend that, or %s", ErrViolation, len(v.Violations), advice))
+		err = errors.Join(err, fmt.Errorf("%w (%d in all); mend that, or %s", ErrViolation, len(v.Violations), advice))
 	}
 	record := journal.Record{Outcomes: closing.Outcomes}
 	if g.options.Mode.works() && len(closing.Owed)+len(g.log.Guard.Owed)+g.log.Unsettled > 0 {
 		record.Owed = closing.Owed
 	}
 	if len(record.Outcomes) > 0 || record.Owed != nil {
-		errs = append(errs, g.save(record))
+		err = errors.Join(err, g.save(record))
 	}
-	return errors.Join(errs...)
+	return err
+}
+
+// readyChecks says what keeps the checks of a rule that was just written from working, and asks to trust its commands.
+func (g *gate) readyChecks(ctx context.Context, p *passage) error {
+	for _, c := range p.result.Checks {
+		if caveat, _ := g.w.Vet(ctx, c); caveat != "" {
+			p.result.Text += " " + caveat
+			g.out.notice("%s", caveat)
+		}
+		if check.SubjectOf(c) != check.Runs || !errors.Is(g.guard.MayRun(c), guard.ErrUntrusted) {
+			continue
+		}
+		command := workspace.TrustText(c)
+		if !g.ask(ctx, Question{Title: "Trust this check's command, so that it can run?", Command: command}).Yes {
+			p.result.Text += " Its command will not run until the user runs `agent trust`."
+			continue
+		}
+		if err := g.w.Choose(func(c *workspace.Choices) { c.Trusted = append(c.Trusted, command) }); err != nil {
+			return err
+		}
+	}
+	return nil
 }

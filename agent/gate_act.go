@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -10,13 +11,100 @@ import (
 	"strings"
 
 	"ruleagent/agent/internal/guard"
+	"ruleagent/agent/internal/journal"
 	"ruleagent/agent/internal/ledger"
 	"ruleagent/agent/internal/sandbox"
 	"ruleagent/agent/internal/shell"
 	"ruleagent/agent/internal/text"
+	"ruleagent/agent/internal/tools"
 	"ruleagent/agent/internal/workspace"
 	"ruleagent/rules"
 )
+
+// perform does what has been admitted.
+func (g *gate) perform(ctx context.Context, p *passage) error {
+	run := func() (err error) {
+		if p.Command != nil {
+			return g.runCommand(ctx, p)
+		}
+		p.result, err = p.Run(ctx)
+		return err
+	}
+	switch {
+	case p.Change != nil:
+		return g.write(ctx, p)
+	case p.External, p.Command != nil && !p.command.Script.ReadOnly():
+		return g.watch(ctx, p, run)
+	}
+	return run()
+}
+
+// admitChange acts on the guard's verdict about a write.
+func (g *gate) admitChange(ctx context.Context, p *passage, v guard.Verdict) error {
+	c := *p.Change
+	start, worked := g.work.SinceStart(c)
+	putsBack := worked && bytes.Equal(start.Old, c.New)
+	if p.Blind != nil && !putsBack && v.Decision != guard.Deny {
+		return tools.Refusal{Err: p.Blind}
+	}
+	diff := ""
+	if v.Decision == guard.Ask {
+		diff = Diff(c)
+	}
+	v = g.settle(ctx, v, diff)
+	err := g.obey(ctx, v)
+	if errors.Is(err, errBroken) {
+		return fmt.Errorf("%w\nMake the call again, changed to keep the rule", err)
+	}
+	if err != nil || v.Reason == "" {
+		return err
+	}
+	return g.approve(ctx, Question{Title: "Change " + c.Path + ", which " + v.Reason + "?", Diff: diff})
+}
+
+// write makes a change that has been admitted.
+func (g *gate) write(ctx context.Context, p *passage) (err error) {
+	c, before := *p.Change, g.rules.view(p.Uses...)
+	if err := g.changing(); err != nil {
+		return err
+	}
+	if err := g.work.Write(c); err != nil {
+		return err
+	}
+	p.event.Diff = Diff(c)
+	g.guard.Changed()
+	if c.Old == nil && p.Rule {
+		err = g.w.Created(c.Path)
+	}
+	if (p.Rule || before.Guarded(c.Path)) && !g.options.prompts() {
+		err = errors.Join(err, g.pin(before, []string{c.Path}))
+	}
+	if err == nil {
+		p.result, err = p.Run(ctx)
+	}
+	return errors.Join(err, g.readyChecks(ctx, p)) // a call that failed has no checks
+}
+
+// changing logs that files are about to change, so that a turn that is killed still gets judged.
+func (g *gate) changing() error {
+	if g.log.Unsettled > 0 || !g.options.Mode.works() {
+		return nil
+	}
+	return g.save(journal.Record{Changing: true})
+}
+
+// pin keeps in force the checks that an action of the agent's has made disappear.
+func (g *gate) pin(before workspace.View, changed []string) error {
+	lost := g.guard.Lost(before, changed)
+	if len(lost) == 0 {
+		return nil
+	}
+	for _, c := range lost {
+		g.out.notice("The agent removed or changed the check at %s:%d (%s). It stays in force for this conversation.",
+			c.Path, c.Line, c)
+	}
+	return g.save(journal.Record{Pins: lost})
+}
 
 // ProbeSandbox returns nil if commands can be sandboxed on this system, and otherwise why not.
 func ProbeSandbox() error { return sandbox.Probe() }
@@ -40,38 +128,28 @@ func (g *gate) approveCommand(ctx context.Context, p *passage, danger string) er
 }
 
 func (g *gate) runCommand(ctx context.Context, p *passage) error {
-	options := shell.Options{Command: p.Command.Line, Dir: g.w.Abs(g.w.Base.Dir), Env: g.w.Repo.Env, Timeout: p.Command.Timeout}
-	if !p.Command.Outside {
-		options.Sandbox = g.policyFor(p.Command.Line)
+	c := p.Command
+	options := shell.Options{Command: c.Line, Dir: g.w.Abs(g.w.Base.Dir), Env: g.w.Repo.Env, Timeout: c.Timeout}
+	if !c.Outside {
+		options.Sandbox = g.policyFor(c.Line)
 	}
 	res, err := shell.Run(ctx, options)
 	p.result.Text = res.Output
-	if err == nil && res.Exit != 0 && options.Sandbox != nil && sandbox.Blocked(res.Output) {
-		if err := g.approveRerun(ctx, p, res); err != nil {
-			return err
-		}
-		options.Sandbox = nil
-		res, err = shell.Run(ctx, options)
-		p.result.Text = res.Output
-	}
-	if err == nil && (res.Exit != 0 || res.TimedOut) {
+	switch {
+	case err != nil || res.Exit == 0 && !res.TimedOut:
+		return err
+	case res.Exit == 0 || options.Sandbox == nil || !sandbox.Blocked(res.Output):
 		return errors.New("the command " + res.Ending())
-	}
-	return err
-}
-
-// approveRerun decides about a command that the sandbox seems to have blocked. Half of it may have run, so only a
-// person or the model may decide to run it again.
-func (g *gate) approveRerun(ctx context.Context, p *passage, res shell.Result) error {
-	if !g.options.prompts() {
+	case !g.options.prompts(): // half of it may have run, so only a person or the model may decide to run it again
 		return fmt.Errorf("the command %s, perhaps because the sandbox allows no network and no writing outside the "+
 			"repository; if it needs those, call again with outside: true", res.Ending())
 	}
 	const title = "The sandbox seems to have blocked this. Run it again outside?"
-	if err := g.approve(ctx, Question{Title: title, Command: p.Command.Line, Always: p.command.Script.Prefix()}); err != nil {
+	if err := g.approve(ctx, Question{Title: title, Command: c.Line, Always: p.command.Script.Prefix()}); err != nil {
 		return fmt.Errorf("the command %s in the sandbox, and about running it outside %s", res.Ending(), err.Error())
 	}
-	return nil
+	c.Outside = true
+	return g.runCommand(ctx, p)
 }
 
 // approved reports whether the user has said "always" to this command.
@@ -99,15 +177,19 @@ func (g *gate) policyFor(line string) *sandbox.Policy {
 	return &sandbox.Policy{Root: root, Writable: settings.Writable, Hidden: settings.Hidden, ReadOnly: settings.ReadOnly}
 }
 
-const maxFilesInDiff = 20
-
 // watch runs something that may change any file. It saves first, and afterwards records and judges what changed.
 func (g *gate) watch(ctx context.Context, p *passage, run func() error) error {
 	if err := errors.Join(g.rules.discover(ctx), g.changing()); err != nil {
 		return err
 	}
 	before := g.rules.view(p.Uses...)
-	watching, err := g.work.Watch(ctx, scopeOf(g.guard, before, p.command))
+	var scope ledger.Scope // what must be watched beyond what git sees
+	scope.Files, scope.Dirs, scope.Covers = g.guard.Watched(before)
+	if cmd := p.command; cmd != nil {
+		scope.Files = slices.Concat(scope.Files, cmd.Written, cmd.Moved, cmd.Removed)
+		scope.Git, scope.OnlyGit = cmd.Script.Restores()
+	}
+	watching, err := g.work.Watch(ctx, scope)
 	if err != nil {
 		return fmt.Errorf("it was not run, since its changes could not be tracked: %w", err)
 	}
@@ -120,17 +202,6 @@ func (g *gate) watch(ctx context.Context, p *passage, run func() error) error {
 		g.guard.Note(guard.Outcome{Result: guard.NotRun, Detail: "what a command changed could not be checked: " + err.Error()})
 	}
 	return errors.Join(runErr, err)
-}
-
-// scopeOf says what the ledger must watch beyond what git sees. cmd may be nil.
-func scopeOf(g *guard.Guard, view workspace.View, cmd *guard.Command) ledger.Scope {
-	var scope ledger.Scope
-	scope.Files, scope.Dirs, scope.Covers = g.Watched(view)
-	if cmd != nil {
-		scope.Files = slices.Concat(scope.Files, cmd.Written, cmd.Moved, cmd.Removed)
-		scope.Git, scope.OnlyGit = cmd.Script.Restores()
-	}
-	return scope
 }
 
 // account tells of what a command did, and has the guard judge it.
@@ -146,15 +217,15 @@ func (g *gate) account(ctx context.Context, p *passage, before workspace.View, e
 		g.out.notice("The command took uncommitted changes out of %s. `agent undo` has a copy.",
 			text.Clip(strings.Join(effect.Discarded, ", "), 500))
 	}
-	p.diff = Diff(effect.Changes[:min(len(effect.Changes), maxFilesInDiff)]...)
+	const maxFilesInDiff = 20
+	p.event.Diff = Diff(effect.Changes[:min(len(effect.Changes), maxFilesInDiff)]...)
 	p.Uses = append(p.Uses, workspace.UsesOf(rules.Touched, changed[:min(len(changed), workspace.MaxNamed)])...)
+	var pinErr error
 	if len(changed) > 0 {
-		if err := g.pin(before, changed); err != nil {
-			return err
-		}
+		pinErr = g.pin(before, changed)
 	}
 	v, err := g.guard.After(context.WithoutCancel(ctx), p.command, effect.Changes, effect.Commits)
 	p.warnings = append(p.warnings, v.Warnings...)
 	p.broke = g.settle(ctx, v, "").Violations
-	return err
+	return errors.Join(pinErr, err)
 }
