@@ -98,6 +98,7 @@ func TestOnlyWhatAChangeMakesWorseCounts(t *testing.T) {
 		{"its waiver removed", lines, "# agent:allow a table\n" + long, long, "a.py:1 f has 4" + tooLong},
 		{"a parameter added", "limit `parameters 1`", "def f(a, b): 1", "def f(a, b, c): 1", "a.py:1 f has 3 parameters, and the limit is 1"},
 		{"deep code edited", nesting, deep, strings.Replace(deep, "if b", "while d", 1), ""},
+		{"edited at several depths", nesting, deep + "      if d: e()\n    if g: h()\n", deep + "      if d: i()\n    if g: h()\n", ""},
 		{"deepened", nesting, deep, deep + "      if d: e()\n", "a.py:5 this code has 3 levels of nesting, and the limit is 1"},
 		{"an old name used again", names, bad, bad + "def g():\n  badName = 2\n", ""},
 		{"a new name", names, bad, bad + "  worseName = 2\n", "a.py:3 the variable name worseName is not snake_case"},

@@ -14,7 +14,8 @@ import (
 )
 
 // BenchmarkCheckOfTenFiles runs the real binary on ten changed files of net/http, with nine checks of syntax and with
-// one of text, and ast-grep alone on the same files and rules. "added/own" should stay under 2.
+// one of text, and ast-grep alone on the same files and rules.
+// It counts processor time, children included, which a busy machine does not distort. "added/own" should stay under 2.
 func BenchmarkCheckOfTenFiles(b *testing.B) {
 	k, repo, kept := checker(b), b.TempDir(), b.TempDir()
 	agent := filepath.Join(b.TempDir(), "agent")
@@ -25,11 +26,10 @@ func BenchmarkCheckOfTenFiles(b *testing.B) {
 	run := func(dir, program string, args ...string) time.Duration {
 		cmd := exec.Command(program, args...)
 		cmd.Dir, cmd.Stdout = dir, io.Discard
-		start := time.Now()
 		if err := cmd.Run(); err != nil {
 			b.Fatal(program, args, err)
 		}
-		return time.Since(start)
+		return cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 	}
 	write := func(name, text string) {
 		if err := os.WriteFile(filepath.Join(repo, name), []byte(text), 0o600); err != nil {

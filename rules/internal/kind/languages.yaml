@@ -6,7 +6,7 @@
 # data        no source code: a check's subject only where its patterns ask for it
 # contexts    where to put a pattern of some form, and which node it then is, if the grammar misreads it alone
 # documented  matches the line above a declaration and its own line, where only position makes a comment documentation
-# cells       ast-grep rules. A cell that is null finds nothing; one that is missing means "not run".
+# cells       ast-grep rules. A missing one means "not run".
 #             $NAME gives a match its name and its line. $EXPORTS says that the first letter's case is not style.
 #   error             what could not be parsed: $NAME is an error, or holds a token that the parser had to make up
 #   function          what function-lines measures
@@ -23,7 +23,7 @@ attribute: '^\s*(?:@|#?\[)'
 # Comments that are no documentation.
 directive: '^\s*//(?:[a-z0-9]+:\S|nolint|export |\s*agent:allow)'
 # Lines after a function's last statement that Python's grammar gives to it.
-trailer: '^\s*(?:#(?:[^"'']|"{1,2}(?:[^"]|$)|''{1,2}(?:[^'']|$))*)?$'
+trailer: '^\s*(?:#.*)?$'
 # File names that tools or custom dictate.
 exempt: '^(?:[.\[(+$@]|__\w+__\.|(?:README|LICEN[CS]E|CHANGELOG|CONTRIBUTING|CODE_OF_CONDUCT|CODEOWNERS|SECURITY|NOTICE|AUTHORS|AGENTS|CLAUDE|GEMINI|SKILL|MANIFEST|Cargo|[A-Z][a-z]+file|index|main|package-info|module-info)(?:\.|$)|CMakeLists\.txt|package(?:-lock)?\.json|go\.(?:mod|sum))'
 # A file of each language that has named checks, to try an example in when its check names no extension.
@@ -40,7 +40,6 @@ shared:
   - &c-contexts [{form: *call, context: 'void f() { %s; }', selector: call_expression}]
   - &name {pattern: $NAME}
   - &named {has: {field: name, pattern: $NAME}}
-  - &maybe-named {any: [*named, {regex: ''}]}
   - &error {kind: ERROR, pattern: $NAME}
   - &made-up {stopBy: end, has: {regex: '^$'}, pattern: $NAME}
   - &errors-only {error: *error}
@@ -162,11 +161,17 @@ languages:
                         has: {field: right, regex: '^([\w.]+\.)?(type|namedtuple|NamedTuple|TypedDict|TypeVar|NewType|Enum|\w*_model|\w+_factory|declarative_base)\(|^([\w.]+\.)?[A-Z]\w*(\[|$)'}
                     - inside: {stopBy: end, kind: function_definition, has: {stopBy: end, kind: call, has: {field: function, pattern: $NAME}}}
       function-name:
-        <<: *py-function
-        not:
-          any:
-            - *py-override
-            - has: {field: name, regex: '^__\w+__$|^(setUp|tearDown|asyncSetUp|asyncTearDown)(Class|Module|TestData)?$|^(visit|do)_[A-Z]'}
+        all:
+          - *py-function
+          - not:
+              any:
+                - *py-override
+                - has: {field: name, regex: '^__\w+__$|^(setUp|tearDown|asyncSetUp|asyncTearDown)(Class|Module|TestData)?$|^(visit|do)_[A-Z]'}
+                - all: # an override that has no decorator to say so
+                    - inside: {stopBy: *py-scope, kind: class_definition, has: {field: superclasses, regex: '\w'}}
+                    - any:
+                        - has: {field: name, regex: '^(handleError|format(Time|Exception|Message|Stack)|(should|do)Rollover|runTest|(start|end)(Element|Document)(NS)?|\w+Event)$'}
+                        - has: {stopBy: end, pattern: super().$NAME}
       type-name: {kind: class_definition, <<: *named}
       interface-name:
         kind: class_definition
@@ -207,9 +212,11 @@ languages:
               - &js-assigned
                 all:
                   - &js-lambda {any: [{kind: arrow_function}, {kind: function_expression}, {kind: generator_function}]}
-                  - inside:
-                      field: value
-                      any: [*named, {has: {field: key, pattern: $NAME}}, {has: {field: property, pattern: $NAME}}]
+                  - any:
+                      - inside:
+                          field: value
+                          any: [*named, {has: {field: key, pattern: $NAME}}, {has: {field: property, pattern: $NAME}}]
+                      - inside: {kind: assignment_expression, has: {field: left, has: {field: property, pattern: $NAME}}}
               - *js-lambda
           - &ts-signature
             any: [{kind: method_signature}, {kind: abstract_method_signature}, {kind: function_signature}]
@@ -285,7 +292,7 @@ languages:
             - &js-not-chosen
               any:
                 - has: {field: name, regex: '^(constructor$|[\[''"0-9]|UNSAFE_|(GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)$)'}
-                - inside: {kind: pair} # keys are often another's to choose
+                - inside: {any: [{kind: pair}, {kind: assignment_expression}]} # keys are often another's to choose
                 - {kind: method_definition, inside: {kind: object}}
                 - all: # a component, or a constructor
                     - any: [{has: &capital {field: name, regex: '^[A-Z][a-zA-Z0-9]*$'}}, {inside: {has: *capital}}]
@@ -344,9 +351,9 @@ languages:
       variable-name: *js-variable
       function-name: {any: [*js-declared, *js-assigned], not: *js-not-chosen}
       type-name: {kind: class_declaration, <<: *named}
-      interface-name: null
+      interface-name: &nothing {kind: program, not: {kind: program}}
       public: {any: [*js-export, {kind: method_definition, all: [*js-member, *js-undocumented, *js-first]}]}
-      interface-method: null
+      interface-method: *nothing
 
   - name: csharp
     extensions: [cs]

@@ -2,11 +2,11 @@ package kind
 
 import (
 	"cmp"
-	"crypto/sha256"
 	_ "embed"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"maps"
 	"os"
 	"path"
@@ -40,7 +40,7 @@ type language struct {
 		Context, Selector string
 	}
 	Documented *regexp.Regexp
-	Cells      map[string]any
+	Cells      map[string]yaml.Node // decoded when needed
 }
 
 var table = sync.OnceValue(func() (t struct {
@@ -79,21 +79,6 @@ func ExampleFiles(globs []string) (files []string) {
 	return files
 }
 
-// rule returns ast-grep's rule for a query, which is a cell's name, or "=" and a pattern.
-func (l language) rule(query string) (rule any, known bool) {
-	pattern, isPattern := strings.CutPrefix(query, "=")
-	if !isPattern {
-		rule, known = l.Cells[query]
-		return rule, known
-	}
-	for _, c := range l.Contexts {
-		if c.Form.MatchString(pattern) {
-			return map[string]any{"pattern": map[string]any{"context": fmt.Sprintf(c.Context, pattern), "selector": c.Selector}}, true
-		}
-	}
-	return map[string]any{"pattern": pattern}, l.Name != ""
-}
-
 // node is a match as ast-grep prints it. Its lines count from 0.
 type node struct {
 	Text, File, RuleID string
@@ -123,11 +108,12 @@ type Parser struct {
 	files, rules map[string]string    // by name and by id
 	nodes        map[[2]string][]node // by file and rule
 	failed       map[string]error     // by rule
+	seed         maphash.Seed
 }
 
 // NewParser returns one that has been asked nothing.
 func NewParser() *Parser {
-	return &Parser{map[string]string{}, map[string]string{}, map[[2]string][]node{}, map[string]error{}}
+	return &Parser{map[string]string{}, map[string]string{}, map[[2]string][]node{}, map[string]error{}, maphash.MakeSeed()}
 }
 
 // Past these, ast-grep skips a file without a word, or prints a huge line once for each match.
@@ -139,25 +125,44 @@ func (p *Parser) ask(s source, queries []string) (map[string][]node, error) {
 		return nil, fmt.Errorf("it is over %d MiB, or has a line over %d bytes", maxSource>>20, maxLine)
 	}
 	answers := map[string][]node{}
+	hash := maphash.String(p.seed, s.text)
 	for _, query := range slices.Concat(queries, []string{"error"}) {
-		rule, known := s.language.rule(query)
-		if !known {
-			return nil, errors.New("this check does not know the file's language; narrow it with `in`")
-		}
-		if rule == nil { // the language has no such thing
-			continue
-		}
 		id := s.language.Name + " " + query
-		file := fmt.Sprintf("%x.%s", sha256.Sum256([]byte(s.text)), s.language.Extensions[0])
-		written, err := json.Marshal(map[string]any{"id": id, "language": s.language.Name, "rule": rule, "labels": struct{}{}})
-		if err := cmp.Or(err, p.failed[id]); err != nil {
+		if err := cmp.Or(p.failed[id], p.addRule(id, s.language, query)); err != nil {
 			return nil, err
 		}
-		p.rules[id] = string(written)
-		p.files[file] = strings.ReplaceAll(s.text, "ast-grep-ignore", "ast-grep-IGNORE") // a waiver that nobody would see
+		file := fmt.Sprintf("%x.%s", hash, s.language.Extensions[0])
+		p.files[file] = s.text
 		answers[query] = p.nodes[[2]string{file, id}]
 	}
 	return answers, nil
+}
+
+// addRule writes ast-grep's rule for a query, which is a cell's name, or "=" and a pattern.
+func (p *Parser) addRule(id string, l language, query string) error {
+	pattern, isPattern := strings.CutPrefix(query, "=")
+	cell, isCell := l.Cells[query]
+	if l.Name == "" || !isPattern && !isCell {
+		return errors.New("this check does not know the file's language; narrow it with `in`")
+	}
+	if p.rules[id] != "" {
+		return nil
+	}
+	rule := map[string]any{"pattern": pattern}
+	if isCell {
+		clear(rule)
+		if err := cell.Decode(&rule); err != nil {
+			return err
+		}
+	}
+	for _, c := range l.Contexts {
+		if c.Form.MatchString(pattern) {
+			rule["pattern"] = map[string]any{"context": fmt.Sprintf(c.Context, pattern), "selector": c.Selector}
+		}
+	}
+	written, err := json.Marshal(map[string]any{"id": id, "language": l.Name, "rule": rule, "labels": struct{}{}})
+	p.rules[id] = string(written)
+	return err
 }
 
 // Run answers what has been asked. One bad pattern fails a whole run, so then each rule is tried alone.
@@ -182,6 +187,8 @@ func (p *Parser) scan(astGrep func(dir string, args ...string) ([]byte, error), 
 	defer os.RemoveAll(dir)
 	p.files["config"], p.files["rules"] = "ruleDirs: []", strings.Join(rules, "\n---\n")
 	for name, text := range p.files {
+		text = strings.ReplaceAll(text, "ast-grep-ignore", "ast-grep-IGNORE") // a waiver that nobody would see
+		text = strings.ToValidUTF8(text, "\uFFFD")                            // or the file is skipped without a word
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
 			return err
 		}

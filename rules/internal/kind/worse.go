@@ -64,7 +64,7 @@ func (p Pass) read(change int, file string, content []byte, queries []string) (s
 	if queries == nil && s.language.Data && !p.Scoped || queries != nil && !isCode && p.Covers(file+"~") {
 		return s, nil
 	}
-	s.text = strings.TrimPrefix(strings.ToValidUTF8(string(content), "\uFFFD"), "\uFEFF")
+	s.text = strings.TrimPrefix(string(content), "\uFEFF")
 	s.text = strings.TrimSuffix(strings.ReplaceAll(s.text, "\r\n", "\n"), "\n") + "\n"
 	s.lines = strings.Split(s.text, "\n")
 	if queries != nil {
@@ -111,6 +111,9 @@ func worse(offences func(source) []offence, queries ...string) Judge {
 
 // unexplained lets each old offence explain one that is no larger, taking the surest pairs first.
 func unexplained(before, now []offence) []offence {
+	largestFirst := func(a, b offence) int { return b.size - a.size } // or a small one might use up a large one's excuse
+	slices.SortStableFunc(before, largestFirst)
+	slices.SortStableFunc(now, largestFirst)
 	untouched := func(a, b offence) bool { return a.Change == b.Change && a.text == b.text }
 	edited := func(a, b offence) bool { return a.Change == b.Change && a.name == b.name }
 	movedOrRenamed := func(a, b offence) bool {
@@ -128,6 +131,7 @@ func unexplained(before, now []offence) []offence {
 			return i >= 0
 		})
 	}
+	slices.SortStableFunc(now, func(a, b offence) int { return a.Line - b.Line })
 	return now
 }
 
