@@ -4,11 +4,17 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -40,17 +46,23 @@ type Commit struct {
 	authorship string   // the author, date and subject, which a cherry-pick, a rebase and an amendment keep
 }
 
-func newChange(path string, before, after content) Change {
+func newChange(path string, before, after File) Change {
 	return Change{
-		Path: path, Old: before.data, New: after.data, OldMode: before.mode, NewMode: after.mode,
-		Omitted: before.omitted || after.omitted,
+		Path: path, Old: before.Data, New: after.Data, OldMode: before.Mode, NewMode: after.Mode,
+		Omitted: before.Omitted || after.Omitted,
 	}
 }
 
 // same reports that nothing changed, as far as the mode bits in mask go.
 func (c Change) same(mask fs.FileMode) bool {
-	return c.From == "" && !c.Omitted && (c.Old == nil) == (c.New == nil) &&
-		(c.OldMode^c.NewMode)&mask == 0 && bytes.Equal(c.Old, c.New)
+	return c.From == "" && !c.Omitted && (c.OldMode^c.NewMode)&mask == 0 && c.becomes(c.Old)
+}
+
+// IsKnown reports whether New is one of the Known versions.
+func (c Change) IsKnown() bool { return slices.ContainsFunc(c.Known, c.becomes) }
+
+func (c Change) becomes(data []byte) bool {
+	return (data == nil) == (c.New == nil) && bytes.Equal(data, c.New)
 }
 
 // Worktree compares the working tree, untracked files included, with HEAD. New has the line endings that git would
@@ -97,11 +109,8 @@ func (r *Repo) compare(ctx context.Context, rev string, onDisk bool) ([]Change, 
 	if err == nil && onDisk {
 		changes, err = r.addUnstaged(ctx, base, changes)
 	}
-	if err != nil {
-		return nil, err
-	}
 	changes = slices.DeleteFunc(changes, func(c Change) bool { return c.same(fs.ModeType | 0o100) })
-	if err := r.addKnown(ctx, changes, r.incoming(ctx)); err != nil {
+	if err := cmp.Or(err, r.addKnown(ctx, changes, r.incoming(ctx))); err != nil {
 		return nil, err
 	}
 	return PairRenames(ctx, changes)
@@ -110,27 +119,18 @@ func (r *Repo) compare(ctx context.Context, rev string, onDisk bool) ([]Change, 
 // addUnstaged lays the working tree over staged changes. Any other file is as the index has it, even outside a
 // sparse checkout.
 func (r *Repo) addUnstaged(ctx context.Context, base string, changes []Change) ([]Change, error) {
-	unstaged, err := r.status(ctx)
-	if err != nil {
-		return nil, err
-	}
+	unstaged, statusErr := r.status(ctx)
 	maps.DeleteFunc(unstaged, func(_ string, file status) bool { return file.code[1] == '.' })
 	r.dropMerelyTouched(ctx, unstaged)
 	names := slices.Collect(maps.Keys(unstaged))
 	before, err := r.contents(ctx, base, names)
-	if err != nil {
-		return nil, err
-	}
 	changes = slices.DeleteFunc(changes, func(c Change) bool { return unstaged[c.Path].code != "" })
 	for _, name := range names {
-		after, err := r.read(name)
-		if err != nil {
-			return nil, err
-		}
-		changes = append(changes, newChange(name, before[name], after))
+		after, readErr := r.read(name)
+		changes, err = append(changes, newChange(name, before[name], after)), cmp.Or(err, readErr)
 	}
 	slices.SortFunc(changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
-	return changes, r.normalise(ctx, changes)
+	return changes, cmp.Or(statusErr, err, r.normalise(ctx, changes))
 }
 
 // dropMerelyTouched drops the files that status calls modified only because the repository's own filter was not run.
@@ -140,8 +140,7 @@ func (r *Repo) dropMerelyTouched(ctx context.Context, files map[string]status) {
 		out, _ := r.git(ctx, "ls-files", "-z", "--debug", "--", ":(attr:filter="+driver+")")
 		nameAndSize := regexp.MustCompile(`(?s)([^\x00]+)\x00.*?size: (\d+)\t.*?\n`)
 		for _, m := range nameAndSize.FindAllStringSubmatch(out+"\n", -1) {
-			name, size := m[1], m[2]
-			if strings.HasSuffix(files[name].code, "M") && size == fmt.Sprint(stampOf(r.abs(name)).Size) {
+			if name := m[1]; strings.HasSuffix(files[name].code, "M") && m[2] == fmt.Sprint(stampOf(r.abs(name)).Size) {
 				delete(files, name)
 			}
 		}
@@ -170,4 +169,72 @@ func (r *Repo) normalise(ctx context.Context, changes []Change) error {
 		}
 	}
 	return nil
+}
+
+// PairRenames joins each deletion with the new file that git takes for its rename. A file that is absent in a Known
+// version was deleted by someone else, so it stays a deletion, and its content is Known to the new file.
+func PairRenames(ctx context.Context, changes []Change) ([]Change, error) {
+	sides := map[string][]int{}
+	for i, c := range changes {
+		if c.Old == nil && !c.Omitted {
+			sides["new"] = append(sides["new"], i)
+		} else if c.New == nil && !c.Omitted {
+			sides["old"] = append(sides["old"], i)
+		}
+	}
+	if _, err := exec.LookPath("git"); err != nil || len(sides) < 2 {
+		return changes, nil //nolint:nilerr // without git, a rename is its two halves
+	}
+	pairs, err := findRenames(ctx, changes, sides)
+	if err != nil {
+		return changes, fmt.Errorf("look for renames: %w", err)
+	}
+	changes = slices.Clone(changes)
+	absent := func(version []byte) bool { return version == nil }
+	moved := map[string]bool{}
+	for to, from := range pairs {
+		was, c := changes[from], &changes[to]
+		c.Known = slices.DeleteFunc(slices.Clone(c.Known), absent)
+		if slices.ContainsFunc(was.Known, absent) {
+			c.Known = append(c.Known, was.Old)
+			continue
+		}
+		c.From, c.Old, c.OldMode, c.Known = was.Path, was.Old, was.OldMode, slices.Concat(c.Known, was.Known)
+		moved[was.Path] = true
+	}
+	return slices.DeleteFunc(changes, func(c Change) bool { return moved[c.Path] && c.New == nil }), nil
+}
+
+// findRenames shows git the two sides in a scratch folder, as SIDE/INDEX/NAME. It maps new indexes to old ones.
+func findRenames(ctx context.Context, changes []Change, sides map[string][]int) (map[int]int, error) {
+	dir, err := os.MkdirTemp("", "agent-renames-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	for side, indexes := range sides {
+		for _, i := range indexes {
+			c := changes[i]
+			file := filepath.Join(dir, side, strconv.Itoa(i), path.Base(c.Path))
+			data := slices.Concat(c.Old, c.New) // one of them is absent
+			if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, data, 0o600)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	cmd := exec.CommandContext(ctx, "git",
+		"diff", "--no-index", "--name-status", "-z", "-M", "--diff-filter=R", "old", "new")
+	cmd.Dir = dir
+	cmd.Env = append(cmd.Environ(), "GIT_DIR="+filepath.Join(dir, "none"), "GIT_CONFIG_GLOBAL="+os.DevNull)
+	out, err := cmd.Output()
+	if err != nil && !foundNothing(err) {
+		return nil, err
+	}
+	pairs := map[int]int{}
+	for f := fields(string(out)); len(f) >= 3; f = f[3:] {
+		from, _ := strconv.Atoi(strings.Split(f[1], "/")[1])
+		to, _ := strconv.Atoi(strings.Split(f[2], "/")[1])
+		pairs[to] = from
+	}
+	return pairs, nil
 }

@@ -2,6 +2,7 @@ package git
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -17,7 +18,8 @@ import (
 // or unchanged. Hooks and signing run. Other staged work stays staged, and a failure leaves the index as it was.
 func (r *Repo) Commit(ctx context.Context, paths []string, message string) (output string, err error) {
 	now, err := r.status(ctx)
-	if err != nil {
+	base, baseErr := r.treeID(ctx, "HEAD")
+	if err := cmp.Or(err, baseErr); err != nil {
 		return "", err
 	}
 	var present, gone []string
@@ -41,10 +43,6 @@ func (r *Repo) Commit(ctx context.Context, paths []string, message string) (outp
 	// The commit is made from an index of its own, since `git commit --only` reads a removed file through a link.
 	index := r.own("agent-index-" + rand.Text())
 	defer os.Remove(index)
-	base, err := r.treeID(ctx, "HEAD")
-	if err != nil {
-		return "", err
-	}
 	for _, step := range []struct {
 		index       string
 		paths, args []string
@@ -58,11 +56,7 @@ func (r *Repo) Commit(ctx context.Context, paths []string, message string) (outp
 			return output, fmt.Errorf("git did not commit (%w); its output says why", err)
 		}
 	}
-	var named []string
-	for _, name := range slices.Concat(gone, present) {
-		named = append(named, literal+name)
-	}
-	ctx = context.WithoutCancel(ctx)
+	ctx, named := context.WithoutCancel(ctx), literals(slices.Concat(gone, present))
 	out, err := r.write(ctx, "", named, "reset", "-q", "--pathspec-from-file=-", "--pathspec-file-nul")
 	if err != nil {
 		return output + out, fmt.Errorf("the commit was made, but the index is behind it (%w); run `git reset`", err)
@@ -94,7 +88,8 @@ func (r *Repo) InstallHook(name, command string) (path string, err error) {
 	if name != filepath.Base(name) || strings.ContainsAny(command, "\r\n") {
 		return "", fmt.Errorf("cannot install hook %q: give a plain name and a command of one line", name)
 	}
-	if path, err = r.git(context.Background(), "rev-parse", "--git-path", "hooks/"+name); err != nil {
+	path, err = r.git(context.Background(), "rev-parse", "--git-path", "hooks/"+name)
+	if err != nil {
 		return "", err
 	}
 	if !filepath.IsAbs(path) {

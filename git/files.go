@@ -20,38 +20,45 @@ const (
 	linkMode = fs.ModeSymlink | fs.ModePerm
 )
 
-// content is one state of a file. The zero value is an absent file.
-type content struct {
-	data    []byte
-	mode    fs.FileMode
-	omitted bool // data is a stand-in
+// File is one state of a file. The zero value is an absent file.
+type File struct {
+	Data    []byte // for a symlink, its target
+	Mode    fs.FileMode
+	Omitted bool // Data is the stand-in that Change describes
 }
 
 // standIn takes the place of content that was not loaded. It starts with NUL, so that it is taken for binary.
-func standIn(size int64, mode fs.FileMode) content {
-	return content{fmt.Appendf(nil, "\x00%d bytes, not loaded\n", size), mode, true}
+func standIn(size int64, mode fs.FileMode) File {
+	return File{fmt.Appendf(nil, "\x00%d bytes, not loaded\n", size), mode, true}
 }
 
-// read loads a file or a symlink's target. Anything else, or a path through a symlink, is absent, as it is to git.
-// A file that cannot be read gives a stand-in as well as the error.
-func (r *Repo) read(name string) (content, error) {
-	info, err := os.Lstat(r.abs(name))
+// read is ReadFile below the root, where a path through a symlink is absent, as it is to git.
+func (r *Repo) read(name string) (File, error) {
+	if stampOf(r.abs(name)).Mode != 0 && !r.isFolder(path.Dir(name)) {
+		return File{}, nil
+	}
+	return ReadFile(r.abs(name))
+}
+
+// ReadFile loads a file or a symlink; anything else is absent. One that cannot be read gives a stand-in and the error.
+func ReadFile(abs string) (File, error) {
+	info, err := os.Lstat(abs)
 	switch {
 	case os.IsPermission(err):
 		return standIn(0, 0), err
-	case info == nil || !isFile(info.Mode()) || !r.isFolder(path.Dir(name)):
-		return content{}, nil
+	case info == nil || !isFile(info.Mode()):
+		return File{}, nil
 	case !info.Mode().IsRegular():
-		target, err := os.Readlink(r.abs(name))
-		return content{data: []byte(target), mode: linkMode}, err
+		target, err := os.Readlink(abs)
+		return File{Data: []byte(target), Mode: linkMode}, err
 	case info.Size() > maxFile:
 		return standIn(info.Size(), info.Mode()), nil
 	}
-	data, err := os.ReadFile(r.abs(name))
+	data, err := os.ReadFile(abs)
 	if err != nil {
 		return standIn(info.Size(), info.Mode()), err
 	}
-	return content{data: data, mode: info.Mode()}, nil
+	return File{Data: data, Mode: info.Mode()}, nil
 }
 
 // isFolder reports whether dir is there, with no link on the way.
@@ -83,12 +90,8 @@ func (r *Repo) Files(ctx context.Context, dir string) ([]string, error) {
 // IgnoredFiles lists the files at and below the paths that git ignores and does not track.
 func (r *Repo) IgnoredFiles(ctx context.Context, paths []string) (files []string, err error) {
 	for chunk := range slices.Chunk(cleaned(paths), maxNamed) {
-		args := []string{"ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"}
-		for _, name := range chunk {
-			args = append(args, literal+name)
-		}
 		if r.hasProgram() {
-			out, listErr := r.git(ctx, args...)
+			out, listErr := r.git(ctx, withPaths(literals(chunk), "ls-files", "-z", "-o", "-i", "--exclude-standard")...)
 			files, err = append(files, fields(out)...), cmp.Or(err, listErr)
 			continue
 		}
@@ -113,7 +116,7 @@ func (r *Repo) walk(ctx context.Context, within string, ignored bool) map[string
 		if err != nil && ignored {
 			found[dir] = status{code: "!!"}
 		}
-		rules = r.rulesIn(dir, depth, rules)
+		rules = slices.Concat(rules, parseRules(r.gitignore(dir), depth))
 		for _, entry := range entries {
 			switch name := path.Join(dir, entry.Name()); {
 			case ctx.Err() != nil || !below(name, within) && !below(within, name):

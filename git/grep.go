@@ -3,6 +3,7 @@ package git
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -29,18 +30,13 @@ func (r *Repo) Grep(ctx context.Context, pattern, path string, limit int) (match
 	if err != nil {
 		return nil, false, fmt.Errorf("%w; use Go's syntax, and put \\ before punctuation that is meant literally", err)
 	}
-	if path, err = local(path); err != nil {
-		return nil, false, err
-	}
 	if limit <= 0 {
 		limit = 1 << 30
 	}
 	matches, files, ok := r.grepTracked(ctx, re, path, limit)
 	if !ok {
 		matches = nil
-		if files, err = r.Files(ctx, path); err != nil {
-			return nil, false, err
-		}
+		files, err = r.Files(ctx, path)
 	}
 	tracked := len(matches)
 	for batch := range slices.Chunk(files, 256) {
@@ -52,7 +48,7 @@ func (r *Repo) Grep(ctx context.Context, pattern, path string, limit int) (match
 		matches = append(matches, slices.Concat(found...)...)
 	}
 	slices.SortStableFunc(matches, func(a, b Match) int { return strings.Compare(a.Path, b.Path) })
-	return matches[:min(limit, len(matches))], len(matches) > limit, ctx.Err()
+	return matches[:min(limit, len(matches))], len(matches) > limit, cmp.Or(err, ctx.Err())
 }
 
 // grepTracked has git search the tracked files, and lists the untracked ones that remain: `git grep --untracked`
@@ -60,21 +56,18 @@ func (r *Repo) Grep(ctx context.Context, pattern, path string, limit int) (match
 // differently, as it does one that speaks of characters beyond ASCII.
 func (r *Repo) grepTracked(ctx context.Context, re *regexp.Regexp, path string, limit int) ([]Match, []string, bool) {
 	pattern := re.String()
-	if !r.hasProgram() || strings.Contains(strings.ToLower(pattern), `\p`) ||
+	path, err := local(path)
+	if err != nil || !r.hasProgram() || strings.Contains(strings.ToLower(pattern), `\p`) ||
 		strings.ContainsFunc(pattern, func(c rune) bool { return c > unicode.MaxASCII || c == '\n' }) {
 		return nil, nil, false
 	}
-	var (
-		matches []Match
-		others  string
-		listErr error
-		group   sync.WaitGroup
-	)
-	group.Go(func() {
-		others, listErr = r.git(ctx, "ls-files", "-z", "--others", "--exclude-standard", "--", literal+path)
+	listOthers := sync.OnceValues(func() (string, error) {
+		return r.git(ctx, "ls-files", "-z", "--others", "--exclude-standard", "--", literal+path)
 	})
+	go listOthers() //nolint:errcheck // the call below gets its result
+	var matches []Match
 	args := []string{"grep", "-PInz", "--no-color", "--no-column", "--no-recurse-submodules", "-e", pattern, "--", path}
-	err := r.stream(ctx, "", args, func(out *bufio.Reader) bool {
+	err = r.stream(ctx, "", args, func(out *bufio.Reader) bool {
 		for len(matches) <= limit {
 			name, _ := out.ReadString(0)
 			number, _ := out.ReadString(0)
@@ -87,17 +80,17 @@ func (r *Repo) grepTracked(ctx context.Context, re *regexp.Regexp, path string, 
 		}
 		return false
 	})
-	group.Wait()
+	others, listErr := listOthers()
 	return matches, fields(others), listErr == nil && (err == nil || foundNothing(err))
 }
 
 func (r *Repo) grepFile(re *regexp.Regexp, name string, limit int) (matches []Match) {
 	file, err := r.read(name)
-	if err != nil || !file.mode.IsRegular() || isBinary(file.data) {
+	if err != nil || !file.Mode.IsRegular() || isBinary(file.Data) {
 		return nil
 	}
 	number := 0
-	for line := range bytes.Lines(file.data) {
+	for line := range bytes.Lines(file.Data) {
 		number++
 		if len(matches) <= limit && re.Match(bytes.TrimSuffix(line, []byte("\n"))) {
 			matches = append(matches, Match{name, number, excerpt(re, line)})

@@ -23,28 +23,23 @@ func (r *Repo) Query(ctx context.Context, what, ref, path string) (string, error
 		"--no-color", "--no-ext-diff", "--no-textconv", "--submodule=short", "--ignore-submodules=dirty",
 		"--src-prefix=a/", "--dst-prefix=b/", // callers find file names by them, whatever the user has set
 	}
-	args := []string{what}
-	switch what {
-	case "status":
-		args, ref = append(args, "--porcelain", "--branch", "--ignore-submodules=dirty"), ""
-	case "diff":
-		args = append(args, patch...)
-		if ref == "" {
-			ref = cmp.Or(r.refs(ctx).Head, "HEAD")
-		}
-	case "log":
-		args = append(args, "--no-color", "--max-count=50", "--date=short", "--format=%h %ad %an: %s")
-	case "show":
-		args = append(append(args, patch...), "--pretty=medium", "--stat", "--patch")
-	case "blame":
-		if path == "." {
-			return "", fmt.Errorf("git blame needs the path of a file")
-		}
-		args = append(args, "--no-textconv", "--date=short")
-	default:
-		return "", fmt.Errorf("git %q is not offered; ask for status, diff, log, show or blame", what)
+	options := map[string][]string{
+		"status": {"--porcelain", "--branch", "--ignore-submodules=dirty"},
+		"diff":   patch,
+		"log":    {"--no-color", "--max-count=50", "--date=short", "--format=%h %ad %an: %s"},
+		"show":   append(patch, "--pretty=medium", "--stat", "--patch"),
+		"blame":  {"--no-textconv", "--date=short"},
 	}
-	if ref != "" {
+	switch {
+	case options[what] == nil:
+		return "", fmt.Errorf("git %q is not offered; ask for status, diff, log, show or blame", what)
+	case what == "blame" && path == ".":
+		return "", fmt.Errorf("git blame needs the path of a file")
+	case what == "diff" && ref == "":
+		ref = cmp.Or(r.refs(ctx).Head, "HEAD")
+	}
+	args := append([]string{what}, options[what]...)
+	if ref != "" && what != "status" {
 		args = append(args, ref)
 	}
 	// Given just two operands, diff would compare them as files, even outside the repository.

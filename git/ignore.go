@@ -10,18 +10,31 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing/format/config"
 	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Ignored reports whether ignore rules cover the path or a folder above it. It does not read the index, so it is
 // also true of a file that was added by force.
 func (r *Repo) Ignored(name string, isDir bool) bool {
 	name, err := local(name)
-	if err != nil || name == "." {
-		return false
+	return err == nil && name != "." && covers(r.excludes(), r.gitignore, name, isDir)
+}
+
+// IgnoredBy is Ignored for another program's ignore files, such as .aiderignore, however an editor saved them.
+func (r *Repo) IgnoredBy(file, name string, isDir bool) bool {
+	read := func(dir string) string {
+		text, _, _ := transform.String(unicode.BOMOverride(transform.Nop), readText(r.abs(path.Join(dir, file))))
+		return strings.ReplaceAll(text, "\r", "\n")
 	}
-	rules, parts := r.excludes(), strings.Split(name, "/")
+	return covers(nil, read, path.Clean(name), isDir)
+}
+
+// covers judges each element of a path by the rules so far, and those that read gives for its folder.
+func covers(rules []ignoreRule, read func(dir string) string, name string, isDir bool) bool {
+	parts := strings.Split(name, "/")
 	for i := range parts {
-		rules = r.rulesIn(path.Join(parts[:i]...), i, rules)
+		rules = append(rules, parseRules(read(path.Join(parts[:i]...)), i)...)
 		if ignores(rules, parts[:i+1], isDir || i < len(parts)-1) {
 			return true
 		}
@@ -50,16 +63,16 @@ func ignores(rules []ignoreRule, parts []string, isDir bool) bool {
 			return result == gitignore.Exclude
 		}
 	}
-	return parts[len(parts)-1] == ".git"
+	return false
 }
 
-// rulesIn adds the rules of dir's .gitignore. Like git, it does not follow one that is a symlink.
-func (r *Repo) rulesIn(dir string, depth int, rules []ignoreRule) []ignoreRule {
+// gitignore reads dir's .gitignore. Like git, it does not follow one that is a symlink.
+func (r *Repo) gitignore(dir string) string {
 	file := filepath.Join(r.abs(dir), ".gitignore")
-	if info, err := os.Lstat(file); err != nil || !info.Mode().IsRegular() {
-		return rules
+	if stampOf(file).Mode == linkMode {
+		return ""
 	}
-	return slices.Concat(rules, readRules(file, depth))
+	return readText(file)
 }
 
 // excludes returns the rules that come from outside the working tree: the user's, then the repository's.
@@ -77,12 +90,12 @@ func (r *Repo) excludes() []ignoreRule {
 	if rest, ok := strings.CutPrefix(global, "~/"); ok {
 		global = filepath.Join(home, rest)
 	}
-	return append(readRules(global, 0), readRules(common+"/info/exclude", 0)...)
+	return append(parseRules(".git\n"+readText(global), 0), parseRules(readText(common+"/info/exclude"), 0)...)
 }
 
-func readRules(file string, depth int) (rules []ignoreRule) {
-	for line := range strings.Lines(strings.TrimPrefix(readText(file), "\ufeff")) {
-		line = strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "[!", "[^")
+func parseRules(text string, depth int) (rules []ignoreRule) {
+	for line := range strings.Lines(text) {
+		line = strings.ReplaceAll(strings.TrimRight(strings.TrimPrefix(line, "\ufeff"), "\r\n"), "[!", "[^")
 		if strings.TrimSpace(line) == "" || line[0] == '#' {
 			continue
 		}
@@ -90,11 +103,10 @@ func readRules(file string, depth int) (rules []ignoreRule) {
 			line += "/*" // what is inside the folder, not the folder itself
 		}
 		names, body := 0, strings.TrimRight(strings.TrimPrefix(line, "!"), " /")
-		if strings.Contains(body, "/") {
+		if strings.Contains(body, "/") && strings.Contains(body, "**") {
+			names = -1
+		} else if strings.Contains(body, "/") {
 			names = strings.Count(strings.TrimPrefix(body, "/"), "/") + 1
-			if strings.Contains(body, "**") {
-				names = -1
-			}
 		}
 		rules = append(rules, ignoreRule{gitignore.ParsePattern(line, nil), depth, names})
 	}

@@ -7,13 +7,19 @@
 package git
 
 import (
+	"bufio"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	gogit "github.com/go-git/go-git/v5"
 	"github.com/go-git/go-git/v5/plumbing"
@@ -130,4 +136,124 @@ func local(path string) (string, error) {
 		return "", fmt.Errorf("%s is outside the repository; give a path relative to its root", path)
 	}
 	return filepath.ToSlash(clean), nil
+}
+
+// literal marks a path as no pattern.
+const literal = ":(literal)"
+
+func literals(names []string) (marked []string) {
+	for _, name := range names {
+		marked = append(marked, literal+name)
+	}
+	return marked
+}
+
+// hasProgram reports whether the git program can serve this folder.
+func (r *Repo) hasProgram() bool {
+	_, err := exec.LookPath("git")
+	return r.InGit && err == nil
+}
+
+// plain prepares git as the user would run it. A hook's GIT_DIR is dropped, since Open chose the repository, but
+// its GIT_INDEX_FILE is kept: that index is what is being committed.
+func (r *Repo) plain(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "git", args...)
+	cmd.Dir, cmd.Env, cmd.WaitDelay = r.Root, r.Env, time.Second
+	cmd.Env = slices.DeleteFunc(cmd.Environ(), func(v string) bool {
+		name, _, _ := strings.Cut(v, "=")
+		return name == "GIT_DIR" || name == "GIT_WORK_TREE" || strings.HasSuffix(name, "_PATHSPECS")
+	})
+	if !r.InGit {
+		cmd.Err = fmt.Errorf("%s is not in a git repository; run `git init` there first", r.Root)
+	} else if cmd.Err != nil {
+		cmd.Err = fmt.Errorf("install git, which this needs: %w", cmd.Err)
+	}
+	return cmd
+}
+
+// reader prepares a git command that writes nothing, fetches nothing, and runs no program the repository names.
+func (r *Repo) reader(ctx context.Context, args ...string) *exec.Cmd {
+	options := []string{
+		"--no-pager", "--work-tree=" + r.Root, "-c", "core.fsmonitor=",
+		"-c", "core.quotePath=false", "-c", "log.showSignature=false", "-c", "diff.autoRefreshIndex=false",
+	}
+	if args[0] != "ls-files" && args[0] != "check-ignore" { // one selects by attribute, the other refuses the option
+		options = append(options, "--literal-pathspecs")
+	}
+	if slices.Contains([]string{"status", "diff", "diff-index", "blame", "hash-object"}, args[0]) {
+		for _, driver := range r.ownFilters(ctx) {
+			// The value comes from the environment because -c cannot spell a filter with "=" in its name.
+			for _, key := range []string{"clean", "smudge", "process", "required"} {
+				options = append(options, "--config-env=filter."+driver+"."+key+"=EMPTY")
+			}
+		}
+	}
+	cmd := r.plain(ctx, append(options, args...)...)
+	cmd.Env = append(cmd.Env, "GIT_OPTIONAL_LOCKS=0", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none", "LC_ALL=C", "EMPTY=")
+	return cmd
+}
+
+// ownFilters names the content filters that the repository's configuration defines, which are never run. The user's
+// own stay on, and so do Git LFS and git-crypt as they set themselves up.
+func (r *Repo) ownFilters(ctx context.Context) (drivers []string) {
+	usual := []string{"git-lfs clean -- %f", "git-lfs filter-process", `"git-crypt" clean`}
+	out, _ := r.git(ctx, "config", "-z", "--show-scope", "--get-regexp", `^filter\..*\.(clean|process)$`)
+	for f := fields(out); len(f) >= 2; f = f[2:] {
+		key, command, _ := strings.Cut(f[1], "\n")
+		if (f[0] == "local" || f[0] == "worktree") && !slices.Contains(usual, command) {
+			drivers = append(drivers, key[len("filter."):strings.LastIndex(key, ".")])
+		}
+	}
+	return unique(drivers)
+}
+
+// git runs a reading command and returns its output, less the final newline.
+func (r *Repo) git(ctx context.Context, args ...string) (string, error) {
+	return r.feed(ctx, nil, args...)
+}
+
+// feed is git with lines on standard input.
+func (r *Repo) feed(ctx context.Context, lines []string, args ...string) (string, error) {
+	var out strings.Builder
+	err := r.stream(ctx, strings.Join(lines, "\n"), args, func(from *bufio.Reader) bool {
+		_, err := io.Copy(&out, from)
+		return err == nil
+	})
+	return strings.TrimSuffix(out.String(), "\n"), err
+}
+
+// stream hands a reading command's output to read, which returns false if it stopped before the end.
+func (r *Repo) stream(ctx context.Context, input string, args []string, read func(*bufio.Reader) bool) error {
+	cmd := r.reader(ctx, args...)
+	var stderr strings.Builder
+	cmd.Stdin, cmd.Stderr = strings.NewReader(input), &stderr
+	out, err := cmd.StdoutPipe()
+	if err := cmp.Or(err, cmd.Start()); err != nil {
+		return err
+	}
+	if !read(bufio.NewReaderSize(out, 64<<10)) {
+		_ = cmd.Process.Signal(os.Kill)
+		_ = cmd.Wait()
+		return ctx.Err()
+	}
+	if err := cmd.Wait(); ctx.Err() != nil {
+		return ctx.Err()
+	} else if err != nil {
+		return fmt.Errorf("git %s: %s (%w)", args[0], strings.TrimSpace(stderr.String()), err)
+	}
+	return nil
+}
+
+// foundNothing reports git's exit status 1, which means an empty answer and not a failure.
+func foundNothing(err error) bool {
+	var exit *exec.ExitError
+	return errors.As(err, &exit) && exit.ExitCode() == 1
+}
+
+// fields splits the output of a command run with -z.
+func fields(out string) []string {
+	if out == "" {
+		return nil
+	}
+	return strings.Split(strings.TrimSuffix(out, "\x00"), "\x00")
 }

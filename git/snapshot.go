@@ -137,8 +137,8 @@ func (s *Snapshot) take(ctx context.Context, also, optional []string, stampAll b
 		room -= file.Stamp.Size
 		if last.Stamp == file.Stamp && !last.Recent && last.Key != "" && s.store.Has(last.Key) {
 			file.Key = last.Key
-		} else if now, _ := r.read(name); !now.omitted && now.data != nil {
-			file.Key, err = s.store.Put(now.data)
+		} else if now, _ := r.read(name); !now.Omitted && now.Data != nil {
+			file.Key, err = s.store.Put(now.Data)
 		}
 		if err != nil {
 			return err
@@ -152,12 +152,8 @@ func (s *Snapshot) take(ctx context.Context, also, optional []string, stampAll b
 // survey notes what git has to say, and returns the files that it could not give back.
 func (s *Snapshot) survey(ctx context.Context, stampAll bool) (unsaved []string, err error) {
 	r, index := s.repo, &s.repo.last
-	var (
-		now       map[string]status
-		statusErr error
-		group     sync.WaitGroup
-	)
-	group.Go(func() { now, statusErr = r.differing(ctx, true) })
+	differing := sync.OnceValues(func() (map[string]status, error) { return r.differing(ctx, true) })
+	go differing() //nolint:errcheck // the call below gets its result
 	if r.hasProgram() {
 		reflog, _ := r.git(ctx, "rev-list", "--walk-reflogs", "--max-count=100", "HEAD", "--") // there may be none
 		s.Refs, s.Reflog = r.refs(ctx), strings.Fields(reflog)
@@ -165,7 +161,7 @@ func (s *Snapshot) survey(ctx context.Context, stampAll bool) (unsaved []string,
 	}
 	stamps := make([]stamp, len(index.entries))
 	parallel(len(stamps), func(i int) { stamps[i] = stampOf(r.Root + "/" + index.entries[i].path) })
-	group.Wait()
+	now, statusErr := differing()
 	s.Umask = usualUmask(stamps)
 	for name, file := range now {
 		if _, err := os.Lstat(r.abs(name + "/.git")); file.code == "!!" || err == nil {

@@ -1,7 +1,6 @@
 package git
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"regexp"
@@ -10,7 +9,7 @@ import (
 )
 
 const (
-	maxStashes  = 20                 // the latest, which are searched for what a command brought in
+	maxStashes  = "--max-count=20"   // the latest, which are searched for what a command brought in
 	maxSearched = "--max-count=1000" // commits, likewise
 )
 
@@ -28,9 +27,8 @@ func (r *Repo) refs(ctx context.Context) refs {
 		id, name, _ := strings.Cut(strings.TrimSpace(line), " ")
 		switch name {
 		case "refs/stash":
-			stashes, _ := r.git(ctx, "rev-list", "--walk-reflogs", "refs/stash", "--")
+			stashes, _ := r.git(ctx, "rev-list", "--walk-reflogs", maxStashes, "refs/stash", "--")
 			now.Stashes = strings.Fields(stashes)
-			now.Stashes = now.Stashes[:min(len(now.Stashes), maxStashes)]
 			continue
 		case "HEAD":
 			now.Head = id
@@ -57,7 +55,7 @@ func (s *Snapshot) traceCommits(ctx context.Context, t *Trace, now refs, brings 
 		c.Changes, err = changes, cmp.Or(err, diffErr, r.addKnown(ctx, changes, sources))
 		for _, change := range changes {
 			// Only what the other side of a merge holds exactly is not of this commit's making.
-			authored[change.Path] = authored[change.Path] || !c.Merge || !change.isKnown()
+			authored[change.Path] = authored[change.Path] || !c.Merge || !change.IsKnown()
 		}
 		t.Commits = append(t.Commits, c)
 		all = append(append(all, sources...), source{s.Refs.Head, c.parents[0]})
@@ -114,7 +112,7 @@ func (r *Repo) sourcesOf(ctx context.Context, c Commit, earlier []Commit) (sourc
 	for _, parent := range c.parents[1:] {
 		sources = append(sources, r.merged(ctx, c.parents[0], parent))
 	}
-	for _, m := range regexp.MustCompile(`(?m)^This reverts commit (\w+)`).FindAllStringSubmatch(c.Message, maxStashes) {
+	for _, m := range regexp.MustCompile(`(?m)^This reverts commit (\w+)`).FindAllStringSubmatch(c.Message, 20) {
 		undone := r.picked(ctx, m[1])
 		sources = append(sources, source{undone.commit, undone.base})
 	}
@@ -176,19 +174,13 @@ func (r *Repo) addKnown(ctx context.Context, changes []Change, sources []source)
 	return nil
 }
 
-func (c Change) isKnown() bool {
-	return slices.ContainsFunc(c.Known, func(version []byte) bool {
-		return (version == nil) == (c.New == nil) && bytes.Equal(version, c.New)
-	})
-}
-
 // addFromHistory makes a file's content Known if an earlier commit has exactly that at its path, as after
 // `git checkout REF -- FILE`.
 func (s *Snapshot) addFromHistory(ctx context.Context, changes []Change, own func(string) bool) error {
 	var unknown []*Change
 	var names []string
 	for i, c := range changes {
-		if c.NewMode != 0 && c.NewMode.IsRegular() && !c.isKnown() && len(names) < maxNamed {
+		if c.NewMode != 0 && c.NewMode.IsRegular() && !c.IsKnown() && len(names) < maxNamed {
 			unknown, names = append(unknown, &changes[i]), append(names, c.Path)
 		}
 	}
@@ -203,7 +195,7 @@ func (s *Snapshot) addFromHistory(ctx context.Context, changes []Change, own fun
 		for i, id := range strings.Fields(ids) {
 			c := unknown[i]
 			holds := strings.Contains(raw, id+" M\x00"+c.Path+"\x00") || strings.Contains(raw, id+" A\x00"+c.Path+"\x00")
-			if holds && !own(commit) && !c.isKnown() {
+			if holds && !own(commit) && !c.IsKnown() {
 				c.Known = append(c.Known, c.New)
 			}
 		}

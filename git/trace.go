@@ -42,22 +42,15 @@ func (r *Repo) Trace(ctx context.Context, store Store, saved []byte, brings bool
 }
 
 func (s *Snapshot) trace(ctx context.Context, brings bool, own func(string) bool) (t Trace, err error) {
-	t.Folders, t.Mixed, t.Stashed = s.Folders, map[string]bool{}, map[string][][]byte{}
+	t.Folders, t.Mixed, t.Stashed, t.Earlier = s.Folders, map[string]bool{}, map[string][][]byte{}, map[string][][]byte{}
 	if s.Refs.Head == "" { // there was no git
 		t.Changes, err = s.changes(ctx, "")
 		return t, err
 	}
 	now := s.repo.refs(ctx)
 	t.Changes, err = s.changes(ctx, now.Head)
-	if err == nil {
-		err = s.traceCommits(ctx, &t, now, brings, own)
-	}
-	if err == nil {
-		err = s.traceStashes(ctx, &t, now, brings)
-	}
-	if err == nil {
-		t.Earlier, err = s.versions(ctx, slices.Concat(t.Commits, t.Stashes))
-	}
+	err = cmp.Or(err, s.traceCommits(ctx, &t, now, brings, own))
+	err = cmp.Or(err, s.traceStashes(ctx, &t, now, brings), s.traceEarlier(ctx, &t))
 	return t, err
 }
 
@@ -99,7 +92,7 @@ func (s *Snapshot) changes(ctx context.Context, head string) (changes []Change, 
 		after, _ := r.read(name) // one unreadable file must not hide every other change
 		c := newChange(name, before[name], after)
 		_, hasMoved := slices.BinarySearch(moved, name)
-		isTracked := inHead[name].data != nil || hasMoved && c.New == nil
+		isTracked := inHead[name].Data != nil || hasMoved && c.New == nil
 		c.Committed = isTracked && now[name].code == "" && !was.Hidden && !c.same(fs.ModeType|0o100)
 		c.Dirty = was.Dirty
 		if restaged[name] || !c.same(fs.ModeType|fs.ModePerm) && (noted || c.Old != nil || !s.wasUnseen(name)) {
@@ -119,56 +112,55 @@ func (r *Repo) namesBetween(ctx context.Context, from, to string, within ...stri
 }
 
 // before returns files as they were at the snapshot: on disk, and in HEAD.
-func (s *Snapshot) before(ctx context.Context, names []string) (files, inHead map[string]content, err error) {
+func (s *Snapshot) before(ctx context.Context, names []string) (files, inHead map[string]File, err error) {
 	inHead, err = s.repo.contents(ctx, s.Refs.Head, names)
-	files = map[string]content{}
+	files = map[string]File{}
 	for _, name := range names {
 		file := inHead[name]
 		switch was, noted := s.Files[name]; {
 		case !noted:
-			file.mode = onDisk(file.mode, s.Umask)
+			file.Mode = onDisk(file.Mode, s.Umask)
 		case was.InGit:
-			file.mode = was.Stamp.Mode
+			file.Mode = was.Stamp.Mode
 		case was.Key != "":
 			data, getErr := s.store.Get(was.Key)
-			file, err = content{data: data, mode: was.Stamp.Mode}, cmp.Or(err, getErr)
+			file, err = File{Data: data, Mode: was.Stamp.Mode}, cmp.Or(err, getErr)
 		case was.Stamp.Mode != 0:
 			file = standIn(was.Stamp.Size, was.Stamp.Mode)
 		default:
-			file = content{}
+			file = File{}
 		}
 		files[name] = file
 	}
 	return files, inHead, err
 }
 
-// versions returns what the files of some commits held at the snapshot.
-func (s *Snapshot) versions(ctx context.Context, commits []Commit) (map[string][][]byte, error) {
+// traceEarlier notes what the files of the new commits and stashes held at the snapshot.
+func (s *Snapshot) traceEarlier(ctx context.Context, t *Trace) error {
 	var names []string
-	for _, c := range commits {
+	for _, c := range slices.Concat(t.Commits, t.Stashes) {
 		names = append(names, pathsOf(c.Changes)...)
 	}
 	if names == nil {
-		return nil, nil
+		return nil
 	}
 	files, inHead, err := s.before(ctx, names)
 	blobs, startErr := s.repo.objects(ctx)
 	if startErr != nil {
-		return nil, startErr
+		return startErr
 	}
 	defer blobs.in.Close()
-	versions := map[string][][]byte{}
 	for _, name := range names {
-		versions[name] = [][]byte{files[name].data}
-		if file := inHead[name]; file.data != nil {
-			versions[name] = append(versions[name], file.data)
+		t.Earlier[name] = [][]byte{files[name].Data}
+		if file := inHead[name]; file.Data != nil {
+			t.Earlier[name] = append(t.Earlier[name], file.Data)
 		}
 		if id := s.Files[name].Staged; id != "" {
 			staged, readErr := blobs.read(id, 0o644)
-			versions[name], err = append(versions[name], staged.data), cmp.Or(err, readErr)
+			t.Earlier[name], err = append(t.Earlier[name], staged.Data), cmp.Or(err, readErr)
 		}
 	}
-	return versions, err
+	return err
 }
 
 // wasUnseen reports whether the path lay in a place that the snapshot did not look into.

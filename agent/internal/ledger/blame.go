@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -56,14 +55,7 @@ func (t *trail) enter(path name, data []byte) bool {
 
 // Blame finds the turn that wrote a line, counted from 1, of what a file holds now.
 func (l *Ledger) Blame(ctx context.Context, path string, data []byte, line int) (Origin, error) {
-	var records []record
-	for _, file := range append(l.list(prunedFolder, journalEnding), l.list("", journalEnding)...) {
-		r, err := l.readRecord(file)
-		if err != nil {
-			return Origin{}, err
-		}
-		records = append(records, r)
-	}
+	records, err := l.records("")
 	t := &trail{name(path), data, line - 1}
 	origin := l.trace(records, t)
 	for i := len(records) - 1; i >= 0 && origin.Path == ""; i-- {
@@ -72,7 +64,7 @@ func (l *Ledger) Blame(ctx context.Context, path string, data []byte, line int) 
 			origin = l.trace(records[:i+1], t)
 		}
 	}
-	return origin, nil
+	return origin, err
 }
 
 // trace takes a trail back through the agent's own steps, to the one that added its line.
@@ -86,8 +78,7 @@ func (l *Ledger) trace(records []record, t *trail) Origin {
 			} else if key := digest(t.data); s.Old.Key == key || broken && s.New.Key != key {
 				continue
 			}
-			_, session, _ := strings.Cut(filepath.Base(stemOf(r.file)), "-")
-			origin := Origin{About: About{session, r.Turn, r.Title}, Path: string(s.Path)}
+			origin := Origin{About: r.about, Path: string(s.Path)}
 			c, err := l.load(*s)
 			if r.Version == 1 {
 				origin.Gap = "its record is of version 1"
@@ -96,9 +87,7 @@ func (l *Ledger) trace(records []record, t *trail) Origin {
 			}
 			broken = !t.enter(s.Path, c.New)
 			if origin.Gap != "" || !broken && !l.inherits(r, c, t) {
-				soFar := newHistory()
-				soFar.add(r.entries[:i+1]...)
-				origin.Steps = soFar.steps
+				origin.Steps = newHistory(record{entries: r.entries[:i+1]}).steps
 				return origin
 			}
 		}

@@ -13,14 +13,13 @@ import (
 	"time"
 
 	"ruleagent/agent/internal/store"
+	"ruleagent/git"
 )
 
 const (
 	maxFile     = 16 << 20  // bytes; no larger file is read or saved
 	maxSaved    = 256 << 20 // bytes that are saved before one command
 	maxExamined = 10_000    // files below one folder
-
-	notLoaded = " bytes, not loaded\n" // ends the stand-in that git.Change describes
 )
 
 // name is a path as the package spells it.
@@ -52,10 +51,10 @@ func namesOf(paths []string) (names []name) {
 }
 
 // relative returns the paths in the repository as git spells them.
-func relative(names []name) (paths []string) {
+func relative[T ~string](names []T) (paths []string) {
 	for _, n := range names {
-		if !n.inHome() {
-			paths = append(paths, n.rel())
+		if !name(n).inHome() {
+			paths = append(paths, name(n).rel())
 		}
 	}
 	return paths
@@ -125,24 +124,11 @@ func (l *Ledger) exists(n name) bool {
 	return at.exists && at.mode.Type()&^fs.ModeSymlink == 0 && l.obstacle(n) == ""
 }
 
-// file is what a path holds. The zero value is no file.
-type file struct {
-	data    []byte
-	mode    fs.FileMode
-	omitted bool // data is a stand-in
-}
-
-func (l *Ledger) read(n name) file {
-	if !l.exists(n) {
-		return file{}
+func (l *Ledger) read(n name) (file git.File) {
+	if l.exists(n) {
+		file, _ = git.ReadFile(l.abs(n)) // one that cannot be read is Omitted
 	}
-	at := stat(l.abs(n))
-	if at.size <= maxFile {
-		if data, mode, err := store.Read(l.abs(n)); err == nil {
-			return file{data: data, mode: mode}
-		}
-	}
-	return file{fmt.Appendf(nil, "\x00%d%s", at.size, notLoaded), at.mode, true}
+	return file
 }
 
 // write replaces or removes a file. The folders that it must make get their modes from folders.
@@ -195,9 +181,8 @@ func (l *Ledger) nested(n name) name {
 	return ""
 }
 
-// AtRisk says why a command that overwrites and removes these paths needs approval, or returns "". The files that
-// it overwrites must be in its watch's Scope, which saves them even if git ignores them. To overwrite a folder is to
-// check it out.
+// AtRisk says why a command that overwrites and removes these paths needs approval, or returns "". Overwritten files
+// must be in its watch's Scope, which saves them even if git ignores them. To overwrite a folder is to check it out.
 func (l *Ledger) AtRisk(ctx context.Context, written, removed []string) string {
 	var total int64
 	var err error
@@ -224,7 +209,7 @@ func (l *Ledger) AtRisk(ctx context.Context, written, removed []string) string {
 			}
 		}
 	}
-	ignored, listErr := l.repo.IgnoredFiles(ctx, relative(namesOf(removed)))
+	ignored, listErr := l.repo.IgnoredFiles(ctx, relative(removed))
 	if err := errors.Join(err, listErr); err != nil {
 		return "git cannot say whether undo covers what it destroys (" + err.Error() + ")"
 	} else if len(ignored) > 0 {

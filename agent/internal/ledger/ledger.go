@@ -8,10 +8,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"ruleagent/agent/internal/store"
 	"ruleagent/git"
@@ -50,20 +52,20 @@ func (l *Ledger) list(folder, ending string) (files []string) {
 	return files
 }
 
-// lock makes the caller the only writer of the ledger and, among agents, of the files. It first finishes the turns
-// whose process was killed, or their last commands would be blamed for what the caller does.
-func (l *Ledger) lock(ctx context.Context) (unlock func(), err error) {
-	unlock, err = store.Lock(l.file("lock"))
+// locked runs do as the only writer of the ledger and, among agents, of the files. It first finishes the turns whose
+// process was killed, or their last commands would be blamed for what do does.
+func (l *Ledger) locked(ctx context.Context, do func() error) error {
+	unlock, err := store.Lock(l.file("lock"))
 	if err != nil {
-		return nil, unsaved(err)
+		return unsaved(err)
 	}
+	defer unlock()
 	for _, mark := range slices.DeleteFunc(l.list("", runningEnding), store.Held) {
 		if err := l.finishTurn(ctx, strings.TrimSuffix(mark, runningEnding)); err != nil {
-			unlock()
-			return nil, fmt.Errorf("a turn that was cut short cannot be finished: %w; to give it up, remove %s", err, mark)
+			return fmt.Errorf("a turn that was cut short cannot be finished: %w; to give it up, remove %s", err, mark)
 		}
 	}
-	return unlock, nil
+	return do()
 }
 
 // Recover finishes the records of turns whose process was killed.
@@ -71,18 +73,21 @@ func (l *Ledger) Recover(ctx context.Context) error {
 	if l.list("", runningEnding) == nil {
 		return nil
 	}
-	unlock, err := l.lock(ctx)
-	if err == nil {
-		unlock()
-	}
-	return err
+	return l.locked(ctx, func() error { return nil })
 }
 
+// finishTurn goes on with a turn that another process began.
 func (l *Ledger) finishTurn(ctx context.Context, stem string) error {
-	t, err := l.reopen(stem)
+	r, err := l.readRecord(stem + journalEnding)
 	if os.IsNotExist(err) {
 		return os.Remove(stem + runningEnding)
-	} else if err != nil {
+	}
+	t := l.Begin(r.about)
+	t.history, t.recorded = newHistory(r), len(r.entries) > 0
+	if err == nil {
+		err = t.open(stem, r.Size)
+	}
+	if err != nil {
 		return err
 	}
 	defer t.end()
@@ -96,8 +101,6 @@ func (l *Ledger) finishTurn(ctx context.Context, stem string) error {
 	}
 	return nil
 }
-
-func stemOf(journal string) string { return strings.TrimSuffix(journal, journalEnding) }
 
 // records reads the turns that have not been undone, pruned ones too, oldest first: of one conversation, if named.
 func (l *Ledger) records(session string) (records []record, err error) {
@@ -138,4 +141,66 @@ func unique[T cmp.Ordered](lists ...[]T) []T {
 	all := slices.Concat(lists...)
 	slices.Sort(all)
 	return slices.Compact(all)
+}
+
+// Turns that can be undone are pruned, oldest first, past either limit, and so are the copies that undo keeps. The
+// newest always stays whole.
+const (
+	maxTurns = 100
+	maxBytes = 256 << 20
+
+	prunedFolder = "pruned" // journals whose contents are gone, which still say what a conversation changed
+	undoneFolder = "undone"
+
+	// Content that no turn refers to stays this long, since the next command will probably need it saved too.
+	spareFor = time.Hour
+)
+
+// prune makes room for a new turn. It needs the lock. What fails is tried again the next time.
+func (l *Ledger) prune() {
+	if l.list("", runningEnding) != nil { // a running turn relies on content that its journal does not name yet
+		return
+	}
+	needed := map[string]bool{"": true}
+	var total int64
+	for i, info := range store.Journals(l.file("")) {
+		r, err := l.readRecord(l.file(info.Name()))
+		if err != nil {
+			return // what it refers to is unknown
+		}
+		keys := slices.DeleteFunc(r.keys(), func(key string) bool { return needed[key] })
+		total += info.Size()
+		for _, key := range keys {
+			total += stat(l.blobs.path(key)).size
+		}
+		if i > 0 && (i+1 >= maxTurns || total > maxBytes) {
+			_ = os.MkdirAll(l.file(prunedFolder), 0o700)
+			if os.Rename(r.stem+journalEnding, filepath.Join(l.file(prunedFolder), info.Name())) == nil {
+				continue
+			}
+		}
+		for _, key := range keys {
+			needed[key] = true
+		}
+	}
+	for _, file := range l.list("blobs", "") {
+		if !needed[filepath.Base(file)] && time.Since(stat(file).modified) > spareFor {
+			_ = os.Remove(file)
+		}
+	}
+}
+
+// pruneCopies removes the oldest of the folders that undo has filled, but never newest.
+func (l *Ledger) pruneCopies(newest string) {
+	var total int64
+	dirs := l.list(filepath.Join("..", undoneFolder), "")
+	for i, dir := range slices.Backward(dirs) {
+		_ = filepath.WalkDir(dir, func(file string, _ fs.DirEntry, _ error) error {
+			total += stat(file).size
+			return nil
+		})
+		if newest != "" && dir != newest && (len(dirs)-i > maxTurns || total > maxBytes) {
+			_ = os.RemoveAll(dir)
+		}
+	}
 }

@@ -55,8 +55,8 @@ func (w *world) play(r *rapid.T, turn *Turn, commands []string, mayKill bool) (k
 		command := strings.NewReplacer("X", x, "Y", y, "N", number).Replace(pattern)
 		r.Log(command)
 		if pattern == "write X" {
-			if old := w.read(name(x)); old.mode.IsRegular() { // it may be refused, as in a folder's place
-				_ = turn.Write(git.Change{Path: x, Old: old.data, New: fmt.Appendf(nil, "%sBAD-agent-%s\n", old.data, number)})
+			if old := w.read(name(x)); old.Mode.IsRegular() { // it may be refused, as in a folder's place
+				_ = turn.Write(git.Change{Path: x, Old: old.Data, New: fmt.Appendf(nil, "%sBAD-agent-%s\n", old.Data, number)})
 			}
 			continue
 		}

@@ -4,10 +4,16 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
 
 	"ruleagent/agent/internal/store"
+	"ruleagent/agent/internal/text"
 	"ruleagent/git"
 )
 
@@ -96,71 +102,58 @@ func (n *name) UnmarshalJSON(data []byte) error {
 // record is a journal as it was read.
 type record struct {
 	store.Scanned
-	file    string
+	stem    string
+	about   About
 	entries []entry
 }
 
 func (l *Ledger) readRecord(file string) (r record, err error) {
-	var lines []json.RawMessage
-	r.file = file
-	r.Scanned, err = store.ScanUpTo(file, formatVersion, func(line json.RawMessage) { lines = append(lines, line) })
-	if err != nil {
-		return r, err
+	type line struct { // of either version
+		entry
+		stepV1
 	}
 	var renames []entry // version 1 may name a file before the step that removes it
-	for i, line := range lines {
-		var e entry
-		if r.Version == 1 {
-			var old stepV1
-			err = json.Unmarshal(line, &old)
-			e.Step = old.migrate(l.blobs)
-			if old.From != "" {
-				renames = append(renames, entry{Rename: &rename{name(old.From), name(old.Path)}})
-			}
-		} else {
-			err = json.Unmarshal(line, &e)
+	r.Scanned, err = store.ScanUpTo(file, formatVersion, func(e line) {
+		if e.Path != "" {
+			e.Step = e.migrate(l.blobs)
 		}
-		if err != nil {
-			return r, fmt.Errorf("%s:%d is damaged (%w); remove that line, or the file", file, i+2, err)
+		if e.From != "" {
+			renames = append(renames, entry{Rename: &rename{name(e.From), name(e.Path)}})
 		}
-		r.entries = append(r.entries, e)
-	}
-	r.entries = append(r.entries, renames...)
-	return r, nil
+		r.entries = append(r.entries, e.entry)
+	})
+	r.stem, r.entries = strings.TrimSuffix(file, journalEnding), append(r.entries, renames...)
+	_, session, _ := strings.Cut(filepath.Base(r.stem), "-")
+	r.about = About{session, r.Turn, r.Title}
+	return r, err
 }
 
-// steps returns all that a record holds, in commits too.
-func (r record) steps() (steps []step) {
+// keys names all the contents that a record refers to, in commits too.
+func (r record) keys() (keys []string) {
 	for _, e := range r.entries {
-		if e.Step != nil {
-			steps = append(steps, *e.Step)
-		} else if e.Commit != nil {
-			steps = append(steps, e.Commit.Files...)
+		for _, s := range append(cmp.Or(e.Commit, &commit{}).Files, *cmp.Or(e.Step, &step{})) {
+			keys = append(append(keys, s.Old.Key, s.New.Key), s.Known...)
 		}
 	}
-	return steps
+	return unique(keys)
 }
 
-// stepOf turns a change into a step. key is digest, or saves the content too.
-func stepOf(c git.Change, key func([]byte) string) step {
-	isStandIn := func(data []byte) bool { return c.Omitted && bytes.HasSuffix(data, []byte(notLoaded)) }
-	s := step{Path: name(c.Path), Committed: c.Committed, Dirty: c.Dirty}
-	s.Old = versionOf(key(c.Old), c.OldMode, isStandIn(c.Old))
-	s.New = versionOf(key(c.New), c.NewMode, isStandIn(c.New))
-	for _, data := range c.Known {
-		s.Known = append(s.Known, key(data))
-	}
-	s.Known = unique(s.Known)
-	return s
-}
-
-// save is stepOf with the contents kept. The step is whole even after an error.
-func (l *Ledger) save(c git.Change) (s step, err error) {
-	s = stepOf(c, func(data []byte) string {
+// save turns a change into a step, which is whole even after an error, and keeps its contents if asked to.
+func (l *Ledger) save(c git.Change, keep bool) (s step, err error) {
+	put := func(data []byte, mode fs.FileMode) version {
+		isStandIn := c.Omitted && bytes.HasSuffix(data, []byte(" bytes, not loaded\n"))
+		if !keep {
+			return versionOf(digest(data), mode, isStandIn)
+		}
 		key, putErr := l.blobs.Put(data)
 		err = cmp.Or(err, putErr)
-		return key
-	})
+		return versionOf(key, mode, isStandIn)
+	}
+	s = step{Path: name(c.Path), Old: put(c.Old, c.OldMode), New: put(c.New, c.NewMode)}
+	for _, data := range c.Known {
+		s.Known = append(s.Known, put(data, 0).Key)
+	}
+	s.Known, s.Committed, s.Dirty = unique(s.Known), c.Committed, c.Dirty
 	return s, err
 }
 
@@ -191,4 +184,67 @@ func (s stepV1) migrate(b *blobs) *step {
 		migrated.Known = []string{s.New}
 	}
 	return migrated
+}
+
+// digest is the key of some content, and "" for no file.
+var digest = text.Digest
+
+// blobs keeps each content once, in a file named by its digest.
+type blobs struct {
+	dir    string
+	memory sync.Map // what a version 1 record holds in itself, and what found no room on disk
+}
+
+func (b *blobs) path(key string) string { return filepath.Join(b.dir, filepath.Base(key)) }
+
+// Has reports whether the content is on disk.
+func (b *blobs) Has(key string) bool { return stat(b.path(key)).exists }
+
+// Put needs the ledger's lock. It does not wait for the disk, since a command may have thousands of files to save.
+func (b *blobs) Put(data []byte) (key string, err error) {
+	key = digest(data)
+	if kept := stat(b.path(key)); key == "" || kept.exists && kept.size == int64(len(data)) {
+		return key, nil
+	}
+	temp := b.path("partial")
+	err = errors.Join(os.MkdirAll(b.dir, 0o700), os.WriteFile(temp, data, 0o600))
+	if err == nil {
+		err = os.Rename(temp, b.path(key))
+	}
+	if err != nil {
+		_ = os.Remove(temp)
+		b.remember(data)
+	}
+	return key, unsaved(err)
+}
+
+func (b *blobs) remember(data []byte) (key string) {
+	key = digest(data)
+	b.memory.Store(key, data)
+	return key
+}
+
+// Get returns nil for the key "".
+func (b *blobs) Get(key string) ([]byte, error) {
+	if key == "" {
+		return nil, nil
+	}
+	if data, ok := b.memory.Load(key); ok {
+		return data.([]byte), nil
+	}
+	data, err := os.ReadFile(b.path(key))
+	if err == nil && digest(data) != key {
+		return nil, fmt.Errorf("%s is damaged", b.path(key))
+	}
+	return data, err
+}
+
+// all returns those of the contents that are still kept.
+func (b *blobs) all(keys ...string) (contents [][]byte) {
+	for _, key := range keys {
+		if data, err := b.Get(key); err == nil {
+			contents = append(contents, data)
+		}
+	}
+	return contents
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -46,18 +45,6 @@ func (l *Ledger) Begin(about About) *Turn {
 	return &Turn{l: l, about: about, history: newHistory(), folders: map[string]fs.FileMode{}}
 }
 
-// reopen goes on with a turn that another process began. It needs the ledger's lock.
-func (l *Ledger) reopen(stem string) (*Turn, error) {
-	r, err := l.readRecord(stem + journalEnding)
-	if err != nil {
-		return nil, err
-	}
-	_, session, _ := strings.Cut(filepath.Base(stem), "-")
-	t := l.Begin(About{session, r.Turn, r.Title})
-	t.history, t.recorded = newHistory(r), len(r.entries) > 0
-	return t, t.open(stem, r.Size)
-}
-
 // open marks the turn as running, and continues its journal after size bytes.
 func (t *Turn) open(stem string, size int64) error {
 	release, err := store.Lock(stem + runningEnding)
@@ -83,19 +70,15 @@ func (t *Turn) writing(ctx context.Context, do func() error) error {
 	if t.closed {
 		return errors.New("the turn is over, so it can change nothing")
 	}
-	unlock, err := t.l.lock(ctx)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	if t.journal == nil {
-		t.l.prune()
-		err = t.open(t.l.file(fmt.Sprintf("%d-%s", time.Now().UnixNano(), t.about.Session)), 0)
-	}
-	if err != nil {
-		return err
-	}
-	return do()
+	return t.l.locked(ctx, func() error {
+		if t.journal == nil {
+			t.l.prune()
+			if err := t.open(t.l.file(fmt.Sprintf("%d-%s", time.Now().UnixNano(), t.about.Session)), 0); err != nil {
+				return err
+			}
+		}
+		return do()
+	})
 }
 
 // record adds to the journal. Even if that fails, the turn itself knows of the entry.
@@ -118,18 +101,18 @@ func (t *Turn) recordFolders(s step) (err error) {
 
 // Write saves what a file holds and then changes it, unless it is no longer c.Old.
 func (t *Turn) Write(c git.Change) error {
-	if err := t.l.check(name(c.Path)); err != nil {
-		return err
-	}
 	return t.writing(context.Background(), func() error { return t.write(c) })
 }
 
 func (t *Turn) write(c git.Change) error {
 	n := name(c.Path)
+	if err := t.l.check(n); err != nil {
+		return err
+	}
 	now := t.l.read(n)
-	if now.omitted || digest(now.data) != digest(c.Old) {
+	if now.Omitted || digest(now.Data) != digest(c.Old) {
 		return fmt.Errorf("%s changed in the meantime, and was left alone; read it again", n)
-	} else if now.data == nil && stat(t.l.abs(n)).exists && t.l.obstacle(n) == "" {
+	} else if now.Data == nil && stat(t.l.abs(n)).exists && t.l.obstacle(n) == "" {
 		return fmt.Errorf("%s is not a regular file", n)
 	}
 	for _, dir := range n.parents() {
@@ -137,8 +120,8 @@ func (t *Turn) write(c git.Change) error {
 			t.folders[dir.rel()] = stat(t.l.abs(dir)).mode
 		}
 	}
-	c.OldMode, c.NewMode = now.mode, cmp.Or(c.NewMode, now.mode, c.OldMode)
-	s, err := t.l.save(c)
+	c.OldMode, c.NewMode = now.Mode, cmp.Or(c.NewMode, now.Mode, c.OldMode)
+	s, err := t.l.save(c, true)
 	if err == nil {
 		err = cmp.Or(t.recordFolders(s), unsaved(t.journal.Append(entry{Step: &s})))
 	}

@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -23,25 +22,23 @@ type Undo struct {
 	Kept      string   // the folder that will hold plain copies of all that it removes or replaces; "" if nothing
 
 	l       *Ledger
-	journal string
+	stem    string
 	history *history
 	copies  map[string][]byte // by their absolute paths
 }
 
 // Undo prepares to take back the last turn. It returns nil if there is none.
-func (l *Ledger) Undo(ctx context.Context) (*Undo, error) {
+func (l *Ledger) Undo(ctx context.Context) (u *Undo, err error) {
 	if l.list("", journalEnding) == nil {
 		return nil, nil
 	}
-	unlock, err := l.lock(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer unlock()
-	u, err := l.lastTurn()
-	if u != nil {
-		u.plan()
-	}
+	err = l.locked(ctx, func() error {
+		u, err = l.lastTurn()
+		if u != nil {
+			u.plan()
+		}
+		return err
+	})
 	return u, err
 }
 
@@ -51,10 +48,10 @@ func (l *Ledger) lastTurn() (*Undo, error) {
 		if err != nil {
 			return nil, err
 		}
-		if store.Held(stemOf(r.file) + runningEnding) {
+		if store.Held(r.stem + runningEnding) {
 			return nil, fmt.Errorf("the turn %q is still running; let it end or stop it, and then undo", r.Title)
 		}
-		u := &Undo{Title: r.Title, l: l, journal: r.file, history: newHistory(r), copies: map[string][]byte{}}
+		u := &Undo{Title: r.Title, l: l, stem: r.stem, history: newHistory(r), copies: map[string][]byte{}}
 		u.Kept = filepath.Join(l.state, undoneFolder, store.NewID())
 		if u.history.steps > 0 { // else it only made commits
 			return u, nil
@@ -64,24 +61,20 @@ func (l *Ledger) lastTurn() (*Undo, error) {
 }
 
 func (u *Undo) plan() {
-	planned, reasons := map[name]git.Change{}, map[name]string{}
+	planned, reasons := map[name]*git.Change{}, map[name]string{}
 	for _, n := range u.history.names() {
-		c, why := u.planFile(n)
-		reasons[n] = why
-		if c != nil {
-			planned[n] = *c
-		}
+		planned[n], reasons[n] = u.planFile(n)
 	}
 	for _, n := range u.history.names() {
-		c, changes := planned[n]
-		if changes && c.New != nil && !u.hasRoom(n, planned) {
-			changes, reasons[n] = false, "has something else in its place, so it is left alone"
+		c := planned[n]
+		if c != nil && c.New != nil && !u.hasRoom(n, planned) {
+			c, reasons[n] = nil, "has something else in its place, so it is left alone"
 		}
-		if changes {
-			u.Changes = append(u.Changes, c)
+		if c != nil {
+			u.Changes = append(u.Changes, *c)
 			u.keep("replaced", n, c.Old)
 		} else {
-			c = git.Change{New: u.l.read(n).data}
+			c = &git.Change{New: u.l.read(n).Data}
 		}
 		if why := u.keepVersions(n, c, reasons[n]); why != "" {
 			u.Conflicts = append(u.Conflicts, string(n)+" "+why)
@@ -106,7 +99,7 @@ func (u *Undo) keep(folder string, n name, data []byte) string {
 
 // keepVersions plans copies of what a file held during the turn, unless git or the change c has it. The record is
 // about to go, and may have the only copy of uncommitted work, or of an ignored file that passed through.
-func (u *Undo) keepVersions(n name, c git.Change, why string) string {
+func (u *Undo) keepVersions(n name, c *git.Change, why string) string {
 	kept := map[string]bool{"": true, digest(c.New): true}
 	for i, s := range u.history.of(n).steps {
 		if i == 0 && !kept[s.Old.Key] && !s.Old.Omitted && (s.Dirty || !s.Committed && !s.Foreign) {
@@ -139,33 +132,28 @@ func (u *Undo) planFile(n name) (c *git.Change, why string) {
 		why = "was saved during the turn, so it goes back no further than that"
 	}
 	first, last, now := steps[0], steps[len(steps)-1], u.l.read(n)
-	key := digest(now.data)
 	start, err := u.l.blobs.Get(first.Old.Key)
+	key, err := digest(now.Data), cmp.Or(err, u.l.check(n))
 	switch {
-	case versionOf(key, now.mode, false) == first.Old:
+	case versionOf(key, now.Mode, false) == first.Old:
 		return nil, why
-	case first.Old.Omitted || last.New.Omitted || now.omitted:
+	case first.Old.Omitted || last.New.Omitted || now.Omitted:
 		return nil, "was too large to keep a copy of, so it is left alone"
 	case key != last.New.Key && key != last.Old.Key: // the last change may have been recorded and never made
 		return nil, "has changed since, so it is left alone"
-	case cmp.Or(err, u.l.check(n)) != nil:
-		return nil, fmt.Sprintf("cannot be restored (%v), so it is left alone", cmp.Or(err, u.l.check(n)))
-	case now.data != nil && conflicted(start) && !conflicted(now.data) && u.l.repo.Incoming() == "":
+	case err != nil:
+		return nil, fmt.Sprintf("cannot be restored (%v), so it is left alone", err)
+	case now.Data != nil && conflicted(start) && !conflicted(now.Data) && u.l.repo.Incoming() == "":
 		return nil, "held the conflicts of a merge that is over, so it is left alone"
 	}
-	return &git.Change{Path: string(n), Old: now.data, OldMode: now.mode, New: start, NewMode: first.Old.mode()}, why
+	return &git.Change{Path: string(n), Old: now.Data, OldMode: now.Mode, New: start, NewMode: first.Old.mode()}, why
 }
 
-func conflicted(data []byte) bool {
-	return bytes.HasPrefix(data, []byte("<<<<<<< ")) || bytes.Contains(data, []byte("\n<<<<<<< "))
-}
+func conflicted(data []byte) bool { return strings.Contains("\n"+string(data), "\n<<<<<<< ") }
 
 // hasRoom reports whether all that stands in a file's way is about to go.
-func (u *Undo) hasRoom(n name, planned map[name]git.Change) bool {
-	goes := func(other name) bool {
-		c, changes := planned[other]
-		return changes && c.New == nil
-	}
+func (u *Undo) hasRoom(n name, planned map[name]*git.Change) bool {
+	goes := func(other name) bool { return planned[other] != nil && planned[other].New == nil }
 	if in := u.l.obstacle(n); in != "" {
 		return goes(in)
 	}
@@ -179,17 +167,14 @@ func (u *Undo) hasRoom(n name, planned map[name]git.Change) bool {
 }
 
 // Apply restores the files and forgets the turn, so that the next Undo is of the one before.
-func (u *Undo) Apply() error {
-	unlock, err := u.l.lock(context.Background())
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	if last, err := u.l.lastTurn(); err != nil || last == nil || last.journal != u.journal {
+func (u *Undo) Apply() error { return u.l.locked(context.Background(), u.apply) }
+
+func (u *Undo) apply() error {
+	if last, err := u.l.lastTurn(); err != nil || last == nil || last.stem != u.stem {
 		return cmp.Or(err, errors.New("another turn or undo came in between; run undo again"))
 	}
 	for _, c := range u.Changes {
-		if digest(u.l.read(name(c.Path)).data) != digest(c.Old) {
+		if digest(u.l.read(name(c.Path)).Data) != digest(c.Old) {
 			return fmt.Errorf("%s changed while you were asked; run undo again", c.Path)
 		}
 	}
@@ -221,7 +206,7 @@ func (u *Undo) Apply() error {
 		u.removeEmpty(relative(slices.DeleteFunc(name(c.Path).parents(), stays)))
 	}
 	u.l.pruneCopies(u.Kept)
-	return os.Remove(u.journal)
+	return os.Remove(u.stem + journalEnding)
 }
 
 // removeEmpty removes those of the paths that are empty folders, the last first.

@@ -24,19 +24,16 @@ type Scope struct {
 	OnlyGit bool // and does nothing else to files
 }
 
-// Watch is the state of the files before a command.
+// Watch is the state of the files before a command. Its exported fields are stored.
 type Watch struct {
-	t    *Turn
-	file string
-	late bool // its process was killed
-	storedWatch
-}
-
-type storedWatch struct {
 	Version      int
 	Git, OnlyGit bool
 	Steps        int // that the turn had taken
 	Snapshot     []byte
+
+	t    *Turn
+	file string
+	late bool // its process was killed
 }
 
 // Effect is what a command did.
@@ -48,24 +45,24 @@ type Effect struct {
 
 // Watch saves what a command could destroy. After an error, the command must not run.
 func (t *Turn) Watch(ctx context.Context, scope Scope) (*Watch, error) {
-	w := &Watch{t: t}
+	w := &Watch{Version: formatVersion, Git: scope.Git || scope.OnlyGit, OnlyGit: scope.OnlyGit, t: t}
 	return w, t.writing(ctx, func() error { return w.start(ctx, scope) })
 }
 
 func (w *Watch) start(ctx context.Context, scope Scope) error {
 	t := w.t
-	covered, err := t.l.repo.IgnoredFiles(ctx, relative(namesOf(scope.Dirs)))
+	covered, err := t.l.repo.IgnoredFiles(ctx, relative(scope.Dirs))
 	if err != nil {
 		return err
 	}
 	covered = slices.DeleteFunc(covered, func(file string) bool { return !scope.Covers(string(inRepo(file))) })
 	// What the turn has changed stays in view even if git ignores it, so that its record has no gaps.
 	named := slices.DeleteFunc(t.history.names(), func(n name) bool { return !t.history.of(n).worked })
-	snapshot, err := t.l.repo.Save(ctx, t.l.blobs, relative(append(named, namesOf(scope.Files)...)), covered)
+	snapshot, err := t.l.repo.Save(ctx, t.l.blobs, append(relative(named), relative(scope.Files)...), covered)
 	w.file = fmt.Sprintf("%s.%d%s", t.stem, time.Now().UnixNano(), watchEnding)
-	w.storedWatch = storedWatch{formatVersion, scope.Git || scope.OnlyGit, scope.OnlyGit, t.history.steps, snapshot}
+	w.Steps, w.Snapshot = t.history.steps, snapshot
 	var encoded bytes.Buffer
-	if err := cmp.Or(err, gob.NewEncoder(&encoded).Encode(w.storedWatch)); err != nil {
+	if err := cmp.Or(err, gob.NewEncoder(&encoded).Encode(w)); err != nil {
 		return err
 	}
 	return unsaved(store.Write(w.file, encoded.Bytes(), 0o600))
@@ -82,7 +79,7 @@ func (w *Watch) Done(ctx context.Context) (effect Effect, err error) {
 func (t *Turn) finishLate(ctx context.Context, file string) error {
 	w := &Watch{t: t, file: file, late: true}
 	data, err := os.ReadFile(file)
-	err = cmp.Or(err, gob.NewDecoder(bytes.NewReader(data)).Decode(&w.storedWatch))
+	err = cmp.Or(err, gob.NewDecoder(bytes.NewReader(data)).Decode(w))
 	if err := cmp.Or(store.CheckUpTo(file, w.Version, formatVersion), err); err != nil {
 		return err
 	}
@@ -159,8 +156,8 @@ func (w *Watch) recordCommit(c git.Commit, isStash bool, trace git.Trace) (err e
 		case !tr.touched():
 			change.Known = append(change.Known, earlier...)
 		}
-		if !isKnown(*change) || tr.touched() && !isStash {
-			s, saveErr := l.save(*change)
+		if !change.IsKnown() || tr.touched() && !isStash {
+			s, saveErr := l.save(*change, true)
 			record.Files, err = append(record.Files, s), cmp.Or(err, saveErr)
 		}
 	}
@@ -168,7 +165,7 @@ func (w *Watch) recordCommit(c git.Commit, isStash bool, trace git.Trace) (err e
 }
 
 // recordChange records the part of a change that the turn has not recorded since the watch began, and whose it is.
-func (w *Watch) recordChange(c git.Change, stashed bool, trace git.Trace, effect *Effect) (err error) {
+func (w *Watch) recordChange(c git.Change, stashed bool, trace git.Trace, effect *Effect) error {
 	t, rel := w.t, c.Path
 	c.Path = string(inRepo(rel))
 	tr := t.history.of(name(c.Path))
@@ -184,13 +181,8 @@ func (w *Watch) recordChange(c git.Change, stashed bool, trace git.Trace, effect
 			c.Known = append(c.Known, data)
 		}
 	}
-	var s step
-	if c.Committed && !c.Dirty && !tr.touched() { // a switch may bring thousands, which git has
-		s = stepOf(c, digest)
-	} else {
-		s, err = t.l.save(c)
-	}
-	s.Foreign = isKnown(c) || !tr.touched() && (c.Committed || w.OnlyGit || stashed && c.New == nil)
+	s, err := t.l.save(c, !c.Committed || c.Dirty || tr.touched()) // a switch may bring thousands, which git has
+	s.Foreign = c.IsKnown() || !tr.touched() && (c.Committed || w.OnlyGit || stashed && c.New == nil)
 	s.Merged, s.Late = w.Git && trace.Mixed[rel], w.late
 	if s.discards(tr.first(s)) {
 		effect.Discarded = append(effect.Discarded, c.Path)
@@ -199,12 +191,6 @@ func (w *Watch) recordChange(c git.Change, stashed bool, trace git.Trace, effect
 		effect.Changes = append(effect.Changes, c)
 	}
 	return cmp.Or(err, t.recordFolders(s), t.record(entry{Step: &s}))
-}
-
-func isKnown(c git.Change) bool {
-	return slices.ContainsFunc(c.Known, func(data []byte) bool {
-		return (data == nil) == (c.New == nil) && bytes.Equal(data, c.New)
-	})
 }
 
 // discards reports whether a step replaces, from a commit, work that the file held before the turn's first step. The

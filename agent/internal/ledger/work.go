@@ -29,8 +29,8 @@ func (t *Turn) Work(ctx context.Context, paths ...string) (changes []git.Change,
 			continue
 		}
 		now := t.l.read(n)
-		c := t.sinceStart(ctx, git.Change{Path: string(n), New: now.data, NewMode: now.mode, Omitted: now.omitted})
-		if c.From != "" || c.Omitted || digest(c.Old) != digest(c.New) && !isKnown(c) {
+		c := t.sinceStart(ctx, git.Change{Path: string(n), New: now.Data, NewMode: now.Mode, Omitted: now.Omitted})
+		if c.From != "" || c.Omitted || digest(c.Old) != digest(c.New) && !c.IsKnown() {
 			changes = append(changes, c)
 		}
 	}
@@ -61,10 +61,10 @@ func (t *Turn) sinceStart(ctx context.Context, c git.Change) git.Change {
 	old, err := t.l.blobs.Get(start.base.Key)
 	if err != nil { // it was pruned, and HEAD is the nearest thing
 		rel := cmp.Or(start.path, n).rel()
-		old = t.l.repo.Committed(ctx, []string{rel})[rel]
+		old = t.l.repo.Committed(ctx, []string{rel})[rel].Data
 	}
 	c.From, c.Old, c.OldMode, c.Omitted = string(start.path), old, start.base.mode(), c.Omitted || start.base.Omitted
-	c.Known = slices.Concat(c.Known, t.l.known(a, t.l.read(n).data))
+	c.Known = slices.Concat(c.Known, t.l.known(a, t.l.read(n).Data))
 	return c
 }
 
@@ -127,7 +127,7 @@ func (t *Turn) Adopt(ctx context.Context, paths []string, since int) (standing [
 	inHead, taken := t.l.repo.Committed(ctx, relative(names)), map[name]bool{}
 	for _, n := range names {
 		standing = append(standing, string(n))
-		taken[n] = t.takeUp(n, all, inHead[n.rel()])
+		taken[n] = t.takeUp(n, all, inHead[n.rel()].Data)
 	}
 	for _, c := range all.commits {
 		c.Files = slices.DeleteFunc(slices.Clone(c.Files), func(s step) bool { return !taken[s.Path] })
@@ -140,7 +140,7 @@ func (t *Turn) Adopt(ctx context.Context, paths []string, since int) (standing [
 
 // takeUp adopts a file, unless it has become the user's.
 func (t *Turn) takeUp(n name, all *history, inHead []byte) bool {
-	earlier, now, key := all.of(n), t.l.read(n).data, digest(inHead)
+	earlier, now, key := all.of(n), t.l.read(n).Data, digest(inHead)
 	isHeads := func(s step) bool { return s.Path == n && s.New.Key == key }
 	ownCommit := slices.ContainsFunc(all.commits, func(c commit) bool {
 		return !c.Stash && slices.ContainsFunc(c.Files, isHeads)
@@ -196,7 +196,7 @@ func halves(changes []git.Change) map[name]git.Change {
 
 // doubt is "" if the agent alone took the file from what is committed to what it is now.
 func (l *Ledger) doubt(n name, tr *track, sinceHead map[name]git.Change, staged []byte) string {
-	own, now := unbroken(tr.steps), l.read(n).data
+	own, now := unbroken(tr.steps), l.read(n).Data
 	held := func(data []byte) bool { // at some time in the agent's hands
 		return sameLines(now, data) || slices.ContainsFunc(own, func(s step) bool { return hasKey(data, s.Old.Key) })
 	}

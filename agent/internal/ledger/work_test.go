@@ -229,3 +229,27 @@ func BenchmarkWatch(b *testing.B) {
 		})
 	}
 }
+
+func TestTheUsersLineStaysTheirsThroughAKilledRenameAndARevert(t *testing.T) {
+	for _, rename := range []string{"mv n m", "cp n m; rm n", "mv n m; ln -s m n", "mv n x; mkdir n; mv x n/m", "mv n a"} {
+		for _, between := range []string{"true", "git add -A; git commit -qm more"} {
+			t.Run(rename+" and "+between, func(t *testing.T) {
+				w := newWorld(t, seed)
+				w.turn("seq 20 40 >n; git add n; git commit -qm made")
+				w.sh("echo BAD-mine >>n")
+				killed := w.begin()
+				must(killed.Watch(t.Context(), Scope{}))
+				w.sh(rename)
+				kill(killed)
+				turn := w.begin()
+				defer turn.Close()
+				must(turn.Adopt(t.Context(), nil, 2))
+				for _, command := range []string{between, "git revert --no-edit HEAD"} {
+					effect := w.run(turn, command)
+					w.equal(blamed(append(changesOf(effect.Commits), must(turn.Work(t.Context()))...)), "[]")
+					w.equal(blamed(changesOf(must(turn.Commits(t.Context())))), "[]")
+				}
+			})
+		}
+	}
+}
