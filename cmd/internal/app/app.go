@@ -131,12 +131,7 @@ func consult[T any](ctx context.Context, a *App, instructions, text string) (ans
 }
 
 // modelFault marks an error as the model's, which has an exit status of its own.
-func modelFault(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%w: %w", agent.ErrModel, err)
-}
+func modelFault(err error) error { return unless(err == nil, "%w: %w", agent.ErrModel, err) }
 
 // unless returns an error if ok is false.
 func unless(ok bool, format string, args ...any) error {

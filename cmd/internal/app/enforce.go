@@ -53,14 +53,16 @@ func (a *App) Enforce(ctx context.Context, name string, confirm Confirm, tell fu
 		return err
 	}
 	targets, _, err = a.toEnforce(ctx, name)
+	if err != nil {
+		return err
+	}
 	checked, left := 0, 0
 	for _, r := range targets {
 		with, without := clausesOf(r)
-		checked += len(with)
-		left += len(without)
+		checked, left = checked+len(with), left+len(without)
 	}
 	tell(fmt.Sprintf("Clauses checked: %d. Left to `agent review`: %d.", checked, left))
-	return err
+	return nil
 }
 
 func (a *App) toEnforce(ctx context.Context, name string) (targets []*rules.Rule, files []string, err error) {
@@ -160,11 +162,8 @@ func (a *App) try(ctx context.Context, r *rules.Rule, p proposal) (k rules.Check
 
 // offer asks about all the additions at once and, after a no, about each.
 func (a *App) offer(ctx context.Context, additions []addition, confirm Confirm, tell func(string)) error {
-	if len(additions) == 0 {
-		return nil
-	}
 	changes, evidence, err := a.draft(ctx, additions)
-	if err != nil {
+	if len(changes) == 0 {
 		return err
 	}
 	title := "Add this check?"

@@ -23,6 +23,7 @@ type slashCommand struct {
 }
 
 func (p *Prompt) commands() []slashCommand {
+	compact := func(ctx context.Context, _ string) error { return p.Agent.Compact(ctx) }
 	return []slashCommand{
 		{"agent", "[PROMPT]", "read, edit and run commands", p.switchTo(modes.Agent())},
 		{"plan", "[PROMPT]", "read only, under the plan rules", p.switchTo(modes.Plan())},
@@ -34,7 +35,7 @@ func (p *Prompt) commands() []slashCommand {
 		{"review", "[REF]", "hold the changes against the rules", p.review},
 		{"undo", "", "take back the last turn's changes", p.undo},
 		{"commit", "[HINT]", "commit what the agent changed", p.commit},
-		{"compact", "", "summarise the conversation so far", p.compact},
+		{"compact", "", "summarise the conversation so far", compact},
 		{"model", "[NAME]", "show the model and usage, or change model", p.model},
 		{"new", "", "start a new conversation", p.reset},
 		{"help", "", "list commands and keys", p.help},
@@ -152,8 +153,6 @@ func (p *Prompt) commit(ctx context.Context, hint string) error {
 	p.ui.Print(output) // after a failure too: it holds what a hook said
 	return err
 }
-
-func (p *Prompt) compact(ctx context.Context, _ string) error { return p.Agent.Compact(ctx) }
 
 func (p *Prompt) reset(context.Context, string) error {
 	p.Agent.Reset()

@@ -114,16 +114,12 @@ func summary(e agent.Event) (rows []row) {
 		about = "~"
 	}
 	var parts []string
-	add := func(about string, n int, name string) {
+	formats := []string{about + "%s in", "%s cached", about + "%s out", about + "%s router", "~%s rules"}
+	for i, n := range []int{u.Input, u.Cached, u.Output, u.Router, u.Rules} {
 		if n > 0 {
-			parts = append(parts, about+tokens(n)+" "+name)
+			parts = append(parts, fmt.Sprintf(formats[i], tokens(n)))
 		}
 	}
-	add(about, u.Input, "in")
-	add("", u.Cached, "cached")
-	add(about, u.Output, "out")
-	add(about, u.Router, "router")
-	add("~", u.Rules, "rules")
 	if len(parts) > 0 {
 		rows = append(rows, marked(" ", faint.on("tokens: "+strings.Join(parts, " · "))))
 	}

@@ -22,8 +22,8 @@ import (
 // Printer is the UI for a single turn. The answer goes to Out, and all else to Err.
 type Printer struct {
 	console
-	o    Options
-	keys keyboard
+	o       Options
+	pending chan string // a read of In that is under way, which outlives a cancelled wait
 
 	mu      sync.Mutex
 	ticking bool      // the next frame is on its way
@@ -35,7 +35,7 @@ type Printer struct {
 
 // NewPrinter returns a Printer. It writes nothing until it is used, and never queries the terminal.
 func NewPrinter(o Options) *Printer {
-	p := &Printer{o: o, keys: keyboard{in: o.In}}
+	p := &Printer{o: o}
 	p.console = console{transcript: transcript{reasoning: o.Reasoning, write: p.print}, with: p.locked, read: p.prompt}
 	for _, w := range []io.Writer{o.Err, o.Out} {
 		if IsTerminal(w) {
@@ -158,7 +158,7 @@ func (p *Printer) prompt(ctx context.Context, q agent.Question) string {
 	if !p.CanAsk() {
 		return "there is no terminal on which to ask the user"
 	}
-	early, err := p.keys.drain(ctx)
+	early, err := p.drain(ctx)
 	if err != nil {
 		return ""
 	}
@@ -171,37 +171,31 @@ func (p *Printer) prompt(ctx context.Context, q agent.Question) string {
 		fmt.Fprint(p.o.Err, "  Answer, then Enter: ")
 	})
 	defer p.with(func() { p.paused = false })
-	line, err := p.keys.read(ctx)
+	line, err := p.receive(ctx)
 	if err != nil {
 		fmt.Fprintln(p.o.Err)
 		return ""
 	}
-	pasted, err := p.keys.drain(ctx)
+	pasted, err := p.drain(ctx)
 	if err != nil {
 		return ""
 	}
 	return line + pasted
 }
 
-// keyboard reads a terminal, and gives up when a context ends. It never reads unless asked to.
-type keyboard struct {
-	in      io.Reader
-	pending chan string // a read that is under way, which outlives a cancelled wait
-}
-
-// read returns what the terminal hands over: a line, unless it is in raw mode, and nothing for Ctrl-D.
-func (k *keyboard) read(ctx context.Context) (string, error) {
-	if k.pending == nil {
-		k.pending = make(chan string, 1)
+// receive returns what the terminal hands over: a line, unless it is in raw mode, and nothing for Ctrl-D.
+func (p *Printer) receive(ctx context.Context) (string, error) {
+	if p.pending == nil {
+		p.pending = make(chan string, 1)
 		go func(done chan<- string) {
 			buf := make([]byte, 64<<10)
-			n, _ := k.in.Read(buf)
+			n, _ := p.o.In.Read(buf)
 			done <- string(buf[:n])
-		}(k.pending)
+		}(p.pending)
 	}
 	select {
-	case text := <-k.pending:
-		k.pending = nil
+	case text := <-p.pending:
+		p.pending = nil
 		if text == "" {
 			return "", io.EOF
 		}
@@ -212,20 +206,20 @@ func (k *keyboard) read(ctx context.Context) (string, error) {
 }
 
 // drain returns what has been typed, once the typing rests. Raw mode makes a terminal hand over an unfinished line too.
-func (k *keyboard) drain(ctx context.Context) (typed string, err error) {
-	fd := int(k.in.(*os.File).Fd())
+func (p *Printer) drain(ctx context.Context) (typed string, err error) {
+	fd := int(p.o.In.(*os.File).Fd())
 	state, err := xterm.MakeRaw(fd)
 	if err != nil {
 		return "", err
 	}
-	if k.pending != nil { // a cancelled question left it
+	if p.pending != nil { // a cancelled question left it
 		quiet, cancel := context.WithTimeout(ctx, typingPause)
 		defer cancel()
-		typed, err = k.read(quiet)
+		typed, err = p.receive(quiet)
 	}
 	for rest := pasteGap; err == nil && hasInput(fd, rest); rest = typingPause {
 		var text string
-		text, err = k.read(ctx)
+		text, err = p.receive(ctx)
 		typed += text
 	}
 	return typed, errors.Join(xterm.Restore(fd, state), ctx.Err())
@@ -242,7 +236,7 @@ func interactPlainly(ctx context.Context, o Options, start func(UI) (Session, er
 	var message string
 	for !errors.Is(err, io.EOF) {
 		fmt.Fprint(o.Err, oneLine(session.Status().Mode)+"> ")
-		line, readErr := p.keys.read(ctx)
+		line, readErr := p.receive(ctx)
 		if readErr != nil {
 			return ctx.Err()
 		}
