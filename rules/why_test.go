@@ -51,6 +51,7 @@ func TestWhySaysNoMoreThanItKnows(t *testing.T) {
 		{"a Chinese limit", "函数行数", files{"AGENTS.md": "- 函数不超过 30 行\n" + other}, "governs     AGENTS.md:1", "agent chat"},
 		{"across languages", "function length", files{"AGENTS.md": "- 函数不超过 30 行\n" + other}, "  AGENTS.md:1", "No rule"},
 		{"German", "Darf ich Passwörter protokollieren?", files{"AGENTS.md": other + "- Never log passwords."}, "governs     AGENTS.md:4", "closest"},
+		{"a compound", "Variablennamen", files{"AGENTS.md": other + "- Name files well.\n- Name variables in camelCase."}, "  AGENTS.md:5", "No rule"},
 		{"a wider word", "secrets", files{"AGENTS.md": other + "- Never log passwords, API keys, or tokens"}, "  AGENTS.md:4", "No rule"},
 		{"a keyword that is a small word", "can I use any?", files{"AGENTS.md": other + "- Avoid the `any` type."}, "governs     AGENTS.md:4", "closest"},
 		{"an item has its parent", "rename test functions", files{"AGENTS.md": "- Always use English\n  - Function names\n  - Comments"},

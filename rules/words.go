@@ -103,6 +103,11 @@ func terms(stemmed string) (found phrases) {
 		if n == 0 && character(at) && character(at+1) && known(at+1) < 2 && !filler(phrase(at+1, 1)) {
 			term = phrase(at, 2)
 		}
+		for cut := 5; n == 0 && cut < min(len(term)-3, 30); cut++ { // a compound, such as Funktionsname, is its parts too
+			if head, tail := stems(term[:cut]), stems(term[cut:]); words().same[head] != nil && words().same[tail] != nil {
+				found = append(found, head, tail)
+			}
+		}
 		if !filler(term) {
 			found = append(found, term)
 		}
