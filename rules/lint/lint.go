@@ -89,7 +89,7 @@ func (l *linter) readme(r *rules.Rule) {
 }
 
 func (l *linter) skill(r *rules.Rule) {
-	if !r.Skill() {
+	if r.Format != "skill" { // a command file follows no specification
 		return
 	}
 	switch folder := path.Base(path.Dir(r.Path)); {

@@ -5,6 +5,7 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -33,6 +34,8 @@ func (a *App) Lint(ctx context.Context, mode string, deep bool) (*View, error) {
 		return nil, err
 	}
 	view.Problems = append(view.Problems, lint.Run(view.Resolution, view.files)...)
+	repo := a.Workspace.Repo
+	view.Problems = append(view.Problems, lint.Stale(view.Resolution, view.files, os.DirFS(repo.Root), repo.Ignored)...)
 	if deep {
 		err = a.lintDeeply(ctx, view)
 	}
