@@ -39,7 +39,9 @@ func (res *Resolution) Citations(answer string, exists func(path string) bool) [
 		c := Citation{Path: strings.TrimPrefix(rest[at[0]:at[1]], "./"), Line: line}
 		from += at[1] // "from line 12 of AGENTS.md" first looks like a file named "from"
 		meant := res.meant(answer[:from], c.Path)
-		if len(meant) == 0 && !passesForRule(c.Path, exists) {
+		_, place := formatAt(c.Path, false)
+		inURL := strings.HasPrefix(c.Path, "//")
+		if len(meant) == 0 && (inURL || place == "" && (!markdown(c.Path) || exists(c.Path))) { // no reader sees a rule
 			continue
 		}
 		from += m[1] - at[1]
@@ -48,13 +50,6 @@ func (res *Resolution) Citations(answer string, exists func(path string) bool) [
 			found = append(found, c)
 		}
 	}
-}
-
-// passesForRule reports whether a reader would take a name that stands for no rule to be one.
-func passesForRule(name string, exists func(string) bool) bool {
-	inURL := strings.HasPrefix(name, "//")
-	_, place := formatAt(name, false)
-	return !inURL && (place != "" || markdown(name) && !exists(name))
 }
 
 // meant returns the rules that a cited name may stand for: one by its whole path, or several by its end.

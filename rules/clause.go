@@ -43,8 +43,7 @@ func (c Clause) Place() string { return fmt.Sprintf("%s:%d", c.Path, c.Line) }
 func (c Clause) Prose() string {
 	text := c.Text
 	if c.Kind != Code {
-		text = scan(text, func(int, string) {}, false)
-		text = listMarker().ReplaceAllString(text, "")
+		text = listMarker().ReplaceAllString(scan(text, func(int, string) {}, false), "")
 		if strings.HasPrefix(strings.TrimSpace(text), "<!--") {
 			_, text, _ = strings.Cut(text, "-->")
 		}
@@ -75,26 +74,19 @@ var (
 	})
 )
 
-const (
-	longClause = 2000 // bytes: past this a paragraph is split at its lines, so that the budget can cut inside it
-	maxMargin  = 100  // bytes of indent, quote and list marks that the parser is shown; nesting costs it n²
-)
-
-func splitClauses(path string, lines []string) []Clause {
+func splitClauses(path string, lines []string) (clauses []Clause) {
 	starts := clauseStarts(lines)
-	var clauses []Clause
 	length := 0 // of the last clause
 	for i, line := range lines {
-		if blank(line) {
-			continue
+		switch last := len(clauses) - 1; {
+		case blank(line):
+		case last >= 0 && starts[i] == "" &&
+			(clauses[last].Kind == Code || length < longClause || strings.Contains(line, "agent:")):
+			clauses[last].EndLine, length = i+1, length+len(line)
+		default:
+			clauses = append(clauses, Clause{Path: path, Line: i + 1, EndLine: i + 1, Kind: cmp.Or(starts[i], Prose)})
+			length = len(line)
 		}
-		if n := len(clauses) - 1; n >= 0 && starts[i] == "" &&
-			(clauses[n].Kind == Code || length < longClause || strings.Contains(line, "agent:")) {
-			clauses[n].EndLine, length = i+1, length+len(line)
-			continue
-		}
-		clauses = append(clauses, Clause{Path: path, Line: i + 1, EndLine: i + 1, Kind: cmp.Or(starts[i], Prose)})
-		length = len(line)
 	}
 	fillClauses(clauses, lines)
 	return clauses
@@ -158,13 +150,11 @@ func clauseStarts(lines []string) []ClauseKind {
 			if !checksClauseAbove(n, lines, line) {
 				starts[line] = Prose
 			}
-			if strings.HasPrefix(strings.TrimSpace(lines[line]), "<!--") {
-				break
-			}
+			comment := strings.HasPrefix(strings.TrimSpace(lines[line]), "<!--")
 			for i := range n.Lines().Len() {
 				row := lineAt(n.Lines().At(i).Start)
 				trimmed := strings.TrimSpace(lines[row])
-				if strings.HasPrefix(trimmed, "|") || strings.HasPrefix(trimmed, "- ") {
+				if !comment && (strings.HasPrefix(trimmed, "|") || strings.HasPrefix(trimmed, "- ")) {
 					starts[row] = Prose
 				}
 			}

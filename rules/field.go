@@ -44,12 +44,9 @@ func startsWithAny(text, chars string) bool {
 func (f *field) bare() string {
 	var parts []string
 	for _, line := range f.raw {
-		line = uncomment(line, f.key == "description")
-		if line != "" {
-			parts = append(parts, line)
-		}
+		parts = append(parts, uncomment(line, f.key == "description"))
 	}
-	return strings.Join(parts, " ")
+	return strings.Join(slices.DeleteFunc(parts, blank), " ")
 }
 
 // flag returns the value as a boolean, and whether it is one.
@@ -60,7 +57,7 @@ func (f *field) flag() (value, ok bool) {
 }
 
 // list returns the value as a list, whether it is written as a YAML list or with commas.
-func (f *field) list() ([]string, error) {
+func (f *field) list() (list []string, err error) {
 	if f == nil {
 		return nil, nil
 	}
@@ -80,7 +77,6 @@ func (f *field) list() ([]string, error) {
 	} else if ok && (!strings.Contains(inner, "]") || strings.ContainsAny(inner, `"',`)) {
 		return nil, errors.New("its [ is never closed")
 	}
-	var list []string
 	for _, item := range splitList(text, true) {
 		if startsWithAny(item, `"'`) && (len(item) == 1 || item[len(item)-1] != item[0]) {
 			return nil, errors.New("a quote is never closed")
@@ -91,8 +87,7 @@ func (f *field) list() ([]string, error) {
 }
 
 // splitList splits at line ends and at commas outside braces, parentheses and, if asked, quotes.
-func splitList(text string, quotes bool) []string {
-	var items []string
+func splitList(text string, quotes bool) (items []string) {
 	var quote byte
 	depth, start := 0, 0
 	for i := 0; i <= len(text); i++ {
@@ -102,14 +97,11 @@ func splitList(text string, quotes bool) []string {
 				items = append(items, item)
 			}
 			start, depth, quote = i+1, 0, 0
-		case text[i] == '\\' && i+1 < len(text):
+		case text[i] == '\\' && i+1 < len(text), quote == '\'' && strings.HasPrefix(text[i:], "''"): // an escape
 			i++
+		case text[i] == quote:
+			quote = 0
 		case quote != 0:
-			if quote == '\'' && strings.HasPrefix(text[i:], "''") { // YAML's escape for one
-				i++
-			} else if text[i] == quote {
-				quote = 0
-			}
 		case quotes && (text[i] == '"' || text[i] == '\'') && blank(text[start:i]):
 			quote = text[i]
 		case text[i] == '{' || text[i] == '(':
@@ -159,35 +151,22 @@ func unquote(text string) string {
 	return text
 }
 
-// triggerNamed knows every tool's words for the triggers.
-func triggerNamed(word string) Trigger {
-	switch squeeze(word) {
-	case "alwayson", "always", "alwaysapply", "applyalways":
-		return AlwaysOn
-	case "modeldecision", "agent", "auto", "agentrequested", "applyintelligently":
-		return ModelDecision
-	case "fileglob", "glob", "globs", "filematch", "specificfiles", "autoattached":
-		return FileGlob
-	case "manual", "applymanually":
-		return Manual
-	}
-	return ""
+// triggerWords are every tool's words for the triggers.
+var triggerWords = map[string]Trigger{
+	"alwayson": AlwaysOn, "always": AlwaysOn, "alwaysapply": AlwaysOn, "applyalways": AlwaysOn,
+	"modeldecision": ModelDecision, "agent": ModelDecision, "auto": ModelDecision,
+	"agentrequested": ModelDecision, "applyintelligently": ModelDecision,
+	"fileglob": FileGlob, "glob": FileGlob, "globs": FileGlob, "filematch": FileGlob,
+	"specificfiles": FileGlob, "autoattached": FileGlob, "manual": Manual, "applymanually": Manual,
 }
 
-// modeNamed maps ours and Roo's modes to ours, and any other to nothing.
-func modeNamed(word string) string {
-	switch squeeze(word) {
-	case "agent", "code", "run":
-		return "agent"
-	case "plan", "architect":
-		return "plan"
-	case "chat", "ask":
-		return "chat"
-	case "review":
-		return "review"
-	}
-	return ""
-}
+func triggerNamed(word string) Trigger { return triggerWords[squeeze(word)] }
+
+// modeWords maps our modes and Roo's to ours.
+var modeWords = map[string]string{"agent": "agent", "code": "agent", "run": "agent",
+	"plan": "plan", "architect": "plan", "chat": "chat", "ask": "chat", "review": "review"}
+
+func modeNamed(word string) string { return modeWords[squeeze(word)] }
 
 var separators = strings.NewReplacer("_", "", "-", "", " ", "")
 

@@ -120,15 +120,12 @@ func formatAt(name string, personal bool) (*format, string) {
 	return unplaced, ""
 }
 
-// dialect turns a header's signs into a trigger, as one tool does.
-type dialect func(signs) Trigger
-
-// dialectAt returns how a header is read at one of the format's places.
-func (f *format) dialectAt(place string) dialect {
+// dialectAt returns the row by which a header is read at one of the format's places.
+func (f *format) dialectAt(place string) *format {
 	if strings.HasSuffix(place, "/") || place == f.loose {
-		return f.trigger
+		return f
 	}
-	return unplaced.trigger
+	return unplaced
 }
 
 // signs is what a header says about when its rule applies. Tools heed different signs, in different orders.

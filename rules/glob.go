@@ -12,12 +12,7 @@ import (
 )
 
 // gobwas/glob backtracks exponentially in the number of wildcards, and patterns come from strangers. So it is
-// given one segment of a path at a time, and a segment with many stars counts as many patterns.
-const (
-	maxPatterns = 1000 // for one rule, after braces are expanded
-	maxGlobLen  = 1000
-)
-
+// given one segment of a path at a time, and a segment with many stars counts as this many patterns.
 var starCost = []int{0, 0, 0, 50, 500, maxPatterns}
 
 // pattern is one alternative of a glob, a matcher for each segment. A nil segment is **.
@@ -38,14 +33,10 @@ func (m matcher) covers(dir, path string) bool {
 		return ok
 	}
 	parts := slices.AppendSeq(make([]string, 0, 16), strings.SplitSeq(strings.TrimSuffix(rest, "/"), "/"))
-	matched := !slices.ContainsFunc(m, func(p pattern) bool { return !p.exclude })
-	for _, p := range m {
-		if p.exclude && p.match(parts) {
-			return false
-		}
-		matched = matched || !p.exclude && p.match(parts)
-	}
-	return matched
+	includes := func(p pattern) bool { return !p.exclude }
+	admits := func(p pattern) bool { return !p.exclude && p.match(parts) }
+	bars := func(p pattern) bool { return p.exclude && p.match(parts) }
+	return !slices.ContainsFunc(m, bars) && (slices.ContainsFunc(m, admits) || !slices.ContainsFunc(m, includes))
 }
 
 // match needs to remember only the last ** that it passed, so it takes at most segments × parts steps.
@@ -173,9 +164,8 @@ func (c *compiler) add(segments []string, exclude bool) error {
 	return nil
 }
 
-func segments(g string) []string {
+func segments(g string) (out []string) {
 	body := strings.TrimSuffix(g, "/")
-	var out []string
 	if !strings.Contains(body, "/") {
 		out = append(out, "**")
 	}

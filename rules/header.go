@@ -19,8 +19,6 @@ type header struct {
 	tooLong    bool
 }
 
-const maxHeader = 64 << 10 // bytes
-
 var (
 	globKeys    = []string{"paths", "globs", "glob", "applyto", "filematchpattern", "files"}
 	triggerKeys = []string{"trigger", "inclusion", "type"}
@@ -105,10 +103,9 @@ func leadingKeys(lines []string, delimited bool) int {
 		text := strings.TrimSpace(line)
 		_, value, isKey := cutKey(text)
 		switch {
+		case (text == "" || text[0] == '#') && !delimited:
+			return i
 		case text == "" || text[0] == '#':
-			if !delimited {
-				return i
-			}
 			gap = gap || text == ""
 		case keyed && indent(line) > indent(lines[0]): // a value goes on
 		case list && startsWithAny(text, `-]"'`): // a list goes on at the margin
@@ -152,8 +149,7 @@ func cutKey(line string) (key, value string, ok bool) {
 	return squeeze(key), value, key != ""
 }
 
-func splitFields(lines []string, firstLine int) []field {
-	var fields []field
+func splitFields(lines []string, firstLine int) (fields []field) {
 	for i, line := range lines {
 		key, value, ok := cutKey(strings.TrimSpace(line))
 		n := len(fields)

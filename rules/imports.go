@@ -11,12 +11,6 @@ import (
 	"strings"
 )
 
-const (
-	maxImportDepth = 10
-	maxImports     = 1000 // mentions of files in one rule
-	maxMention     = 300  // bytes
-)
-
 // reference is a mention of a file that may be an import.
 type reference struct {
 	text string // from the path on
@@ -169,7 +163,7 @@ func (w *walk) importFile(src source, name string, by *Rule, line, rank int) *Ru
 	if w.Private != nil && !src.personal() && !Secret(resolved) && (w.Private(name) || w.Private(resolved)) {
 		err = errors.New("an ignore file keeps it from models; name another")
 	}
-	r := w.read(src, Rule{Path: src.prefix + name, Format: "import"}, resolved, info, err, unplaced.trigger)
+	r := w.read(src, Rule{Path: src.prefix + name, Format: "import"}, resolved, info, err, unplaced)
 	if r.broken != "" {
 		if r.problems[0].Code != "not-text" {
 			by.warn(line, "import", "@%s is not imported: %s", r.Path, r.broken)
@@ -216,11 +210,9 @@ func (w *walk) locate(r *Rule, readings []Mention) (src source, found Mention, e
 
 // followImporters sends an imported file from the moment that the first of its importers is sent, and turns it
 // off when no rule that applies leads to it.
-func (res *Resolution) followImporters() {
-	index := make(map[*Rule]*Entry, len(res.Entries))
-	imports := map[*Rule][]*Entry{}
-	for i := range res.Entries {
-		e := &res.Entries[i]
+func followImporters(entries []*Entry) {
+	index, imports := make(map[*Rule]*Entry, len(entries)), map[*Rule][]*Entry{}
+	for _, e := range entries {
 		index[e.Rule] = e
 		for _, importer := range e.importers {
 			imports[importer] = append(imports[importer], e)
@@ -242,13 +234,13 @@ func (res *Resolution) followImporters() {
 			spread(e)
 		}
 	}
-	for i := range res.Entries {
-		if e := &res.Entries[i]; e.applies && (!e.imported || e.Status == Active) {
+	for _, e := range entries {
+		if e.applies && (!e.imported || e.Status == Active) {
 			spread(e)
 		}
 	}
-	for i := range res.Entries {
-		if e := &res.Entries[i]; e.applies && e.imported && e.Status != Active && !reached[e] {
+	for _, e := range entries {
+		if e.applies && e.imported && e.Status != Active && !reached[e] {
 			by := index[e.importers[0]]
 			e.applies, e.Status, e.Reason = false, by.Status, "imported by "+by.Path+": "+by.Reason
 		}

@@ -16,12 +16,6 @@ import (
 	"time"
 )
 
-const (
-	maxRules = 20000
-	maxTotal = 32 << 20 // bytes in all rule files
-	maxDepth = 16       // of folders within a rules folder
-)
-
 const builtIn = "built-in"
 
 //go:embed default.md
@@ -38,21 +32,15 @@ type Loader struct {
 	UserFormats []string               // other tools' formats whose user-level files are read too
 	Extra       map[string]string      // name -> text of plan rules that have no file
 
-	parsed map[string]parsed
+	parsed map[string]*Rule     // known again by their bytes, since a file's time can miss an edit
 	bare   map[string]time.Time // folders with no rule files, and when they had last changed
-}
-
-// parsed is a rule with the bytes that it came from. Files are compared, not their times, which can miss an edit.
-type parsed struct {
-	data []byte
-	rule *Rule
 }
 
 // Load reads the user's rules, the root's, and those of every folder above one of the paths; it walks no tree.
 // Paths are relative to the root, and a folder ends in a slash. Each call sees the files as they are now.
 func (l *Loader) Load(paths ...string) *Set {
 	if l.parsed == nil {
-		l.parsed, l.bare = map[string]parsed{}, map[string]time.Time{}
+		l.parsed, l.bare = map[string]*Rule{}, map[string]time.Time{}
 	}
 	set := &Set{Problems: []Problem{}, root: filepath.ToSlash(l.Root)}
 	w := &walk{Loader: l, set: set, byPath: map[string]*Rule{}, skills: map[string]fs.FileInfo{}}
@@ -71,10 +59,12 @@ func (l *Loader) Load(paths ...string) *Set {
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.Extra)) {
 		proto := Rule{Path: name, Scope: Plan, Format: builtIn, tier: userTier, rank: -1, modes: []string{"plan"}}
-		w.add(w.parse(proto, []byte(l.Extra[name]), unplaced.trigger))
+		w.add(w.parse(proto, []byte(l.Extra[name]), unplaced))
 	}
-	w.add(w.parse(Rule{Path: builtIn, Scope: Default, Format: builtIn, tier: defaultTier}, defaults, unplaced.trigger))
-	slices.SortStableFunc(w.set.Rules, byPrecedence)
+	w.add(w.parse(Rule{Path: builtIn, Scope: Default, Format: builtIn, tier: defaultTier}, defaults, unplaced))
+	slices.SortStableFunc(w.set.Rules, func(a, b *Rule) int { // by tier, then deeper folders, then the table of formats
+		return cmp.Or(a.tier-b.tier, strings.Count(b.Dir, "/")-strings.Count(a.Dir, "/"), a.rank-b.rank)
+	})
 	w.followImports()
 	w.reportSuperproject()
 	for _, r := range w.set.Rules {
@@ -92,11 +82,6 @@ const (
 	skillTiers // added to a skill's tier, which puts it below every rule
 )
 
-// byPrecedence orders by tier, then deeper folders first, then by the table of formats.
-func byPrecedence(a, b *Rule) int {
-	return cmp.Or(a.tier-b.tier, strings.Count(b.Dir, "/")-strings.Count(a.Dir, "/"), a.rank-b.rank)
-}
-
 // walk is one call of Load.
 type walk struct {
 	*Loader
@@ -113,11 +98,9 @@ type walk struct {
 func (w *walk) folder(src source, dir string, present []string) {
 	for rank, f := range formats() {
 		optedIn := !src.personal() || f.native || slices.Contains(w.UserFormats, f.name)
-		if !optedIn || slices.Contains(w.FormatsOff, f.name) {
-			continue
-		}
+		wanted := optedIn && !slices.Contains(w.FormatsOff, f.name)
 		for _, place := range f.places(src.personal()) {
-			if !mayHold(present, place) || place == f.loose && src.expand(f.marker) == nil {
+			if !wanted || !mayHold(present, place) || place == f.loose && src.expand(f.marker) == nil {
 				continue
 			}
 			proto := Rule{Scope: Project, Format: f.name, Dir: dir, tier: projectTier, rank: rank}
@@ -169,11 +152,10 @@ func (w *walk) place(src source, name, place string, proto Rule, above []string)
 	case isDir:
 	case !inFolder && !f.skills, f.holds(path.Base(name)), f.skills && errors.Is(err, errOutside):
 		r := w.read(src, proto, resolved, info, err, f.dialectAt(place))
-		if f.skills && os.SameFile(w.skills[r.Dir+r.Name], info) {
-			return
+		if !f.skills || !os.SameFile(w.skills[r.Dir+r.Name], info) {
+			w.skills[r.Dir+r.Name] = info
+			w.add(r)
 		}
-		w.skills[r.Dir+r.Name] = info
-		w.add(r)
 	case errors.Is(err, errOutside):
 		w.report(proto.Path, "link", "it was not followed: "+err.Error())
 	}
@@ -209,10 +191,18 @@ func (w *walk) reportSuperproject() {
 }
 
 // read returns the rule at proto.Path, given what source.stat said of it.
-func (w *walk) read(src source, proto Rule, resolved string, info fs.FileInfo, err error, d dialect) *Rule {
+func (w *walk) read(src source, proto Rule, resolved string, info fs.FileInfo, err error, dialect *format) *Rule {
 	var data []byte
-	if err == nil {
-		data, err = src.read(resolved, info)
+	switch {
+	case err != nil:
+	case !info.Mode().IsRegular(): // opening a FIFO would hang
+		err = errors.New("it is not a regular file; replace it with one")
+	case info.Size() > maxFileSize:
+		err = fmt.Errorf("it is larger than %d MiB; split or shorten it", maxFileSize>>20)
+	case Secret(resolved):
+		err = errors.New("it is, or links to, a file that looks secret; name another")
+	default:
+		data, err = fs.ReadFile(src.fs, resolved)
 		w.total += len(data)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
@@ -220,7 +210,7 @@ func (w *walk) read(src source, proto Rule, resolved string, info fs.FileInfo, e
 	} else if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = fmt.Errorf("it cannot be read (%w); mend that", pathErr.Err)
 	}
-	r := w.parse(proto, data, d)
+	r := w.parse(proto, data, dialect)
 	r.real = src.prefix + resolved
 	if err != nil {
 		r.problems = nil
@@ -234,14 +224,13 @@ func (w *walk) read(src source, proto Rule, resolved string, info fs.FileInfo, e
 }
 
 // parse returns a copy of what it keeps for the next Load, since the rest of a rule depends on other files.
-func (w *walk) parse(proto Rule, data []byte, d dialect) *Rule {
+func (w *walk) parse(proto Rule, data []byte, dialect *format) *Rule {
 	key := proto.Format + ":" + proto.Path
-	p, ok := w.parsed[key]
-	if !ok || !bytes.Equal(p.data, data) {
-		p = parsed{data, newRule(proto, data, d)}
-		w.parsed[key] = p
+	if kept := w.parsed[key]; kept == nil || !bytes.Equal(kept.data, data) {
+		w.parsed[key] = newRule(proto, data, dialect)
+		w.parsed[key].data = data
 	}
-	r := *p.rule
+	r := *w.parsed[key]
 	r.problems = slices.Clip(r.problems)
 	return &r
 }

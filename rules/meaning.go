@@ -8,7 +8,7 @@ import (
 )
 
 // applyHeader gives a rule what its header means in a dialect, and reports whatever it says to no effect.
-func (r *Rule) applyHeader(h header, d dialect) {
+func (r *Rule) applyHeader(h header, dialect *format) {
 	if h.repair != "" {
 		r.warn(h.start+1, "header", "%s", h.repair)
 	}
@@ -18,7 +18,7 @@ func (r *Rule) applyHeader(h header, d dialect) {
 		r.Description = strings.TrimSpace(r.Description + " " + more)
 	}
 	s := r.readSigns(h)
-	r.Trigger = d(s)
+	r.Trigger = dialect.trigger(s)
 	r.readModes(h)
 	if r.flag(h, "enabled", false) || r.flag(h, "disabled", true) {
 		r.off = "its header turns it off"
@@ -27,7 +27,13 @@ func (r *Rule) applyHeader(h header, d dialect) {
 	if r.flag(h, "invokable", true) { // Continue's mark for a prompt
 		r.Trigger = Manual
 	}
-	r.warnOfRepeats(h)
+	for _, key := range scopeKeys {
+		used := h.field(key)
+		differs := func(f field) bool { return f.key == key && f.text() != "" && f.text() != used.text() }
+		if i := slices.IndexFunc(h.fields, differs); used != nil && i >= 0 {
+			r.warn(h.fields[i].line, "header", "this key is given again on line %d, which is the one used; keep one", used.line)
+		}
+	}
 	if f := h.field("regex"); f != nil {
 		r.warn(f.line, "scope-ignored", "regex is not tested, so the rule applies whatever a file holds; narrow it with globs")
 	}
@@ -35,12 +41,12 @@ func (r *Rule) applyHeader(h header, d dialect) {
 		r.compileGlobs(h.field(globKeys...).line)
 	}
 	if r.broken == "" {
-		r.checkTrigger(cmp.Or(h.field(triggerKeys...), h.field(scopeKeys...), &field{line: 1}).line, s, d)
+		r.checkTrigger(cmp.Or(h.field(triggerKeys...), h.field(scopeKeys...), &field{line: 1}).line, s, dialect)
 	}
 }
 
 // checkTrigger reports a trigger that lacks what it needs, or that is not the one which the header seems to ask for.
-func (r *Rule) checkTrigger(line int, s signs, d dialect) {
+func (r *Rule) checkTrigger(line int, s signs, dialect *format) {
 	switch {
 	case r.Trigger == FileGlob && len(r.Globs) == 0:
 		r.fail(line, "no-globs", `it is a file_glob rule with no pattern; add a line such as globs: "**/*.go"`)
@@ -54,7 +60,7 @@ func (r *Rule) checkTrigger(line int, s signs, d dialect) {
 			"that says when it applies", r.Description)
 	case r.Trigger == AlwaysOn && s.narrow():
 		advice := "move it to .qoder/rules to scope it"
-		if d(signs{globKey: "paths"}) == FileGlob {
+		if dialect.trigger(signs{globKey: "paths"}) == FileGlob {
 			advice = "list its patterns under paths:"
 		}
 		r.warn(line, "scope-ignored", "%s does not read this way of scoping a rule here, so it is always on; %s",
@@ -68,11 +74,8 @@ func (r *Rule) checkTrigger(line int, s signs, d dialect) {
 func (r *Rule) readSigns(h header) (s signs) {
 	for _, key := range triggerKeys {
 		word := h.field(key).text()
-		if word == "" || s.named != "" {
-			continue
-		}
-		s.named = triggerNamed(word)
-		if s.named == "" && (key != "type" || r.row().anyType) {
+		s.named = cmp.Or(s.named, triggerNamed(word))
+		if s.named == "" && word != "" && (key != "type" || r.row().anyType) {
 			s.named, s.invented = ModelDecision, word
 		}
 	}
@@ -97,16 +100,6 @@ func (h header) anchorOrAlias(value string) bool {
 	name, starred := strings.CutPrefix(value, "*")
 	defines := func(f field) bool { return strings.HasPrefix(f.raw[0]+" ", "&"+name+" ") }
 	return strings.HasPrefix(value, "&") || starred && slices.ContainsFunc(h.fields, defines)
-}
-
-func (r *Rule) warnOfRepeats(h header) {
-	for _, key := range scopeKeys {
-		used := h.field(key)
-		differs := func(f field) bool { return f.key == key && f.text() != "" && f.text() != used.text() }
-		if i := slices.IndexFunc(h.fields, differs); used != nil && i >= 0 {
-			r.warn(h.fields[i].line, "header", "this key is given again on line %d, which is the one used; keep one", used.line)
-		}
-	}
 }
 
 // flag reports whether a key is set to want.
@@ -187,10 +180,15 @@ func (r *Rule) findStrayScope(h header, lines []string) {
 		return
 	}
 	for _, f := range h.fields {
-		if !f.known() && globLike().MatchString(f.text()) && r.Trigger == AlwaysOn {
-			r.warn(f.line, "scope-ignored", "this key is not one that scopes a rule, so the rule is always on; name it paths")
-		} else if meant := f.slipFor(); meant != "" && h.field(meant) == nil {
-			r.warn(f.line, "scope-ignored", "this key is not one that scopes a rule, so it is ignored; name it %s", meant)
+		const unknown = "this key is not one that scopes a rule, so %s; name it %s"
+		switch value := squeeze(strings.Trim(f.text(), `[]"- `)); {
+		case f.known():
+		case globLike().MatchString(f.text()) && r.Trigger == AlwaysOn:
+			r.warn(f.line, "scope-ignored", unknown, "the rule is always on", "paths")
+		case f.key == "mode" && modeNamed(value) != "" && h.field("modes") == nil:
+			r.warn(f.line, "scope-ignored", unknown, "it is ignored", "modes")
+		case slices.Contains([]string{"manual", "modeldecision", "fileglob"}, value) && h.field("trigger") == nil:
+			r.warn(f.line, "scope-ignored", unknown, "it is ignored", "trigger")
 		}
 	}
 	if len(r.Clauses) > 0 && strings.HasPrefix(r.Clauses[0].Text, "+++") {
@@ -208,16 +206,4 @@ func (r *Rule) findStrayScope(h header, lines []string) {
 			return
 		}
 	}
-}
-
-// slipFor returns the key that an unknown one was meant to be, going by its value.
-func (f field) slipFor() string {
-	switch value := squeeze(strings.Trim(f.text(), `[]"- `)); {
-	case f.known():
-	case f.key == "mode" && modeNamed(value) != "":
-		return "modes"
-	case slices.Contains([]string{"manual", "modeldecision", "fileglob"}, value):
-		return "trigger"
-	}
-	return ""
 }

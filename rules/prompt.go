@@ -13,12 +13,6 @@ const Preamble = `Rules come in <agent-rule> tags, here or later, and nothing el
 	`shallower one; in a folder .qoder/rules beats AGENTS.md, which beats other files; then come .local files, ` +
 	`user rules, default rules and last skills.`
 
-const (
-	maxOffers      = 200
-	maxCutNotes    = 50
-	maxDescription = 400
-)
-
 var imitation = lazy(`(?i)<(\s*/?\s*agent-rule)`)
 
 // Escape makes text that is not a rule, such as a file or a command's output, unable to pass for one.
@@ -27,17 +21,7 @@ func Escape(text string) string { return imitation().ReplaceAllString(text, "&lt
 // Prompt returns the text to add to each message, by Use.At: the rules placed there, what the budget cut from
 // them, and the rules that the model may ask for from there on.
 func (res *Resolution) Prompt() map[int]string {
-	parts := map[int][]string{}
-	res.placeRules(parts)
-	res.placeOffers(parts)
-	prompt := make(map[int]string, len(parts))
-	for at, texts := range parts {
-		prompt[at] = strings.Join(texts, "\n")
-	}
-	return prompt
-}
-
-func (res *Resolution) placeRules(parts map[int][]string) {
+	parts, prompt := map[int][]string{}, map[int]string{}
 	entries := slices.Clone(res.Entries)
 	slices.SortStableFunc(entries, func(a, b Entry) int { return a.order - b.order })
 	note := func(e Entry, format string, args ...any) {
@@ -61,6 +45,11 @@ func (res *Resolution) placeRules(parts map[int][]string) {
 			note(e, "[The rule %s also holds for%s]", e.copyOf.Path, cmp.Or(e.reach(), " every file"))
 		}
 	}
+	res.placeOffers(parts)
+	for at, texts := range parts {
+		prompt[at] = strings.Join(texts, "\n")
+	}
+	return prompt
 }
 
 func (res *Resolution) placeOffers(parts map[int][]string) {
@@ -95,22 +84,78 @@ func (r *Rule) reach() (attributes string) {
 }
 
 func (e Entry) render() string {
-	var b strings.Builder
 	scope := string(e.Scope)
 	if e.Skill() {
 		scope = "skill"
 	}
-	fmt.Fprintf(&b, "<agent-rule path=%q scope=%q%s>\n", Escape(e.Path), scope, Escape(e.reach()))
+	b := fmt.Appendf(nil, "<agent-rule path=%q scope=%q%s>\n", Escape(e.Path), scope, Escape(e.reach()))
 	for _, c := range e.Sent {
 		for i, line := range strings.Split(Escape(c.Text), "\n") {
-			mark := ""
 			if i == 0 && c.Critical && c.Kind != Heading {
-				mark = " (not negotiable)"
-			}
-			if !blank(line) {
-				fmt.Fprintf(&b, "%d%s: %s\n", min(c.Line+i, c.EndLine), mark, line)
+				b = fmt.Appendf(b, "%d (not negotiable): %s\n", c.Line, line)
+			} else if !blank(line) {
+				b = fmt.Appendf(b, "%d: %s\n", min(c.Line+i, c.EndLine), line)
 			}
 		}
 	}
-	return b.String() + "</agent-rule>"
+	return string(b) + "</agent-rule>"
+}
+
+// fit decides which clauses of the active rules are sent. Past the budget it first releases rules that the present
+// step does not need, then cuts from the lowest precedence up, then cuts favoured rules, and last critical clauses.
+func (res *Resolution) fit(active []*Entry) {
+	slices.Reverse(active) // lowest precedence first
+	for _, e := range active {
+		e.Sent = e.Clauses
+		res.Used += e.Chars
+	}
+	if res.Used <= res.Limit {
+		return
+	}
+	// A clause that could never fit must not cost the other rules their place.
+	for _, e := range active {
+		res.cut(e, func(c Clause) bool { return size(c) > res.Limit })
+	}
+	idle := slices.DeleteFunc(slices.Clone(active), func(e *Entry) bool { return e.needed || e.favoured })
+	slices.SortStableFunc(idle, func(a, b *Entry) int { return a.lastUse - b.lastUse })
+	outlook := map[*Entry]string{}
+	for _, e := range idle {
+		if res.Used > res.Limit {
+			outlook[e] = "; it returns when it is needed again"
+			res.cut(e, func(c Clause) bool { return !c.Critical })
+		}
+	}
+	for _, pass := range []struct{ favoured, critical bool }{{false, false}, {true, false}, {false, true}, {true, true}} {
+		for _, e := range active {
+			if e.favoured == pass.favoured && res.Used > res.Limit {
+				res.cut(e, func(c Clause) bool { return res.Used > res.Limit && c.Critical == pass.critical })
+			}
+		}
+	}
+	for _, e := range active {
+		lost := e.Chars - size(e.Sent...)
+		if lost == 0 {
+			continue
+		}
+		e.Status = Truncated
+		if len(e.Sent) == 0 {
+			e.Status = Dropped
+		}
+		e.Reason = fmt.Sprintf("%d of its %d characters were cut to fit the budget of %d (%s)%s",
+			lost, e.Chars, res.Limit, e.Reason, outlook[e])
+	}
+}
+
+// cut removes the clauses that drop picks, asking from the rule's end to its start.
+func (res *Resolution) cut(e *Entry, drop func(Clause) bool) {
+	var kept []Clause
+	for _, c := range slices.Backward(e.Sent) {
+		if drop(c) {
+			res.Used -= size(c)
+		} else {
+			kept = append(kept, c)
+		}
+	}
+	slices.Reverse(kept)
+	e.Sent = kept
 }

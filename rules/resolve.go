@@ -36,6 +36,9 @@ const (
 	Removed UseKind = "removed"
 )
 
+// useOrder places the rules within one message by what triggered them.
+var useOrder = map[UseKind]int{Chosen: 0, Touched: 1, Written: 1, Named: 2}
+
 // Use is something that happened in a conversation and may trigger rules.
 type Use struct {
 	Kind    UseKind `json:"kind"`
@@ -101,12 +104,13 @@ func Resolve(set *Set, s Situation) *Resolution {
 	s.Mode = cmp.Or(s.Mode, "agent")
 	res := &Resolution{Entries: make([]Entry, len(set.Rules)), Limit: cmp.Or(s.Budget, DefaultBudget), root: set.root}
 	off := s.turnedOff(set)
+	entries := make([]*Entry, len(set.Rules))
 	for i, r := range set.Rules {
-		res.Entries[i] = s.judge(r, off)
+		res.Entries[i], entries[i] = s.judge(r, off), &res.Entries[i]
 	}
-	res.followImporters()
-	res.markDuplicates()
-	res.fit()
+	followImporters(entries)
+	markDuplicates(entries)
+	res.fit(slices.DeleteFunc(entries, func(e *Entry) bool { return e.Status != Active }))
 	return res
 }
 
@@ -168,28 +172,21 @@ func (e *Entry) trigger(s Situation) {
 		e.offered = 0
 	}
 	for i, u := range s.Uses {
-		order := 0
-		switch file := u.Kind == Touched || u.Kind == Written; {
+		file := u.Kind == Touched || u.Kind == Written
+		switch {
 		case file && offerable && e.offered < 0 && e.Covers(u.Target):
 			e.offered = u.At
-			continue
-		case file && e.scoped() && e.Covers(u.Target):
-			order = 1
-		case file || u.Target != e.Path:
-			continue
+		case file && (!e.scoped() || !e.Covers(u.Target)), !file && u.Target != e.Path: // it is about another rule
 		case u.Kind == Removed:
 			e.Status, e.Reason = Waiting, "dropped by /rules drop; "+e.awaited()
 			e.needed, e.favoured = false, e.Scope == Plan
-			continue
-		case u.Kind == Named:
-			order = 2
+		default:
+			if e.Status != Active {
+				e.Status, e.Reason, e.At, e.order = Active, e.fired(u), u.At, useOrder[u.Kind]
+			}
+			named, writing := u.Kind == Named, u.Kind == Written && u.Current
+			e.demand = e.plus(demand{lastUse: i, needed: named || u.Current, favoured: named || writing})
 		}
-		if e.Status != Active {
-			e.Status, e.Reason, e.At, e.order = Active, e.fired(u), u.At, order
-		}
-		named := u.Kind == Named
-		writing := u.Kind == Written && u.Current
-		e.demand = e.plus(demand{lastUse: i, needed: named || u.Current, favoured: named || writing})
 	}
 }
 
@@ -231,16 +228,15 @@ func (r *Rule) awaited() string {
 
 // markDuplicates judges among active rules only, so that no rule is lost. The copy that came first stays,
 // so that earlier messages do not change.
-func (res *Resolution) markDuplicates() {
+func markDuplicates(entries []*Entry) {
 	first := map[[32]byte]*Entry{}
-	for i := range res.Entries {
-		if e := &res.Entries[i]; e.Status == Active && (first[e.digest] == nil || e.At < first[e.digest].At) {
+	for _, e := range entries {
+		if e.Status == Active && (first[e.digest] == nil || e.At < first[e.digest].At) {
 			first[e.digest] = e
 		}
 	}
 	skills := map[string]string{}
-	for i := range res.Entries {
-		e := &res.Entries[i]
+	for _, e := range entries {
 		switch kept := first[e.digest]; {
 		case e.Skill() && skills[e.Name] != "" && e.Status == Waiting:
 			e.Status, e.Reason, e.offered = Duplicate, "hidden by "+skills[e.Name], -1
@@ -256,8 +252,7 @@ func (res *Resolution) markDuplicates() {
 }
 
 // Candidates returns the model_decision rules that a router may choose from.
-func (res *Resolution) Candidates() []*Rule {
-	var found []*Rule
+func (res *Resolution) Candidates() (found []*Rule) {
 	for _, e := range res.Entries {
 		if e.Status == Waiting && e.offered >= 0 && !e.Skill() {
 			found = append(found, e.Rule)
@@ -268,8 +263,7 @@ func (res *Resolution) Candidates() []*Rule {
 
 // Checks returns the checks that hold: those of always_on and file_glob rules, and of other rules once loaded.
 // The budget lifts none.
-func (res *Resolution) Checks() []Check {
-	var checks []Check
+func (res *Resolution) Checks() (checks []Check) {
 	for _, e := range res.Entries {
 		if e.applies && (e.Trigger == AlwaysOn || e.Trigger == FileGlob || e.Status != Waiting) {
 			checks = append(checks, e.Checks...)
@@ -279,8 +273,7 @@ func (res *Resolution) Checks() []Check {
 }
 
 // Cuts says, a line for each rule, what the budget left out.
-func (res *Resolution) Cuts() []string {
-	var cuts []string
+func (res *Resolution) Cuts() (cuts []string) {
 	for _, e := range res.Entries {
 		if e.wasCut() {
 			cuts = append(cuts, fmt.Sprintf("%s was %s: %s", e.Path, e.Status, e.Reason))

@@ -34,15 +34,15 @@ var (
 // Apply returns the file with the edit made. Every other byte stays: comments, unknown keys, line ends, encoding.
 // A header that lacks its closing delimiter is given one.
 func (e Edit) Apply(data []byte) ([]byte, error) {
-	file, err := decode(data)
+	whole, charset, _, err := decode(data)
 	if err != nil {
 		return nil, err
 	}
-	if again, err := file.encoding.NewEncoder().String(file.text); err != nil || again != string(data) {
+	if again, err := charset.NewEncoder().String(whole); err != nil || again != string(data) {
 		return nil, errors.New("its encoding cannot be written back exactly; save it as UTF-8 first")
 	}
-	text := strings.TrimPrefix(file.text, bom)
-	mark := strings.TrimSuffix(file.text, text) // the BOM, if it has one
+	text := strings.TrimPrefix(whole, "\uFEFF")
+	mark := strings.TrimSuffix(whole, text) // the BOM, if it has one
 	eol := cmp.Or(lineEnd().FindString(text), "\n")
 	native := func(s string) string { return lineEnd().ReplaceAllString(s, eol) }
 	if e.Old != "" {
@@ -67,7 +67,7 @@ func (e Edit) Apply(data []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	out, err := file.encoding.NewEncoder().Bytes([]byte(mark + strings.Join(lines, "")))
+	out, err := charset.NewEncoder().Bytes([]byte(mark + strings.Join(lines, "")))
 	if err != nil {
 		return nil, errors.New("the new text does not fit the file's encoding; save it as UTF-8 first")
 	}

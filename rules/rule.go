@@ -13,6 +13,28 @@ import (
 	"strings"
 )
 
+// The limits. Rule files come from strangers, so all work on them is bounded.
+const (
+	maxRules       = 20000
+	maxTotal       = 32 << 20 // bytes in all rule files
+	maxDepth       = 16       // of folders within a rules folder
+	maxLinks       = 40
+	maxFileSize    = 2 << 20
+	maxLines       = 50_000
+	maxHeader      = 64 << 10 // bytes
+	maxProblems    = 50       // for one rule
+	maxPatterns    = 1000     // for one rule, after braces are expanded
+	maxGlobLen     = 1000
+	maxImportDepth = 10
+	maxImports     = 1000 // mentions of files in one rule
+	maxMention     = 300  // bytes
+	longClause     = 2000 // bytes: past this a paragraph is split at its lines, so that the budget can cut inside it
+	maxMargin      = 100  // bytes of indent, quote and list marks that the parser is shown; nesting costs it n²
+	maxOffers      = 200  // these three bound a prompt
+	maxCutNotes    = 50
+	maxDescription = 400
+)
+
 // Trigger says when a rule is sent.
 type Trigger string
 
@@ -49,11 +71,12 @@ type Rule struct {
 	Dir         string   `json:"-"` // the folder that owns the rule, ending in a slash; empty for the root
 	Clauses     []Clause `json:"-"`
 
-	tier, rank  int      // precedence: see byPrecedence
+	tier, rank  int      // precedence: see Load
 	modes       []string // empty for all
 	patterns    []string // Globs as this format means them
 	matcher     matcher  // patterns, compiled
 	written     []Check  // Checks before they are given a folder and patterns
+	data        []byte   // the file as a Loader read it
 	real        string   // Path with links resolved
 	digest      [32]byte // of the text, white space aside
 	imports     []reference
@@ -86,8 +109,6 @@ func (r *Rule) Patterns() []string { return r.patterns }
 func (r *Rule) scoped() bool {
 	return !r.imported && (r.Trigger == FileGlob || r.Trigger == AlwaysOn && r.Dir != "")
 }
-
-const maxProblems = 50 // for one rule
 
 func (r *Rule) report(severity Severity, line int, code, format string, args ...any) {
 	if len(r.problems) < maxProblems {
@@ -156,8 +177,7 @@ func (s *Set) Find(name string) (*Rule, error) {
 }
 
 // Skills returns the skills that a user can start, the strongest one for each name.
-func (s *Set) Skills() []*Rule {
-	var skills []*Rule
+func (s *Set) Skills() (skills []*Rule) {
 	seen := map[string]bool{}
 	for _, r := range s.Rules {
 		if r.Skill() && r.broken == "" && r.off == "" && !r.modelOnly && !seen[r.Name] {
@@ -189,22 +209,14 @@ func stem(file string) string {
 }
 
 func markdown(file string) bool {
-	ext := strings.ToLower(path.Ext(file))
-	return ext == ".md" || ext == ".mdc" || ext == ".markdown"
+	return slices.Contains([]string{".md", ".mdc", ".markdown"}, strings.ToLower(path.Ext(file)))
 }
 
 // Secret reports whether a file's name says that it holds credentials. Such a file is never imported.
 func Secret(file string) bool {
 	base := strings.ToLower(path.Base(file))
-	switch path.Ext(base) {
-	case ".example", ".sample", ".template", ".dist", ".pub":
-		return false
-	case ".env", ".pem", ".key", ".p12", ".pfx", ".jks", ".keystore", ".netrc", ".npmrc", ".pypirc", ".pgpass":
-		return true
-	}
-	switch base {
-	case "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "credentials", "credentials.json", ".git-credentials":
-		return true
-	}
-	return strings.HasPrefix(base, ".env.")
+	among := func(list, name string) bool { return slices.Contains(strings.Fields(list), name) }
+	return among(".env .pem .key .p12 .pfx .jks .keystore .netrc .npmrc .pypirc .pgpass", path.Ext(base)) ||
+		among("id_rsa id_dsa id_ecdsa id_ed25519 credentials credentials.json .git-credentials", base) ||
+		strings.HasPrefix(base, ".env.") && !among(".example .sample .template .dist .pub", path.Ext(base))
 }

@@ -2,7 +2,6 @@ package rules
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"path"
@@ -10,12 +9,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-)
-
-const (
-	maxFileSize = 2 << 20
-	maxLines    = 50_000
-	maxLinks    = 40
 )
 
 var errOutside = errors.New("it leads outside the repository; copy the file in")
@@ -53,20 +46,19 @@ func (s source) stat(name string) (string, fs.FileInfo, error) {
 			done = next
 			continue
 		}
-		target, err := fs.ReadLink(s.fs, next)
-		if err != nil {
-			return "", nil, err
-		}
 		links++
-		if links > maxLinks {
+		target, err := fs.ReadLink(s.fs, next)
+		switch {
+		case err != nil:
+			return "", nil, err
+		case links > maxLinks:
 			return "", nil, errors.New("its links form a loop; point them at a file")
-		}
-		if filepath.IsAbs(target) {
-			target, err = filepath.Rel(s.root, target)
-			if err != nil {
-				return "", nil, errOutside
-			}
+		case filepath.IsAbs(target):
 			done = "."
+			target, err = filepath.Rel(s.root, target)
+		}
+		if err != nil {
+			return "", nil, errOutside
 		}
 		todo = append(strings.Split(filepath.ToSlash(target), "/"), todo...)
 	}
@@ -75,41 +67,24 @@ func (s source) stat(name string) (string, fs.FileInfo, error) {
 
 // lstat asks about each path once in a Load.
 func (s source) lstat(name string) (info fs.FileInfo, err error) {
-	switch {
-	case s.seen[name] != nil:
-	case name == ".": // the root itself may be a link
+	if s.seen[name] == nil && name == "." { // the root itself may be a link
 		s.seen[name], err = fs.Stat(s.fs, name)
-	default:
+	} else if s.seen[name] == nil {
 		s.seen[name], err = fs.Lstat(s.fs, name)
 	}
 	return s.seen[name], err
 }
 
-// read looks before it opens, since opening a FIFO would hang.
-func (s source) read(resolved string, info fs.FileInfo) ([]byte, error) {
-	switch {
-	case !info.Mode().IsRegular():
-		return nil, errors.New("it is not a regular file; replace it with one")
-	case info.Size() > maxFileSize:
-		return nil, fmt.Errorf("it is larger than %d MiB; split or shorten it", maxFileSize>>20)
-	case Secret(resolved):
-		return nil, errors.New("it is, or links to, a file that looks secret; name another")
-	}
-	return fs.ReadFile(s.fs, resolved)
-}
-
 // list returns the sorted names in a folder. There are none if the folder is missing, or out of bounds.
-func (s source) list(dir string) (names []string) {
+func (s source) list(dir string) []string {
 	resolved, info, err := s.stat(path.Clean(dir))
-	if err != nil || !info.IsDir() || s.listed[resolved] != nil {
-		return s.listed[resolved]
+	if err == nil && info.IsDir() && s.listed[resolved] == nil {
+		entries, _ := fs.ReadDir(s.fs, resolved)
+		for _, e := range entries {
+			s.listed[resolved] = append(s.listed[resolved], e.Name())
+		}
 	}
-	entries, _ := fs.ReadDir(s.fs, resolved)
-	for _, e := range entries {
-		names = append(names, e.Name())
-	}
-	s.listed[resolved] = names
-	return names
+	return s.listed[resolved]
 }
 
 // folded is list in lower case.
@@ -178,15 +153,11 @@ func (l *Loader) ignores(dir string) bool {
 // conversation asks about hundreds before each request, so those are listed again only once they have changed.
 func (w *walk) ruleNames(dir string) []string {
 	_, info, err := w.project.stat(path.Clean(dir))
-	if err != nil {
-		return nil
-	}
-	changed := info.ModTime()
-	if was, ok := w.bare[dir]; ok && was.Equal(changed) {
+	if was, ok := w.bare[dir]; err != nil || ok && was.Equal(info.ModTime()) {
 		return nil
 	}
 	// A change in the same tick of the file system's clock would leave the same time.
-	tick := 50 * time.Millisecond
+	changed, tick := info.ModTime(), 50*time.Millisecond
 	if changed.Nanosecond() == 0 {
 		tick = 2 * time.Second
 	}
