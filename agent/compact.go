@@ -140,3 +140,8 @@ func writeSummary(ctx context.Context, model llm.Model, transcript string, windo
 		return reply, err
 	}
 }
+
+// aside returns the messages of a request that is no part of the conversation.
+func aside(system, user string) []llm.Message {
+	return []llm.Message{{Role: "system", Content: system}, {Role: "user", Content: user}}
+}

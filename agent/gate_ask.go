@@ -20,8 +20,7 @@ func (g *gate) ask(ctx context.Context, q Question) Answer {
 		return Answer{}
 	}
 	q.Call = g.call
-	q.Command = g.options.redact(q.Command)
-	q.Diff = g.options.redact(q.Diff)
+	q.Command, q.Diff = g.options.redact(q.Command), g.options.redact(q.Diff)
 	return g.options.Ask(ctx, q)
 }
 

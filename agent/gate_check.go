@@ -55,7 +55,15 @@ func (g *gate) warn(found []check.Violation) (told string) {
 // runChecks runs the trusted ones, and returns what they found and those that did not run.
 func (g *gate) runChecks(ctx context.Context, checks []rules.Check) (violations []check.Violation, missed []guard.Outcome) {
 	for _, c := range checks {
-		violation, err := g.runCheck(ctx, c)
+		var violation *check.Violation
+		err := g.guard.MayRun(c)
+		if err == nil {
+			g.out.working("check " + c.Arg)
+			err = g.watch(ctx, &passage{}, func() (err error) { // a formatter changes files
+				violation, err = guard.Run(ctx, g.w, c, g.policyFor(c.Arg))
+				return err
+			})
+		}
 		outcome := guard.Outcome{Check: c, Result: guard.Passed}
 		switch {
 		case errors.Is(err, guard.ErrGone):
@@ -74,19 +82,6 @@ func (g *gate) runChecks(ctx context.Context, checks []rules.Check) (violations 
 		g.guard.Note(outcome)
 	}
 	return violations, missed
-}
-
-// runCheck watches the command as any other, since a formatter changes files.
-func (g *gate) runCheck(ctx context.Context, c rules.Check) (violation *check.Violation, err error) {
-	if err := g.guard.MayRun(c); err != nil {
-		return nil, err
-	}
-	g.out.working("check " + c.Arg)
-	err = g.watch(ctx, &passage{}, func() (err error) {
-		violation, err = guard.Run(ctx, g.w, c, g.policyFor(c.Arg))
-		return err
-	})
-	return violation, err
 }
 
 // finish runs the checks that are due when the model says that it is done. It returns all that stands against the
