@@ -141,6 +141,64 @@ func (g *Guard) rulesOf(paths []string) workspace.View {
 	return g.Rules(workspace.UsesOf(rules.Touched, paths)...)
 }
 
+// Action is what an author is about to do: write a file, or run a command.
+type Action struct {
+	Uses    []rules.Use // the files that it names; those Written must have had their rules sent
+	Change  *git.Change
+	Rule    bool // that file holds a rule, wherever it lies
+	Command *Command
+}
+
+// Before judges an action that has not been taken yet.
+func (g *Guard) Before(ctx context.Context, act Action) (Verdict, error) {
+	view := g.Rules(act.Uses...)
+	held := g.hold(view, act.Uses)
+	switch {
+	case len(held) > 0:
+		return Verdict{Decision: Hold, Unseen: held}, nil
+	case act.Command != nil:
+		return g.beforeCommand(ctx, view, act.Command)
+	case act.Change != nil:
+		return g.beforeWrite(ctx, view, *act.Change, act.Rule), nil
+	}
+	return Verdict{}, nil
+}
+
+// hold returns the rules that stop a write, as the author has not seen them. A rule holds the writes of one step in
+// a turn, so that this can never loop.
+func (g *Guard) hold(view workspace.View, uses []rules.Use) []rules.Entry {
+	turn := &g.State.Turn
+	if turn.Held == nil {
+		turn.Held = map[string]int{}
+	}
+	unseen := g.unseen(view, filter(uses, func(u rules.Use) bool { return u.Kind == rules.Written }))
+	for _, e := range unseen {
+		if _, held := turn.Held[e.Path]; !held {
+			turn.Held[e.Path] = turn.Step
+		}
+	}
+	return filter(unseen, func(e rules.Entry) bool { return turn.Held[e.Path] == turn.Step })
+}
+
+func (g *Guard) beforeWrite(ctx context.Context, view workspace.View, c git.Change, isRule bool) Verdict {
+	if slices.Contains(strings.Split(strings.ToLower(c.Path), "/"), ".git") {
+		return Verdict{Decision: Deny, Reason: "files in .git are not written directly; use git commands"}
+	}
+	// The change must be at fault itself, and leave the file at fault since the turn began. So old violations
+	// block nothing, a partial repair is welcome, and restoring the file is always allowed.
+	sinceStart, worked := g.Turn.SinceStart(c)
+	if worked {
+		sinceStart.Known = slices.Concat(sinceStart.Known, [][]byte{c.Old})
+	}
+	v := g.verdict(judge(ctx, g.checks(view), view.Set.IsRuleFile, sinceStart))
+	if isRule || view.Guarded(c.Path) {
+		v.Reason = "holds rules or settings"
+	} else if c.Old != nil && g.Workspace.Private(c.Path) {
+		v.Reason = "looks secret"
+	}
+	return v.decided()
+}
+
 // checks returns those of the rules, and those that the author has removed from them.
 func (g *Guard) checks(view workspace.View) []rules.Check {
 	return check.Merge(view.Checks(), g.State.Pins)
