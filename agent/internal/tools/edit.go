@@ -18,10 +18,6 @@ type editInput struct {
 	All  bool   `json:"all,omitempty"`
 }
 
-func editTool() Tool {
-	return define("edit", "Replace exact text in a file. old must occur once, unless all is true.", edit)
-}
-
 func edit(_ context.Context, v *View, in editInput) (Action, error) {
 	act, err := draft(v, in.Path)
 	if err != nil {
@@ -38,7 +34,7 @@ func edit(_ context.Context, v *View, in editInput) (Action, error) {
 	c.New = append([]byte{}, content...)
 	result := Result{Text: "Edited " + in.Path + "."}
 	if v.Seen(c.Path) == text.Digest(c.Old) { // else there is still something in it that the model has not seen
-		result.Seen = seenWhole(c.Path, c.New)
+		result.Seen = map[string]string{c.Path: text.Digest(c.New)}
 	}
 	act.Run = gives(result)
 	return act, nil

@@ -20,10 +20,6 @@ type gitInput struct {
 	Path string `json:"path,omitempty"`
 }
 
-func gitTool() Tool {
-	return define("git", "Show git's branch and status, diff, log, a commit, or blame.", askGit)
-}
-
 func askGit(_ context.Context, v *View, in gitInput) (Action, error) {
 	act := Action{About: text.OneLine(in.What + " " + in.Ref + " " + in.Path)}
 	path, err := v.within(cmp.Or(in.Path, v.Abs("")))

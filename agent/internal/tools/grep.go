@@ -7,16 +7,13 @@ import (
 	"strings"
 )
 
-const maxMatches = 100
-
 type grepInput struct {
 	Pattern string `json:"pattern"`
 	Path    string `json:"path,omitempty"`
 }
 
-func grepTool() Tool { return define("grep", "Search files for a regular expression.", grep) }
-
 func grep(_ context.Context, v *View, in grepInput) (Action, error) {
+	const maxMatches = 100
 	dir, err := v.within(in.Path)
 	run := func(ctx context.Context) (Result, error) {
 		matches, more, err := v.Repo.Grep(ctx, in.Pattern, dir, maxMatches)

@@ -18,10 +18,6 @@ type listInput struct {
 	Pattern string `json:"pattern,omitempty"`
 }
 
-func listTool() Tool {
-	return define("list", "List files in a folder, or all that match a glob.", list)
-}
-
 func list(_ context.Context, v *View, in listInput) (Action, error) {
 	dir, err := v.within(in.Path)
 	prefix := strings.TrimPrefix(dir+"/", "/")

@@ -12,8 +12,6 @@ type loadRuleInput struct {
 	Name string `json:"name"`
 }
 
-func loadRuleTool() Tool { return define("load_rule", "Load a rule or skill by name.", loadRule) }
-
 func loadRule(_ context.Context, v *View, in loadRuleInput) (Action, error) {
 	act := Action{About: in.Name}
 	r, err := v.Rules().Set.Find(in.Name)

@@ -10,18 +10,16 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path"
 	"path/filepath"
+	"strconv"
 	"strings"
 
+	"ruleagent/agent/internal/text"
 	"ruleagent/agent/internal/workspace"
 	"ruleagent/rules"
-)
-
-const (
-	maxLineBytes = 2000
-	maxReadBytes = 256 << 20
 )
 
 type readInput struct {
@@ -29,8 +27,6 @@ type readInput struct {
 	Offset int    `json:"offset,omitempty" jsonschema:"first line"`
 	Limit  int    `json:"limit,omitempty" jsonschema:"lines"`
 }
-
-func readTool() Tool { return define("read", "Read a file.", read) }
 
 func read(_ context.Context, v *View, in readInput) (Action, error) {
 	typed := in.Path
@@ -79,65 +75,62 @@ func ReadLines(v *View, rel string, offset, limit int) (Result, error) {
 		return Result{}, err
 	}
 	defer file.Close()
-	if info.Size() > maxReadBytes {
-		return Result{}, fmt.Errorf("%s is larger than %d MiB; use grep", v.Display(rel), maxReadBytes>>20)
+	const maxMiB = 256
+	if info.Size() > maxMiB<<20 {
+		return Result{}, fmt.Errorf("%s is larger than %d MiB; use grep", v.Display(rel), maxMiB)
 	}
 	hash := sha256.New()
 	r := bufio.NewReaderSize(io.TeeReader(file, hash), 8192)
 	if head, _ := r.Peek(8192); bytes.IndexByte(head, 0) >= 0 {
 		return Result{}, fmt.Errorf("%s is binary or UTF-16 (%d bytes), so its content is left out", v.Display(rel), info.Size())
 	}
-	p := readPage(r, max(offset, 1), limit, v.Limit-200)
-	p.digest = fmt.Sprintf("%x", hash.Sum(nil)[:16])
-	return Result{
-		Text: cmp.Or(strings.ToValidUTF8(p.text, "\uFFFD"), fmt.Sprintf("[the file has %d lines]", p.total)),
-		Seen: map[string]string{rel: parseSight(v.Seen(rel)).plus(p).String()},
-	}, nil
+	page, lastWhole, total := readPage(r, max(offset, 1), limit, v.Limit-200)
+	seen := fmt.Sprintf("%x", hash.Sum(nil)[:16])
+	digest, lines := v.sight(rel)
+	if digest != seen {
+		lines = 0
+	}
+	if offset-1 <= lines { // a file that is read page by page ends up whole
+		lines = max(lines, lastWhole)
+	}
+	if lines < total {
+		seen += ":" + strconv.Itoa(lines)
+	}
+	page = cmp.Or(strings.ToValidUTF8(page, "\uFFFD"), fmt.Sprintf("[the file has %d lines]", total))
+	return Result{Text: page, Seen: map[string]string{rel: seen}}, nil
 }
 
-// page is a run of a file's lines.
-type page struct {
-	text      string
-	digest    string // of the whole file
-	first     int
-	lastWhole int // no line from the first to this one was cut
-	total     int
-}
-
-// readPage reads to the end, to count the lines, but keeps only those that are asked for and fit.
-func readPage(r *bufio.Reader, first, limit, room int) page {
-	p := page{first: first, lastWhole: first - 1}
+// readPage reads to the end, to count the lines, but keeps only those that are asked for and fit. No line from the
+// first to lastWhole was cut.
+func readPage(r *bufio.Reader, first, limit, room int) (page string, lastWhole, total int) {
+	lastWhole = first - 1
 	var b strings.Builder
 	next := 0
-	for {
-		line, cut, err := readLine(r)
-		if err != nil {
-			break
-		}
-		p.total++
-		if p.total < first || next > 0 {
+	for line, cut, err := readLine(r); err == nil; line, cut, err = readLine(r) {
+		total++
+		if total < first || next > 0 {
 			continue
 		}
-		if limit > 0 && p.total >= first+limit || b.Len() > 0 && b.Len()+len(line) > room {
-			next = p.total
+		if limit > 0 && total >= first+limit || b.Len() > 0 && b.Len()+len(line) > room {
+			next = total
 			continue
 		}
 		if cut > 0 {
 			line = fmt.Sprintf("%s [%d more bytes of this line are left out]", strings.ToValidUTF8(line, ""), cut)
-		} else if p.lastWhole == p.total-1 {
-			p.lastWhole = p.total
+		} else if lastWhole == total-1 {
+			lastWhole = total
 		}
-		fmt.Fprintf(&b, "%d\t%s\n", p.total, strings.TrimPrefix(line, bom))
+		fmt.Fprintf(&b, "%d\t%s\n", total, strings.TrimPrefix(line, bom))
 	}
 	if next > 0 {
-		fmt.Fprintf(&b, "[lines %d to %d are left out; go on with offset %d]", next, p.total, next)
+		fmt.Fprintf(&b, "[lines %d to %d are left out; go on with offset %d]", next, total, next)
 	}
-	p.text = b.String()
-	return p
+	return b.String(), lastWhole, total
 }
 
 // readLine returns the start of the next line, and how many bytes of it are left out.
 func readLine(r *bufio.Reader) (line string, cut int, err error) {
+	const maxLineBytes = 2000
 	piece, more, err := r.ReadLine()
 	line = string(piece[:min(len(piece), maxLineBytes)])
 	cut = len(piece) - len(line)
@@ -146,4 +139,30 @@ func readLine(r *bufio.Reader) (line string, cut int, err error) {
 		cut += len(piece)
 	}
 	return line, cut, err
+}
+
+const whole = math.MaxInt
+
+// sight returns what the model knows of a file: the digest of one version, and how many of its first lines it has
+// been shown. That is stored as DIGEST:N, or for the whole file as the digest alone.
+func (v *View) sight(path string) (digest string, lines int) {
+	digest, count, partial := strings.Cut(v.Seen(path), ":")
+	if !partial {
+		return digest, whole
+	}
+	lines, _ = strconv.Atoi(count)
+	return digest, lines
+}
+
+// Printed returns what the model knows of some files from an output that it was shown, as of cat: those that the
+// output holds from end to end.
+func Printed(v *View, output string, named []rules.Use) map[string]string {
+	seen := map[string]string{}
+	for _, u := range named[:min(len(named), 20)] {
+		c, err := v.Draft(u.Target)
+		if err == nil && len(c.Old) > 0 && strings.Contains(output, string(c.Old)) {
+			seen[c.Path] = text.Digest(c.Old)
+		}
+	}
+	return seen
 }

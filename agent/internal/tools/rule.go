@@ -8,15 +8,8 @@ import (
 
 	"ruleagent/agent/internal/text"
 	"ruleagent/agent/internal/workspace"
-	"ruleagent/git"
 	"ruleagent/rules"
-	"ruleagent/rules/check"
 )
-
-const ruleDescription = "Create, update or delete a rule when the user asks to. Prefer file_glob or model_decision: " +
-	"always_on costs every request. To change part of a rule, give old and new, not body.\n" +
-	"If one of these checks can enforce a clause, end its line with <!-- agent:CHECK --> in the same call, and use " +
-	"always_on or file_glob. Globs start at the repository root.\n"
 
 type ruleInput struct {
 	Action      string   `json:"action" enum:"create update delete"`
@@ -29,8 +22,6 @@ type ruleInput struct {
 	New         string   `json:"new,omitempty"`
 	Scope       string   `json:"scope,omitempty" enum:"project user plan"`
 }
-
-func ruleTool() Tool { return define("rule", ruleDescription+check.Forms(), changeRule) }
 
 func changeRule(ctx context.Context, v *View, in ruleInput) (Action, error) {
 	act := Action{About: in.Action + " " + in.Name, Rule: true}
@@ -48,14 +39,9 @@ func changeRule(ctx context.Context, v *View, in ruleInput) (Action, error) {
 		return act, fmt.Errorf("that changes nothing in %s; give a body, old and new, or a header's value", c.Path)
 	}
 	act.Change = c
-	act.Run = gives(ruleResult(c))
-	return act, nil
-}
-
-// ruleResult says what a change to a rule means, once it has been made.
-func ruleResult(c *git.Change) Result {
 	if c.New == nil {
-		return Result{Text: c.Path + " is deleted. `agent undo` brings it back."}
+		act.Run = gives(Result{Text: c.Path + " is deleted. `agent undo` brings it back."})
+		return act, nil
 	}
 	r, _ := rules.Parse(c.Path, c.New)
 	result := Result{Text: c.Path + " is saved, and holds from now on.", Checks: r.Checks}
@@ -68,5 +54,6 @@ func ruleResult(c *git.Change) Result {
 		result.Notice = fmt.Sprintf("The checks of %s hold only while that rule is loaded, and not in `agent check`: "+
 			"its trigger is %s.", c.Path, r.Trigger)
 	}
-	return result
+	act.Run = gives(result)
+	return act, nil
 }

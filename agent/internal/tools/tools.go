@@ -4,15 +4,18 @@ package tools
 
 import (
 	"context"
+	_ "embed"
 	"encoding/json"
 	"fmt"
 	"io/fs"
 	"os"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/BurntSushi/toml"
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"ruleagent/agent/internal/text"
@@ -20,6 +23,7 @@ import (
 	"ruleagent/git"
 	"ruleagent/llm"
 	"ruleagent/rules"
+	"ruleagent/rules/check"
 )
 
 // Tool is one thing that the model can call.
@@ -28,12 +32,23 @@ type Tool struct {
 	Prepare func(ctx context.Context, v *View, arguments string) (Action, error)
 }
 
-// Builtin returns the tools that a mode can offer. Every word of theirs is in every request.
+//go:embed descriptions.toml
+var descriptions string
+
+// Builtin returns the tools that a mode can offer.
 func Builtin() []Tool {
-	return []Tool{
-		readTool(), listTool(), grepTool(), gitTool(), loadRuleTool(), whyTool(),
-		editTool(), writeTool(), shellTool(), ruleTool(),
+	all := []Tool{
+		define("read", read), define("list", list), define("grep", grep), define("git", askGit),
+		define("load_rule", loadRule), define("why", why), define("edit", edit), define("write", write),
+		define("shell", runShell), define("rule", changeRule),
 	}
+	var described map[string]string
+	_, _ = toml.Decode(descriptions, &described) // the golden transcripts hold them all
+	described["rule"] += check.Forms()
+	for i := range all {
+		all[i].Description = described[all[i].Name]
+	}
+	return all
 }
 
 // Files is the part of a workspace that changes nothing.
@@ -117,45 +132,23 @@ func gives(result Result) func(context.Context) (Result, error) {
 
 // inForce returns the rules that the last request held.
 func (v *View) inForce() []rules.Entry {
-	var entries []rules.Entry
-	for _, e := range v.Sent.Entries {
-		if e.InForce() {
-			entries = append(entries, e)
-		}
-	}
-	return entries
+	return slices.DeleteFunc(slices.Clone(v.Sent.Entries), func(e rules.Entry) bool { return !e.InForce() })
 }
 
 // External makes a tool of another program's, such as an MCP server's.
 func External(tool llm.Tool, readOnly bool, call func(ctx context.Context, arguments string) (string, error)) Tool {
-	prepare := func(_ context.Context, _ *View, arguments string) (Action, error) {
+	return Tool{tool, func(_ context.Context, _ *View, arguments string) (Action, error) {
 		run := func(ctx context.Context) (Result, error) {
 			output, err := call(ctx, arguments)
 			return Result{Text: output}, err
 		}
 		return Action{About: text.Clip(arguments, 200), External: !readOnly, Run: run}, nil
-	}
-	return Tool{Tool: tool, Prepare: prepare}
+	}}
 }
 
 // define makes a tool of a function. The schema comes from its input's type: a field with omitempty is optional, the
 // jsonschema tag describes it, and the enum tag lists its values.
-func define[In any](name, description string, prepare func(context.Context, *View, In) (Action, error)) Tool {
-	schema := schemaOf[In]()
-	encoded, _ := json.Marshal(schema) // a schema always encodes
-	return Tool{
-		Tool: llm.Tool{Name: name, Description: description, Schema: encoded},
-		Prepare: func(ctx context.Context, v *View, arguments string) (Action, error) {
-			var in In
-			if err := decode(name, schema, arguments, &in); err != nil {
-				return Action{}, err
-			}
-			return prepare(ctx, v, in)
-		},
-	}
-}
-
-func schemaOf[In any]() *jsonschema.Schema {
+func define[In any](name string, prepare func(context.Context, *View, In) (Action, error)) Tool {
 	list := &jsonschema.Schema{Type: "array", Items: &jsonschema.Schema{Type: "string"}} // not "or null"
 	schema, err := jsonschema.For[In](&jsonschema.ForOptions{
 		TypeSchemas: map[reflect.Type]*jsonschema.Schema{reflect.TypeFor[[]string](): list},
@@ -165,27 +158,31 @@ func schemaOf[In any]() *jsonschema.Schema {
 	}
 	schema.AdditionalProperties = nil // some servers refuse the keyword
 	for field := range reflect.TypeFor[In]().Fields() {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		for value := range strings.FieldsSeq(field.Tag.Get("enum")) {
-			schema.Properties[name].Enum = append(schema.Properties[name].Enum, value)
+			schema.Properties[key].Enum = append(schema.Properties[key].Enum, value)
 		}
 	}
-	return schema
+	encoded, _ := json.Marshal(schema) // a schema always encodes
+	return Tool{llm.Tool{Name: name, Schema: encoded}, func(ctx context.Context, v *View, arguments string) (Action, error) {
+		var in In
+		if err := decode(name, schema, arguments, &in); err != nil {
+			return Action{}, err
+		}
+		return prepare(ctx, v, in)
+	}}
 }
 
 // decode reads a call's arguments, which llm has made sure are an object.
 func decode(tool string, schema *jsonschema.Schema, arguments string, in any) error {
 	var given map[string]any
 	_ = json.Unmarshal([]byte(arguments), &given)
-	for _, name := range schema.Required {
-		if given[name] == nil {
-			return fmt.Errorf("%s needs the arguments %s", tool, strings.Join(schema.Required, ", "))
-		}
-	}
 	known := map[string]any{}
 	for name, property := range schema.Properties {
 		if given[name] != nil {
 			known[name] = coerce(given[name], property.Type)
+		} else if slices.Contains(schema.Required, name) {
+			return fmt.Errorf("%s needs the arguments %s", tool, strings.Join(schema.Required, ", "))
 		}
 	}
 	data, _ := json.Marshal(known) // it came from JSON

@@ -19,10 +19,6 @@ type writeInput struct {
 	Content string `json:"content"`
 }
 
-func writeTool() Tool {
-	return define("write", "Create a file, or replace one that you have read whole.", write)
-}
-
 func write(_ context.Context, v *View, in writeInput) (Action, error) {
 	act, err := draft(v, in.Path)
 	if err != nil {
@@ -41,7 +37,7 @@ func write(_ context.Context, v *View, in writeInput) (Action, error) {
 	}
 	c.New = append([]byte{}, content...)
 	act.Blind = blind(v, in.Path, c)
-	act.Run = gives(Result{Text: "Wrote " + in.Path + ".", Seen: seenWhole(c.Path, c.New)})
+	act.Run = gives(Result{Text: "Wrote " + in.Path + ".", Seen: map[string]string{c.Path: text.Digest(c.New)}})
 	return act, nil
 }
 
@@ -58,7 +54,7 @@ func draft(v *View, typed string) (Action, error) {
 
 // blind returns an error unless the model has seen, just as it is, all that a write would replace.
 func blind(v *View, typed string, c *git.Change) error {
-	seen := parseSight(v.Seen(c.Path))
+	digest, lines := v.sight(c.Path)
 	switch {
 	case len(c.Old) == 0 || bytes.Equal(c.Old, c.New):
 		return nil
@@ -66,12 +62,12 @@ func blind(v *View, typed string, c *git.Change) error {
 		return fmt.Errorf("%s holds text that is hidden from you, which replacing it would lose; use edit", typed)
 	case v.Fresh(c.Path):
 		return fmt.Errorf("you made this call before you saw what %s holds; look at that, then call again", typed)
-	case seen.digest == "":
+	case digest == "":
 		return fmt.Errorf("%s exists, and you have not read it; read it first, or use edit", typed)
-	case seen.digest != text.Digest(c.Old):
+	case digest != text.Digest(c.Old):
 		return fmt.Errorf("%s has changed since you read it; read it again first", typed)
-	case !seen.whole:
-		return fmt.Errorf("you have seen only part of %s; read the rest from line %d, or use edit", typed, seen.lines+1)
+	case lines != whole:
+		return fmt.Errorf("you have seen only part of %s; read the rest from line %d, or use edit", typed, lines+1)
 	}
 	return nil
 }

@@ -32,7 +32,7 @@ func (w *Workspace) Abs(path string) string {
 // Rel returns the real path, relative to the root, of a path as someone typed it. It may not exist yet, but must
 // lie inside the root once links are followed.
 func (w *Workspace) Rel(typed string) (string, error) {
-	resolved, err := FollowLinks(w.Locate(typed))
+	resolved, err := followLinks(w.Locate(typed), 0)
 	if err != nil {
 		return "", fmt.Errorf("%s cannot be reached: %w", typed, err)
 	}
@@ -133,9 +133,7 @@ func UsesOf(kind rules.UseKind, paths []string) []rules.Use {
 	return uses
 }
 
-// FollowLinks is filepath.EvalSymlinks for a path whose end, or whose link's target, may not exist yet.
-func FollowLinks(path string) (string, error) { return followLinks(path, 0) }
-
+// followLinks is filepath.EvalSymlinks for a path whose end, or whose link's target, may not exist yet.
 func followLinks(path string, hops int) (string, error) {
 	resolved, err := filepath.EvalSymlinks(path)
 	if !errors.Is(err, fs.ErrNotExist) || hops > 255 || filepath.Dir(path) == path {

@@ -168,8 +168,8 @@ func (w *Workspace) realPath(path string) (string, error) {
 	if !InHome(path) {
 		return w.Rel(w.Abs(path))
 	}
-	resolved, err := FollowLinks(w.Abs(path))
-	home, _ := FollowLinks(w.Loader.Home)
+	resolved, err := followLinks(w.Abs(path), 0)
+	home, _ := followLinks(w.Loader.Home, 0)
 	rel, relErr := filepath.Rel(home, resolved)
 	return "~/" + filepath.ToSlash(rel), errors.Join(err, relErr)
 }
@@ -184,7 +184,10 @@ func (w *Workspace) ruleEdit(rc RuleChange, path string) rules.Edit {
 	if rc.Action == "create" {
 		prose, _, _ := strings.Cut(rc.Body, "<!--")
 		rc.Description = cmp.Or(rc.Description, text.Title(strings.Trim(prose, "#- \n")), rc.Name)
-		rc.Trigger = cmp.Or(rc.Trigger, string(defaultTrigger(rc)))
+		if rc.Scope == rules.Plan || strings.Contains(rc.Body, "<!-- agent:") { // a check must not wait for the router
+			rc.Trigger = cmp.Or(rc.Trigger, string(rules.AlwaysOn))
+		}
+		rc.Trigger = cmp.Or(rc.Trigger, string(rules.ModelDecision))
 		set("name", strings.TrimSuffix(rc.Name, ".md"))
 	}
 	globs := rules.GlobsKey(path, rc.Globs)
@@ -201,13 +204,6 @@ func (w *Workspace) ruleEdit(rc RuleChange, path string) rules.Edit {
 		edit.Header = append(edit.Header, rules.Key{Name: "modes", Value: []string{"plan"}})
 	}
 	return edit
-}
-
-func defaultTrigger(rc RuleChange) rules.Trigger {
-	if rc.Scope == rules.Plan || strings.Contains(rc.Body, "<!-- agent:") { // a check must not wait for the router
-		return rules.AlwaysOn
-	}
-	return rules.ModelDecision
 }
 
 // spellsGlob reports whether the rules beside path write "trigger: glob", as Qoder itself does.
