@@ -105,11 +105,7 @@ func (r *Repo) has(name string) bool {
 
 // follow reads a file in dir that holds a folder's path after prefix.
 func follow(dir, name, prefix, otherwise string) string {
-	data, err := os.ReadFile(filepath.Join(dir, name))
-	if err != nil {
-		return otherwise
-	}
-	target := strings.TrimSpace(strings.TrimPrefix(string(data), prefix))
+	target := cmp.Or(strings.TrimSpace(strings.TrimPrefix(readText(filepath.Join(dir, name)), prefix)), otherwise)
 	if filepath.IsAbs(target) {
 		return filepath.Clean(target)
 	}
@@ -236,12 +232,10 @@ func (r *Repo) stream(ctx context.Context, input string, args []string, read fun
 		_ = cmd.Wait()
 		return ctx.Err()
 	}
-	if err := cmd.Wait(); ctx.Err() != nil {
-		return ctx.Err()
-	} else if err != nil {
+	if err := cmd.Wait(); err != nil && ctx.Err() == nil {
 		return fmt.Errorf("git %s: %s (%w)", args[0], strings.TrimSpace(stderr.String()), err)
 	}
-	return nil
+	return ctx.Err()
 }
 
 // foundNothing reports git's exit status 1, which means an empty answer and not a failure.

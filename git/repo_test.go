@@ -234,3 +234,16 @@ func TestTreeIsAFileSystem(t *testing.T) {
 	}
 	equal(t, must(fs.ReadDir(must(open(t, "git init -q").Tree(t.Context(), "HEAD")), ".")), "[]")
 }
+
+func TestOtherProgramsIgnoreFilesAreReadHoweverTheyWereSaved(t *testing.T) {
+	for _, saved := range []string{
+		`*.k\n!d\n`, `\357\273\277*.k\r\n!d`, `#c\r*.k\r!d\r`, `\377\376*\0.\0k\0\r\0\n\0`, `\376\377\0*\0.\0k`,
+	} {
+		r := open(t, seed+"printf '"+saved+"' >.other; echo /b >d/.other")
+		for name, want := range map[string]bool{"x.k": true, "d/x.k": true, "d/b": true, "b": false, "a": false} {
+			if r.IgnoredBy(".other", name, false) != want {
+				t.Errorf("with %s, %s is ignored: %v", saved, name, !want)
+			}
+		}
+	}
+}

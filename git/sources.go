@@ -148,30 +148,27 @@ func (r *Repo) merged(ctx context.Context, ours, theirs string) source {
 
 // picked returns what one commit changed, which is nothing if there is no such commit.
 func (r *Repo) picked(ctx context.Context, rev string) source {
-	commits, _ := r.log(ctx, []string{rev}, "--max-count=1")
-	if commits == nil {
-		return source{}
+	if commits, _ := r.log(ctx, []string{rev}, "--max-count=1"); commits != nil {
+		return source{commits[0].parents[0], commits[0].ID}
 	}
-	return source{commits[0].parents[0], commits[0].ID}
+	return source{}
 }
 
 // addKnown adds the sources' versions to changes, which are in order of path.
-func (r *Repo) addKnown(ctx context.Context, changes []Change, sources []source) error {
+func (r *Repo) addKnown(ctx context.Context, changes []Change, sources []source) (err error) {
 	names := pathsOf(changes)
 	for _, from := range sources {
 		if len(changes) == 0 || from.base == from.commit {
 			continue
 		}
-		theirs, err := r.diff(ctx, names, "diff-tree", from.base, from.commit)
-		if err != nil {
-			return err
-		}
+		theirs, diffErr := r.diff(ctx, names, "diff-tree", from.base, from.commit)
+		err = cmp.Or(err, diffErr)
 		for _, c := range theirs {
 			i, _ := slices.BinarySearch(names, c.Path)
 			changes[i].Known = append(changes[i].Known, c.New)
 		}
 	}
-	return nil
+	return err
 }
 
 // addFromHistory makes a file's content Known if an earlier commit has exactly that at its path, as after
@@ -204,7 +201,7 @@ func (s *Snapshot) addFromHistory(ctx context.Context, changes []Change, own fun
 }
 
 // traceStashes notes what new stashes hold, and what the earlier ones hold of the changed files.
-func (s *Snapshot) traceStashes(ctx context.Context, t *Trace, now refs, brings bool) error {
+func (s *Snapshot) traceStashes(ctx context.Context, t *Trace, now refs, brings bool) (err error) {
 	for _, id := range unique(slices.Concat(s.Refs.Stashes, now.Stashes)) {
 		isNew, isGone := !slices.Contains(s.Refs.Stashes, id), !slices.Contains(now.Stashes, id)
 		names := pathsOf(t.Changes)
@@ -213,12 +210,9 @@ func (s *Snapshot) traceStashes(ctx context.Context, t *Trace, now refs, brings 
 		} else if names == nil || !brings && !isGone {
 			continue
 		}
-		changes, err := s.repo.diff(ctx, names, "diff-tree", id+"^", id)
-		if err != nil {
-			return err
-		}
+		changes, diffErr := s.repo.diff(ctx, names, "diff-tree", id+"^", id)
 		untracked, _ := s.repo.diff(ctx, names, "diff-tree", s.repo.emptyTree(), id+"^3") // most have none
-		changes = append(changes, untracked...)
+		changes, err = append(changes, untracked...), cmp.Or(err, diffErr)
 		if isNew {
 			t.Stashes = append(t.Stashes, Commit{ID: id, Changes: changes})
 			continue
@@ -228,7 +222,7 @@ func (s *Snapshot) traceStashes(ctx context.Context, t *Trace, now refs, brings 
 			t.Mixed[c.Path] = t.Mixed[c.Path] || isGone
 		}
 	}
-	return nil
+	return err
 }
 
 func pathsOf(changes []Change) (names []string) {

@@ -61,14 +61,12 @@ func relative[T ~string](names []T) (paths []string) {
 }
 
 // parents returns the folders above a path in the repository, outermost first.
-func (n name) parents() (dirs []name) {
-	rel := n.rel()
-	for i := range len(rel) {
-		if rel[i] == '/' && !n.inHome() {
-			dirs = append(dirs, inRepo(rel[:i]))
-		}
+func (n name) parents() []name {
+	dir := path.Dir(n.rel())
+	if n.inHome() || dir == "." || dir == "/" {
+		return nil
 	}
-	return dirs
+	return append(inRepo(dir).parents(), inRepo(dir))
 }
 
 func (l *Ledger) abs(n name) string {

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"bytes"
+	"cmp"
 	"io/fs"
 	"maps"
 	"slices"
@@ -55,10 +56,7 @@ func newHistory(records ...record) *history {
 
 // of returns a path's track, which is empty if nothing happened to it.
 func (h *history) of(n name) *track {
-	if t := h.tracks[n]; t != nil {
-		return t
-	}
-	return &track{account: account{wrote: map[string]bool{}}}
+	return cmp.Or(h.tracks[n], &track{account: account{wrote: map[string]bool{}}})
 }
 
 func (h *history) open(n name) *track {

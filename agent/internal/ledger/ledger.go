@@ -95,11 +95,9 @@ func (l *Ledger) finishTurn(ctx context.Context, stem string) error {
 		store.Sweep(l.abs(t.history.latest))
 	}
 	for _, file := range t.watchFiles() {
-		if err := t.finishLate(ctx, file); err != nil {
-			return err
-		}
+		err = cmp.Or(err, t.finishLate(ctx, file))
 	}
-	return nil
+	return err
 }
 
 // records reads the turns that have not been undone, pruned ones too, oldest first: of one conversation, if named.
@@ -111,8 +109,7 @@ func (l *Ledger) records(session string) (records []record, err error) {
 	files := append(l.list(prunedFolder, ending), l.list("", ending)...)
 	slices.SortFunc(files, func(a, b string) int { return strings.Compare(filepath.Base(a), filepath.Base(b)) })
 	for _, file := range files {
-		r, err := l.readRecord(file)
-		if err == nil {
+		if r, err := l.readRecord(file); err == nil {
 			records = append(records, r)
 		} else if !os.IsNotExist(err) { // else another process has just undone it
 			return nil, err

@@ -226,11 +226,9 @@ func (b *blobs) remember(data []byte) (key string) {
 
 // Get returns nil for the key "".
 func (b *blobs) Get(key string) ([]byte, error) {
-	if key == "" {
-		return nil, nil
-	}
-	if data, ok := b.memory.Load(key); ok {
-		return data.([]byte), nil
+	if kept, ok := b.memory.Load(key); ok || key == "" {
+		data, _ := kept.([]byte)
+		return data, nil
 	}
 	data, err := os.ReadFile(b.path(key))
 	if err == nil && digest(data) != key {

@@ -51,10 +51,9 @@ func (l *Ledger) lastTurn() (*Undo, error) {
 		if store.Held(r.stem + runningEnding) {
 			return nil, fmt.Errorf("the turn %q is still running; let it end or stop it, and then undo", r.Title)
 		}
-		u := &Undo{Title: r.Title, l: l, stem: r.stem, history: newHistory(r), copies: map[string][]byte{}}
-		u.Kept = filepath.Join(l.state, undoneFolder, store.NewID())
-		if u.history.steps > 0 { // else it only made commits
-			return u, nil
+		if h := newHistory(r); h.steps > 0 { // else it only made commits
+			kept := filepath.Join(l.state, undoneFolder, store.NewID())
+			return &Undo{Title: r.Title, Kept: kept, l: l, stem: r.stem, history: h, copies: map[string][]byte{}}, nil
 		}
 	}
 	return nil, nil
@@ -157,10 +156,7 @@ func (u *Undo) hasRoom(n name, planned map[name]*git.Change) bool {
 	if in := u.l.obstacle(n); in != "" {
 		return goes(in)
 	}
-	if n.inHome() || u.l.exists(n) {
-		return true
-	}
-	return !slices.ContainsFunc(u.l.below(n), func(inside string) bool {
+	return n.inHome() || u.l.exists(n) || !slices.ContainsFunc(u.l.below(n), func(inside string) bool {
 		at := stat(u.l.abs(inRepo(inside)))
 		return at.exists && !at.mode.IsDir() && !goes(inRepo(inside))
 	})
@@ -185,9 +181,8 @@ func (u *Undo) apply() error {
 		}
 	}
 	// Removals, which have no new mode, go first, since one may stand where a folder must come back.
-	ordered := slices.Clone(u.Changes)
-	slices.SortStableFunc(ordered, func(a, b git.Change) int { return cmp.Compare(a.NewMode, b.NewMode) })
-	for _, c := range ordered {
+	byMode := func(a, b git.Change) int { return cmp.Compare(a.NewMode, b.NewMode) }
+	for _, c := range slices.SortedStableFunc(slices.Values(u.Changes), byMode) {
 		n := name(c.Path)
 		if c.Old == nil && !n.inHome() {
 			u.removeEmpty(u.l.below(n))

@@ -51,10 +51,7 @@ func (t *Turn) Watch(ctx context.Context, scope Scope) (*Watch, error) {
 
 func (w *Watch) start(ctx context.Context, scope Scope) error {
 	t := w.t
-	covered, err := t.l.repo.IgnoredFiles(ctx, relative(scope.Dirs))
-	if err != nil {
-		return err
-	}
+	covered, listErr := t.l.repo.IgnoredFiles(ctx, relative(scope.Dirs))
 	covered = slices.DeleteFunc(covered, func(file string) bool { return !scope.Covers(string(inRepo(file))) })
 	// What the turn has changed stays in view even if git ignores it, so that its record has no gaps.
 	named := slices.DeleteFunc(t.history.names(), func(n name) bool { return !t.history.of(n).worked })
@@ -62,7 +59,7 @@ func (w *Watch) start(ctx context.Context, scope Scope) error {
 	w.file = fmt.Sprintf("%s.%d%s", t.stem, time.Now().UnixNano(), watchEnding)
 	w.Steps, w.Snapshot = t.history.steps, snapshot
 	var encoded bytes.Buffer
-	if err := cmp.Or(err, gob.NewEncoder(&encoded).Encode(w)); err != nil {
+	if err := cmp.Or(listErr, err, gob.NewEncoder(&encoded).Encode(w)); err != nil {
 		return err
 	}
 	return unsaved(store.Write(w.file, encoded.Bytes(), 0o600))
@@ -129,8 +126,7 @@ func (t *Turn) recall(trace git.Trace) error {
 	}
 	session, err := t.l.Session(t.about.Session)
 	for _, c := range trace.Changes {
-		n := inRepo(c.Path)
-		earlier := session.history.of(n)
+		n, earlier := inRepo(c.Path), session.history.of(inRepo(c.Path))
 		own := func(data []byte) bool { return earlier.wrote[digest(data)] }
 		if !c.Committed && !t.history.of(n).touched() && slices.ContainsFunc(trace.Stashed[c.Path], own) {
 			t.history.open(n).account = earlier.account

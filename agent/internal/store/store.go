@@ -1,0 +1,253 @@
+// Package store keeps data safely on disk: whole files, append-only journals and locks.
+package store
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// Write replaces a file in one step, so that a crash leaves the old content or the new. Nil data removes the
+// file, and with fs.ModeSymlink the data is a link's target. A zero mode means the usual one for a new file.
+func Write(path string, data []byte, mode fs.FileMode) error {
+	if data == nil {
+		return os.Remove(path)
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return WriteIn(root, filepath.Base(path), data, mode)
+}
+
+// WriteIn is Write for a path that cannot leave root, in a folder that exists.
+func WriteIn(root *os.Root, path string, data []byte, mode fs.FileMode) (err error) {
+	if data == nil {
+		return root.Remove(path)
+	}
+	temp := filepath.Join(filepath.Dir(path), tempPrefix(path)+rand.Text()[:8]+"."+tempSuffix)
+	if mode&fs.ModeSymlink != 0 {
+		err = root.Symlink(string(data), temp)
+	} else {
+		err = create(root, temp, path, data, mode)
+	}
+	if err == nil {
+		err = root.Rename(temp, path)
+	}
+	if err != nil {
+		_ = root.Remove(temp)
+	}
+	return err
+}
+
+// Sweep removes what a Write to path left behind, if it was killed. No other Write to path may be under way.
+func Sweep(path string) {
+	entries, _ := os.ReadDir(filepath.Dir(path))
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), tempPrefix(path)) && strings.HasSuffix(entry.Name(), tempSuffix) {
+			_ = os.Remove(filepath.Join(filepath.Dir(path), entry.Name()))
+		}
+	}
+}
+
+const tempSuffix = "agent-tmp"
+
+func tempPrefix(path string) string {
+	name := filepath.Base(path)
+	return "." + name[:min(len(name), 200)] + "."
+}
+
+func create(root *os.Root, temp, replaces string, data []byte, mode fs.FileMode) error {
+	f, err := root.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, cmp.Or(mode, 0o666).Perm())
+	if err != nil {
+		return err
+	}
+	if info, err := root.Stat(replaces); err == nil {
+		// The type behind Sys differs by system, and on Windows names no owner. Only root can give a file away.
+		if sys := reflect.Indirect(reflect.ValueOf(info.Sys())); sys.FieldByName("Uid").IsValid() {
+			_ = f.Chown(int(sys.FieldByName("Uid").Uint()), int(sys.FieldByName("Gid").Uint()))
+		}
+	}
+	_, err = f.Write(data)
+	if err == nil && mode != 0 {
+		err = f.Chmod(mode) // whatever the umask
+	}
+	return errors.Join(err, f.Sync(), f.Close())
+}
+
+// Read returns a file's content, or a link's target, without following the link. Data is nil if there is no file.
+func Read(path string) (data []byte, mode fs.FileMode, err error) {
+	info, err := os.Lstat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, 0, nil
+	case err != nil:
+		return nil, 0, err
+	case info.Mode()&fs.ModeSymlink != 0:
+		target, err := os.Readlink(path)
+		return []byte(target), info.Mode(), err
+	case !info.Mode().IsRegular():
+		return nil, 0, errors.New(filepath.Base(path) + " is not a regular file")
+	}
+	data, err = os.ReadFile(path)
+	return data, info.Mode(), err
+}
+
+// Lock waits until nobody else, in this process or another, holds the lock at path. A killed holder frees it.
+func Lock(path string) (unlock func(), err error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	lock := flock.New(path)
+	if err := lock.Lock(); err != nil {
+		return nil, fmt.Errorf("lock %s: %w", path, err)
+	}
+	return func() { _ = lock.Unlock() }, nil
+}
+
+// Held reports whether someone holds the lock at path.
+func Held(path string) bool {
+	lock := flock.New(path, flock.SetFlag(os.O_RDONLY))
+	got, err := lock.TryRLock()
+	_ = lock.Unlock()
+	return err == nil && !got
+}
+
+// Version is the format version of conversations and choices.
+const Version = 1
+
+// Header is the first line of a journal.
+type Header struct {
+	Version int       `json:"version"`
+	Time    time.Time `json:"time"`
+	Title   string    `json:"title"`
+	Turn    int       `json:"turn,omitempty"` // of an undo record, in its conversation
+}
+
+// Journal is a private file of JSON lines that only grows. A line counts once its line end is written.
+type Journal struct {
+	file *os.File
+	size int64
+}
+
+// NewID returns a name for a journal that sorts by time.
+func NewID() string {
+	return time.Now().UTC().Format("20060102-150405") + "-" + strings.ToLower(rand.Text()[:4])
+}
+
+// Create starts a journal.
+func Create(path, title string) (*Journal, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	j := &Journal{file: f}
+	if err := j.Append(Header{Version: Version, Time: time.Now(), Title: title}); err != nil {
+		return nil, errors.Join(err, j.Close(), os.Remove(path))
+	}
+	return j, nil
+}
+
+// Reopen continues a journal after its first size bytes, which Scan has found whole. With 0, it needs a header.
+func Reopen(path string, size int64) (*Journal, error) {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	return &Journal{f, size}, f.Truncate(size)
+}
+
+// Append writes one line. If the disk is full, the journal stays as it was.
+func (j *Journal) Append(record any) error {
+	line, err := json.Marshal(record)
+	if err != nil {
+		return err
+	}
+	n, err := j.file.WriteAt(append(line, '\n'), j.size)
+	if err != nil {
+		return cmp.Or(err, j.file.Truncate(j.size))
+	}
+	j.size += int64(n)
+	return nil
+}
+
+// Close closes the file.
+func (j *Journal) Close() error { return j.file.Close() }
+
+// Scanned is what Scan learned of a journal.
+type Scanned struct {
+	Header
+	Size int64 // of its whole lines
+	Torn bool  // a last line was cut short, and is passed over
+}
+
+// Scan passes each record of a journal to visit.
+func Scan[T any](path string, visit func(T)) (Scanned, error) { return ScanUpTo(path, Version, visit) }
+
+// ScanUpTo is Scan for a format whose latest version is known.
+func ScanUpTo[T any](path string, known int, visit func(T)) (Scanned, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return Scanned{}, err
+	}
+	whole := data[:bytes.LastIndexByte(data, '\n')+1]
+	s := Scanned{Size: int64(len(whole)), Torn: len(whole) < len(data)}
+	for i, line := range slices.Collect(bytes.Lines(whole)) {
+		var record T
+		if i == 0 {
+			err = json.Unmarshal(line, &s.Header)
+		} else if err = json.Unmarshal(line, &record); err == nil {
+			visit(record)
+		}
+		if err != nil {
+			return s, fmt.Errorf("%s:%d is damaged (%w); remove that line, or the file", path, i+1, err)
+		}
+		if err := CheckUpTo(path, s.Version, known); err != nil {
+			return s, err
+		}
+	}
+	return s, nil
+}
+
+// CheckVersion refuses data from a later release, which this one might damage.
+func CheckVersion(path string, version int) error { return CheckUpTo(path, version, Version) }
+
+// CheckUpTo is CheckVersion for a format whose latest version is known.
+func CheckUpTo(path string, version, known int) error {
+	if version > known {
+		return fmt.Errorf("%s has format version %d, and this program knows %d; upgrade it", path, version, known)
+	}
+	return nil
+}
+
+// Journals lists the journals in a folder that hold anything, the one last written to first.
+func Journals(dir string) []os.FileInfo {
+	entries, _ := os.ReadDir(dir)
+	var files []os.FileInfo
+	for _, e := range slices.Backward(entries) {
+		if info, err := e.Info(); err == nil && strings.HasSuffix(e.Name(), ".jsonl") && info.Size() > 0 {
+			files = append(files, info)
+		}
+	}
+	slices.SortStableFunc(files, func(a, b os.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
+	return files
+}
