@@ -31,17 +31,17 @@ func newBench(t *testing.T, files map[string]string) *bench {
 	return b
 }
 
-func (b *bench) call(name, arguments string) (Action, Result, error) {
+func (b *bench) call(name, arguments string) (Action, error) {
 	all := Builtin()
 	act, err := all[slices.IndexFunc(all, func(t Tool) bool { return t.Name == name })].Prepare(b.Context(), b.view, arguments)
 	if err != nil || act.Run == nil {
-		return act, Result{}, err
+		return act, err
 	}
 	result, err := act.Run(b.Context())
 	if act.Change == nil {
 		maps.Copy(b.seen, result.Seen)
 	}
-	return act, result, err
+	return act, err
 }
 
 func TestWriteReplacesOnlyWhatWasSeenWhole(t *testing.T) {
@@ -64,11 +64,11 @@ func TestWriteReplacesOnlyWhatWasSeenWhole(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			b := newBench(t, map[string]string{"f": c.content})
 			for _, more := range c.reads {
-				if _, _, err := b.call("read", `{"path":"f"`+more+`}`); err != nil {
+				if _, err := b.call("read", `{"path":"f"`+more+`}`); err != nil {
 					t.Fatal(err)
 				}
 			}
-			act, _, err := b.call("write", `{"path":"f","content":"new"}`)
+			act, err := b.call("write", `{"path":"f","content":"new"}`)
 			if err != nil || (act.Blind == nil) != (c.says == "") || act.Blind != nil && !strings.Contains(act.Blind.Error(), c.says) {
 				t.Errorf("blind: %v, error: %v; want %q", act.Blind, err, c.says)
 			}
@@ -82,7 +82,7 @@ func TestNoToolWrites(t *testing.T) {
 		"edit": `{"path":"f","old":"old","new":"new"}`, "write": `{"path":"g","content":"new"}`,
 		"rule": `{"action":"create","name":"r","body":"Be brief."}`, "shell": `{"command":"touch h"}`,
 	} {
-		if act, _, err := b.call(name, arguments); err != nil || act.Change == nil && act.Command == nil {
+		if act, err := b.call(name, arguments); err != nil || act.Change == nil && act.Command == nil {
 			t.Errorf("%s: %+v, %v", name, act, err)
 		}
 	}
@@ -91,11 +91,11 @@ func TestNoToolWrites(t *testing.T) {
 
 func TestArgumentsAreTakenAsModelsGiveThem(t *testing.T) {
 	b := newBench(t, map[string]string{"f": "1\n1\n"})
-	act, _, err := b.call("edit", `{"path":"f","old":1,"new":2,"all":"True"}`)
+	act, err := b.call("edit", `{"path":"f","old":1,"new":2,"all":"True"}`)
 	if err != nil || string(act.Change.New) != "2\n2\n" {
 		t.Errorf("%+v, %v", act.Change, err)
 	}
-	if _, _, err := b.call("edit", `{"path":"f"}`); err == nil || !strings.Contains(err.Error(), "path, old, new") {
+	if _, err := b.call("edit", `{"path":"f"}`); err == nil || !strings.Contains(err.Error(), "path, old, new") {
 		t.Errorf("without arguments: %v", err)
 	}
 }
