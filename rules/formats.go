@@ -47,6 +47,8 @@ func parseFormats(table string) (rows []*format) {
 	return rows
 }
 
+const builtIn = "built-in" // the format of a rule that has no file
+
 // unplaced is the row of a file that lies at no tool's place, such as one that is built in or imported.
 var unplaced = &format{}
 
@@ -141,10 +143,8 @@ type signs struct {
 
 // narrow reports whether the signs ask for less than always.
 func (s signs) narrow() bool {
-	if s.always || s.named != "" {
-		return !s.always && s.named != AlwaysOn
-	}
-	return s.not || slices.ContainsFunc(s.globs, func(g string) bool { return strings.Trim(g, "*/") != "" })
+	someFiles := slices.ContainsFunc(s.globs, func(g string) bool { return strings.Trim(g, "*/") != "" })
+	return !s.always && s.named != AlwaysOn && (s.named != "" || s.not || someFiles)
 }
 
 // trigger goes by the first sign that the format heeds and the header shows.

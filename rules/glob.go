@@ -60,10 +60,7 @@ func (p pattern) match(parts []string) bool {
 	return !slices.ContainsFunc(p.segments[s:], func(m func(string) bool) bool { return m != nil })
 }
 
-var (
-	extglob = lazy(`[@?!+*]\([^()]*\)|^\(.*\|`)
-	stars   = lazy(`\*+`)
-)
+var extglob = lazy(`[@?!+*]\([^()]*\)|^\(.*\|`)
 
 func compile(globs []string) (matcher, error) {
 	key := strings.Join(globs, "\n")
@@ -131,7 +128,7 @@ func (c *compiler) expand(g string, exclude bool) error {
 		return errors.New("has a { that is never closed; close it")
 	}
 	if ends == nil {
-		return c.add(segments(g), exclude)
+		return c.add(g, exclude)
 	}
 	start, tail := open+1, g[slices.Max(ends)+1:]
 	for _, end := range ends {
@@ -143,60 +140,51 @@ func (c *compiler) expand(g string, exclude bool) error {
 	return nil
 }
 
-func (c *compiler) add(segments []string, exclude bool) error {
-	p := pattern{exclude: exclude}
+// add compiles a glob that has no braces left.
+func (c *compiler) add(g string, exclude bool) error {
+	p, body := pattern{exclude: exclude}, strings.TrimSuffix(g, "/")
+	if !strings.Contains(body, "/") {
+		p.segments = append(p.segments, nil)
+	}
 	c.work++
-	for _, segment := range segments {
-		if segment != "**" && strings.Contains(segment, "**") {
-			segment = stars().ReplaceAllString(segment, "*")
+	for segment := range strings.SplitSeq(body, "/") {
+		if strings.HasPrefix(segment, "**") { // as in **.go too
+			p.segments = append(p.segments, nil)
+		}
+		if segment == "" || segment == "." || segment == "**" {
+			continue
+		}
+		for strings.Contains(segment, "**") {
+			segment = strings.ReplaceAll(segment, "**", "*")
 		}
 		c.work += starCost[min(strings.Count(segment, "*"), len(starCost)-1)]
-		if c.work > maxPatterns {
-			return errTooMuch
-		}
 		match, err := compileSegment(segment)
 		if err != nil {
 			return fmt.Errorf("cannot be read (%w); mend it", err)
 		}
 		p.segments = append(p.segments, match)
 	}
+	if c.work > maxPatterns {
+		return errTooMuch
+	}
+	if last := body[strings.LastIndex(body, "/")+1:]; body != g || !strings.ContainsAny(last, "*?") {
+		p.segments = append(p.segments, nil) // a folder stands for all below it
+	}
 	c.patterns = append(c.patterns, p)
 	return nil
 }
 
-func segments(g string) (out []string) {
-	body := strings.TrimSuffix(g, "/")
-	if !strings.Contains(body, "/") {
-		out = append(out, "**")
-	}
-	for segment := range strings.SplitSeq(body, "/") {
-		if strings.HasPrefix(segment, "**") && segment != "**" { // **.go
-			out = append(out, "**")
-		}
-		if segment != "" && segment != "." {
-			out = append(out, segment)
-		}
-	}
-	if last := body[strings.LastIndex(body, "/")+1:]; body != g || !strings.ContainsAny(last, "*?") {
-		out = append(out, "**") // a folder stands for all below it
-	}
-	return out
-}
-
 func compileSegment(segment string) (func(string) bool, error) {
-	switch {
-	case segment == "**":
-		return nil, nil
-	case !strings.ContainsAny(segment, `*?[\`):
+	if !strings.ContainsAny(segment, `*?[\`) {
 		return func(name string) bool { return name == segment }, nil
 	}
 	segment = strings.NewReplacer(`\}`, `\}`, "}", `\}`).Replace(segment)
 	// Brackets may be a class, or part of a name as in app/[id]/page.tsx. Either reading matches.
 	literal, err := glob.Compile(strings.NewReplacer(`\[`, `\[`, `\]`, `\]`, "[", `\[`, "]", `\]`).Replace(segment))
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
-	}
-	if !strings.Contains(segment, "[") {
+	case !strings.Contains(segment, "["):
 		return literal.Match, nil
 	}
 	// gobwas/glob takes neither ^ nor a second range in a class, so that reading is left to path.Match.

@@ -77,7 +77,11 @@ func keyLines(keys []string, opened bool) (_ []string, closed bool) {
 		return nil
 	})
 	_, err := frontmatter.MustParse(file, nil, lenient)
-	if err == nil && (leadingKeys(keys, true) == len(keys) || opened && wrapped(keys)) {
+	// A description may run on with no indent. After a blank line or a heading, a missing delimiter is likelier.
+	n := leadingKeys(keys, true)
+	breaks := func(line string) bool { return blank(line) || strings.HasPrefix(line, "# ") }
+	wrapped := n > 0 && strings.HasPrefix(squeeze(keys[n-1]), "description") && !slices.ContainsFunc(keys, breaks)
+	if err == nil && (n == len(keys) || opened && wrapped) {
 		return keys, true
 	}
 	return keys[:leadingKeys(keys, false)], false // it never closes, or a Markdown rule further down seemed to close it
@@ -119,14 +123,6 @@ func leadingKeys(lines []string, delimited bool) int {
 		return 0
 	}
 	return len(lines)
-}
-
-// wrapped accepts a header in which a description runs on with no indent. After a blank line or a heading, it is
-// likelier that the closing delimiter is missing, and that a Markdown rule was taken for it.
-func wrapped(lines []string) bool {
-	n := leadingKeys(lines, true)
-	breaks := func(line string) bool { return blank(line) || strings.HasPrefix(line, "# ") }
-	return n > 0 && strings.HasPrefix(squeeze(lines[n-1]), "description") && !slices.ContainsFunc(lines, breaks)
 }
 
 func blank(line string) bool { return strings.TrimSpace(line) == "" }

@@ -11,18 +11,6 @@ import (
 	"strings"
 )
 
-// reference is a mention of a file that may be an import.
-type reference struct {
-	text string // from the path on
-	line int
-}
-
-// importMark matches up to the path in @path, Antigravity's @[label](path) and Kiro's #[[file:path]].
-var importMark = lazy(`(?:^|[\s(*_"\x{2000}-\x{10FFFF}])@(?:\[[^\]@]*\]\(<?)?|#\[\[file:`)
-
-// meantAsPath tells a dead import from @types/node, @someone and @decorator, which are only text.
-var meantAsPath = lazy(`(?i)\.(?:md|mdc|markdown)(?:$|[^\w./-])|^(?:\.\.?|~)/`)
-
 // Mention is a path, and the lines of it that are meant. They count from 1, and are 0 for the whole file.
 type Mention struct {
 	Path        string
@@ -30,12 +18,16 @@ type Mention struct {
 }
 
 var (
-	firstWord = lazy(`^(?:["'“][^"'”]+|(?:\\ |[^\s@\x60<>,;!?"'，。；！？（）])+)`)
-	runsOn    = lazy(`^(?:[\p{Latin}\d/-]|[._]+[[:alnum:]])`)
-	pathAhead = lazy(`^[^\s@，。、]*(?:/|\.\w)`)
-	pathEnd   = lazy(`(?:/|\.\w+)$`)
-	lineRange = lazy(`^["'”]?(?::L?|#L?)(\d+)(?:C\d+)?(?:[-–]L?(\d+))?`)
-	unescape  = strings.NewReplacer(`\ `, " ", "%20", " ", `\(`, "(", `\)`, ")", `\[`, "[", `\]`, "]", `\_`, "_")
+	// importMark matches up to the path in @path, Antigravity's @[label](path) and Kiro's #[[file:path]].
+	importMark = lazy(`(?:^|[\s(*_"\x{2000}-\x{10FFFF}])@(?:\[[^\]@]*\]\(<?)?|#\[\[file:`)
+	// meantAsPath tells a dead import from @types/node, @someone and @decorator, which are only text.
+	meantAsPath = lazy(`(?i)\.(?:md|mdc|markdown)(?:$|[^\w./-])|^(?:\.\.?|~)/`)
+	firstWord   = lazy(`^(?:["'“][^"'”]+|(?:\\ |[^\s@\x60<>,;!?"'，。；！？（）])+)`)
+	runsOn      = lazy(`^(?:[\p{Latin}\d/-]|[._]+[[:alnum:]])`)
+	pathAhead   = lazy(`^[^\s@，。、]*(?:/|\.\w)`)
+	pathEnd     = lazy(`(?:/|\.\w+)$`)
+	lineRange   = lazy(`^["'”]?(?::L?|#L?)(\d+)(?:C\d+)?(?:[-–]L?(\d+))?`)
+	unescape    = strings.NewReplacer(`\ `, " ", "%20", " ", `\(`, "(", `\)`, ")", `\[`, "[", `\]`, "]", `\_`, "_")
 )
 
 // Mentions returns the paths that the text after an @ may begin with, longest first. A name can hold spaces and
@@ -47,12 +39,9 @@ func Mentions(text string) (readings []Mention, word string) {
 	bare := strings.TrimLeft(text, `"'“`)
 	for end := range bare + " " {
 		name, rest := bare[:end], bare[end:]
-		if name == "" || runsOn().MatchString(rest) {
-			continue
-		}
-		open := name[end-1] == '/' || name[end-1] > '~' // the next character may be any part of a name
+		open := end > 0 && (name[end-1] == '/' || name[end-1] > '~') // the next character may be any part of a name
 		prose := strings.Contains(name, " ") && end > len(word) && !pathEnd().MatchString(name)
-		if prose || open && pathAhead().MatchString(rest) {
+		if name == "" || prose || runsOn().MatchString(rest) || open && pathAhead().MatchString(rest) {
 			continue
 		}
 		var first, last int
@@ -79,7 +68,7 @@ func (r *Rule) readImports() {
 						maxImports)
 					return
 				}
-				r.imports = append(r.imports, reference{line[m[1]:], c.Line + i})
+				r.imports = append(r.imports, Clause{Text: line[m[1]:], Line: c.Line + i})
 			}
 		}
 	}
@@ -93,9 +82,8 @@ func (w *walk) followImports() {
 	}
 	narrow := func(r *Rule) bool { return r.Trigger != AlwaysOn || r.modes != nil }
 	importers := slices.DeleteFunc(slices.Clone(w.set.Rules), func(r *Rule) bool { return r.imports == nil })
-	slices.SortStableFunc(importers, func(a, b *Rule) int {
-		return cmp.Or(order(narrow(b), narrow(a)), len(a.Dir)-len(b.Dir))
-	})
+	widestFirst := func(a, b *Rule) int { return cmp.Or(order(narrow(b), narrow(a)), len(a.Dir)-len(b.Dir)) }
+	slices.SortStableFunc(importers, widestFirst)
 	for _, r := range importers {
 		w.importInto(r, nil)
 	}
@@ -127,22 +115,22 @@ func (w *walk) importInto(r *Rule, chain []*Rule) {
 	r.imports = nil // each is followed once
 	chain = append(chain, r)
 	for _, ref := range refs {
-		readings, word := Mentions(ref.text)
+		readings, word := Mentions(ref.Text)
 		src, found, err := w.locate(r, readings)
 		if err != nil && meantAsPath().MatchString(word) {
-			r.warn(ref.line, "import", "@%s is not imported: %v", word, err)
+			r.warn(ref.Line, "import", "@%s is not imported: %v", word, err)
 		}
 		target := w.byPath[src.prefix+found.Path]
 		switch {
 		case err != nil, target == r, target == nil && w.isFull(src.prefix+found.Path):
 			continue
 		case slices.Contains(chain, target):
-			r.warn(ref.line, "import-cycle", "@%s imports this file in turn; each is sent once: remove one import", word)
+			r.warn(ref.Line, "import-cycle", "@%s imports this file in turn; each is sent once: remove one import", word)
 		case target == nil && len(chain) > maxImportDepth:
-			r.warn(ref.line, "import", "@%s is not imported: it is more than %d imports deep; import it higher up",
+			r.warn(ref.Line, "import", "@%s is not imported: it is more than %d imports deep; import it higher up",
 				word, maxImportDepth)
 		case target == nil:
-			target = w.importFile(src, found.Path, r, ref.line, chain[0].rank)
+			target = w.importFile(src, found.Path, r, ref.Line, chain[0].rank)
 		}
 		if target == nil {
 			continue
@@ -196,11 +184,10 @@ func (w *walk) locate(r *Rule, readings []Mention) (src source, found Mention, e
 			return src, Mention{}, errOutside
 		}
 		for i, name := range slices.Compact(tries) {
-			_, info, statErr := src.stat(name)
-			if statErr == nil && !info.IsDir() {
+			switch _, info, statErr := src.stat(name); {
+			case statErr == nil && !info.IsDir():
 				return src, Mention{name, m.First, m.Last}, nil
-			}
-			if statErr != nil && !errors.Is(statErr, fs.ErrNotExist) && i == 0 {
+			case statErr != nil && !errors.Is(statErr, fs.ErrNotExist) && i == 0:
 				err = statErr
 			}
 		}

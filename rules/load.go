@@ -16,8 +16,6 @@ import (
 	"time"
 )
 
-const builtIn = "built-in"
-
 //go:embed default.md
 var defaults []byte
 

@@ -40,14 +40,13 @@ func (r *Rule) applyHeader(h header, dialect *format) {
 	if r.broken == "" && (r.Trigger == FileGlob && len(r.Globs) > 0 || r.Skill() && s.globKey == "paths") {
 		r.compileGlobs(h.field(globKeys...).line)
 	}
-	if r.broken == "" {
-		r.checkTrigger(cmp.Or(h.field(triggerKeys...), h.field(scopeKeys...), &field{line: 1}).line, s, dialect)
-	}
+	r.checkTrigger(cmp.Or(h.field(triggerKeys...), h.field(scopeKeys...), &field{line: 1}).line, s, dialect)
 }
 
 // checkTrigger reports a trigger that lacks what it needs, or that is not the one which the header seems to ask for.
 func (r *Rule) checkTrigger(line int, s signs, dialect *format) {
 	switch {
+	case r.broken != "":
 	case r.Trigger == FileGlob && len(r.Globs) == 0:
 		r.fail(line, "no-globs", `it is a file_glob rule with no pattern; add a line such as globs: "**/*.go"`)
 	case r.Trigger == ModelDecision && s.invented != "" && !r.Skill():
@@ -83,7 +82,9 @@ func (r *Rule) readSigns(h header) (s signs) {
 	s.userOnly, s.described = r.flag(h, "disablemodelinvocation", true), r.Description != ""
 	if f := h.field(globKeys...); f != nil {
 		globs, err := f.list()
-		if h.anchorOrAlias(f.text()) {
+		alias, starred := strings.CutPrefix(f.text(), "*") // or a pattern, if no key defines that name
+		defines := func(f field) bool { return strings.HasPrefix(f.raw[0]+" ", "&"+alias+" ") }
+		if strings.HasPrefix(f.text(), "&") || starred && slices.ContainsFunc(h.fields, defines) {
 			err = errors.New("they use a YAML anchor or alias, which is not expanded")
 		}
 		if err != nil {
@@ -93,13 +94,6 @@ func (r *Rule) readSigns(h header) (s signs) {
 		}
 	}
 	return s
-}
-
-// anchorOrAlias tells YAML's &name and *name from a pattern that starts with a star.
-func (h header) anchorOrAlias(value string) bool {
-	name, starred := strings.CutPrefix(value, "*")
-	defines := func(f field) bool { return strings.HasPrefix(f.raw[0]+" ", "&"+name+" ") }
-	return strings.HasPrefix(value, "&") || starred && slices.ContainsFunc(h.fields, defines)
 }
 
 // flag reports whether a key is set to want.

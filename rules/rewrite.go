@@ -35,11 +35,8 @@ var (
 // A header that lacks its closing delimiter is given one.
 func (e Edit) Apply(data []byte) ([]byte, error) {
 	whole, charset, _, err := decode(data)
-	if err != nil {
-		return nil, err
-	}
-	if again, err := charset.NewEncoder().String(whole); err != nil || again != string(data) {
-		return nil, errors.New("its encoding cannot be written back exactly; save it as UTF-8 first")
+	if again, encodeErr := charset.NewEncoder().String(whole); cmp.Or(err, encodeErr) != nil || again != string(data) {
+		return nil, cmp.Or(err, errors.New("its encoding cannot be written back exactly; save it as UTF-8 first"))
 	}
 	text := strings.TrimPrefix(whole, "\uFEFF")
 	mark := strings.TrimSuffix(whole, text) // the BOM, if it has one
@@ -117,11 +114,10 @@ func setKey(lines []string, h header, key Key, eol string) []string {
 	if i := slices.IndexFunc(h.fields, func(f field) bool { return slices.Contains(names, f.key) }); f == nil && i >= 0 {
 		f = &h.fields[i]
 	}
-	if f != nil {
-		return replaceValue(lines, f, spell(key.Value))
-	}
 	line := key.Name + ": " + spell(key.Value) + eol
 	switch {
+	case f != nil:
+		return replaceValue(lines, f, spell(key.Value))
 	case h.end == 0:
 		return insert(lines, 0, eol, "---"+eol, line, "---"+eol)
 	case len(h.fields) > 0: // in line with the other keys

@@ -71,15 +71,15 @@ type Rule struct {
 	Dir         string   `json:"-"` // the folder that owns the rule, ending in a slash; empty for the root
 	Clauses     []Clause `json:"-"`
 
-	tier, rank  int      // precedence: see Load
-	modes       []string // empty for all
-	patterns    []string // Globs as this format means them
-	matcher     matcher  // patterns, compiled
-	written     []Check  // Checks before they are given a folder and patterns
-	data        []byte   // the file as a Loader read it
-	real        string   // Path with links resolved
-	digest      [32]byte // of the text, white space aside
-	imports     []reference
+	tier, rank  int       // precedence: see Load
+	modes       []string  // empty for all
+	patterns    []string  // Globs as this format means them
+	matcher     matcher   // patterns, compiled
+	written     []Check   // Checks before they are given a folder and patterns
+	data        []byte    // the file as a Loader read it
+	real        string    // Path with links resolved
+	digest      [32]byte  // of the text, white space aside
+	imports     []Clause  // mentions of files that may be imports, each from its path on
 	wanted      []Mention // how its importers name it
 	importers   []*Rule
 	imported    bool   // it applies only through its importers

@@ -122,21 +122,16 @@ func folders(paths []string) []string {
 			if p[end] != '/' || own[p[:end+1]] {
 				continue
 			}
-			if !mayOwn(p[:end]) {
+			name := path.Base(p[:end])
+			within := func(place string) bool { return strings.HasPrefix(place, name+"/") }
+			tools := name[0] == '.' && name != ".github" && anyPlace(within) // .claude is part of the folder that holds it
+			if !fs.ValidPath(p[:end]) || slices.Contains(strangers, name) || tools {
 				break
 			}
 			own[p[:end+1]] = true
 		}
 	}
 	return slices.Sorted(maps.Keys(own))
-}
-
-// mayOwn is false for a stranger, and for a tool's folder such as .claude, which is part of the one that holds it.
-func mayOwn(dir string) bool {
-	name := path.Base(dir)
-	within := func(place string) bool { return strings.HasPrefix(place, name+"/") }
-	tools := name[0] == '.' && name != ".github" && anyPlace(within)
-	return fs.ValidPath(dir) && !slices.Contains(strangers, name) && !tools
 }
 
 // ignores reports whether git ignores a folder, or one above it.
