@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,9 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/config"
@@ -46,11 +44,8 @@ type Conversation struct {
 // Start makes the agent, and resumes a conversation if one was asked for. ask is nil when nobody can answer.
 func (a *App) Start(ctx context.Context, o Options, listen func(agent.Event), ask agent.Asker) (*Conversation, error) {
 	model, router, note, err := a.Models(ctx)
-	if err != nil {
-		return nil, err
-	}
-	mode, err := modes.Named(o.Mode)
-	if err != nil {
+	mode, modeErr := modes.Named(o.Mode)
+	if err := cmp.Or(err, modeErr); err != nil {
 		return nil, err
 	}
 	c := &Conversation{app: a, options: o, first: agent.Prompt{Files: a.Flags.Files, Rules: a.Flags.Named}}
@@ -80,11 +75,9 @@ func (a *App) Start(ctx context.Context, o Options, listen func(agent.Event), as
 		listen(agent.Event{Type: agent.EventNotice, Text: note})
 	}
 	if o.Continue || o.Resume != "" {
-		if err := c.Agent.Resume(o.Resume); err != nil {
-			return nil, err
-		}
+		err = c.Agent.Resume(o.Resume)
 	}
-	return c, nil
+	return c, err
 }
 
 // Close ends the conversation, and the MCP servers that it started.
@@ -150,7 +143,7 @@ func (a *App) servers() (servers []*mcp.Server, leftOut error) {
 // CarryOut returns the message that has the agent carry out the plan in a file.
 func (a *App) CarryOut(file string) (string, error) {
 	data, err := os.ReadFile(a.path(file))
-	plan := Text(data)
+	plan := config.Text(data)
 	if err == nil && strings.TrimSpace(plan) == "" {
 		err = errors.New("it is empty")
 	}
@@ -158,12 +151,6 @@ func (a *App) CarryOut(file string) (string, error) {
 		return "", fmt.Errorf("the plan cannot be read: %w; save one with `agent plan -o FILE`", err)
 	}
 	return modes.CarryOut(plan), nil
-}
-
-// Text reads UTF-8, or the UTF-16 that Windows tools save.
-func Text(data []byte) string {
-	text, _, _ := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data) // bad bytes are replaced
-	return strings.ToValidUTF8(strings.ReplaceAll(string(text), "\r\n", "\n"), "\uFFFD")
 }
 
 // savePlan asks before it replaces a plan of its own: the user may have edited that, and an answer may be no plan.

@@ -16,10 +16,10 @@ import (
 	"ruleagent/rules"
 )
 
-// UI is all that a conversation needs of a front end, be it a terminal or an editor.
+// UI is all that a conversation needs of a front end, be it a terminal or an editor. Any goroutine may use it.
 type UI interface {
 	Emit(agent.Event)
-	Ask(context.Context, agent.Question) agent.Answer
+	Ask(context.Context, agent.Question) agent.Answer // what was typed before it appeared never answers it
 	Print(text string)
 	PrintDiff(diff string)
 }
@@ -50,7 +50,7 @@ type snapshot struct {
 }
 
 // Interact starts a conversation behind a prompt.
-func (a *App) Interact(ctx context.Context, o Options, ui UI) (*Prompt, error) {
+func (a *App) Interact(ctx context.Context, o Options, ui UI) (_ *Prompt, err error) {
 	p := &Prompt{ui: ui}
 	listen := func(e agent.Event) {
 		if e.Type == agent.EventRules || e.Type == agent.EventTool {
@@ -58,11 +58,10 @@ func (a *App) Interact(ctx context.Context, o Options, ui UI) (*Prompt, error) {
 		}
 		ui.Emit(e)
 	}
-	c, err := a.Start(ctx, o, listen, ui.Ask)
+	p.Conversation, err = a.Start(ctx, o, listen, ui.Ask)
 	if err != nil {
 		return nil, err
 	}
-	p.Conversation = c
 	p.reread()
 	return p, nil
 }

@@ -14,8 +14,8 @@ import (
 	udiff "github.com/aymanbagabas/go-udiff"
 
 	"ruleagent/agent"
+	"ruleagent/cmd/internal/config"
 	"ruleagent/cmd/internal/render"
-	"ruleagent/cmd/internal/report"
 	"ruleagent/git"
 	"ruleagent/llm"
 	"ruleagent/rules"
@@ -34,7 +34,7 @@ const (
 
 // reviewer holds one change against the clauses that no check decides.
 type reviewer struct {
-	report.Review
+	render.Review
 	*App
 	named     []rules.Use
 	ran       []rules.Check
@@ -67,7 +67,7 @@ type claims struct {
 
 // Review applies the checks to a range of changes, and has a model judge it by the other clauses: with none given,
 // that of the settings. If the model fails, all else comes with the error.
-func (a *App) Review(ctx context.Context, r agent.Range, m llm.Model, progress func(string)) (*report.Review, error) {
+func (a *App) Review(ctx context.Context, r agent.Range, m llm.Model, progress func(string)) (*render.Review, error) {
 	found, err := a.Check(ctx, r)
 	if err != nil {
 		return nil, err
@@ -81,7 +81,7 @@ func (p *Prompt) review(ctx context.Context, ref string) error {
 	}
 	r, err := p.app.Review(ctx, agent.Range{Base: ref}, p.Agent.Model, p.working)
 	if r != nil {
-		text := p.app.Redact(report.Text(r.Merged(false)) + report.Summary(r.Report) + "\n" + r.Counts())
+		text := p.app.Redact(render.Report(r.Merged(false)) + render.Summary(r.Report) + "\n" + r.Counts())
 		p.ui.Print(text)
 		p.Agent.Tell("The user ran a review.\n" + rules.Escape(text))
 	}
@@ -103,7 +103,7 @@ func (c *Conversation) secondOpinion(ctx context.Context, changes []git.Change) 
 	if r == nil {
 		return "", err
 	}
-	text := c.app.Redact(report.Text(r.Merged(false)))
+	text := c.app.Redact(render.Report(r.Merged(false)))
 	c.Agent.Listen(agent.Event{Type: agent.EventNotice, Text: text + r.Counts()})
 	if err != nil || len(r.Findings) == 0 {
 		return "", err
@@ -112,12 +112,12 @@ func (c *Conversation) secondOpinion(ctx context.Context, changes []git.Change) 
 }
 
 func (a *App) judge(ctx context.Context, found *agent.Report, committing bool, model llm.Model,
-	progress func(string)) (_ *report.Review, failure error) {
-	v := &reviewer{App: a, standings: map[rules.Clause]string{}, Review: report.Review{Report: found,
-		Findings: []report.Finding{}, LeftOut: []rules.Problem{},
+	progress func(string)) (_ *render.Review, failure error) {
+	v := &reviewer{App: a, standings: map[rules.Clause]string{}, Review: render.Review{Report: found,
+		Findings: []render.Finding{}, LeftOut: []rules.Problem{},
 		Coverage: map[string]int{"checked": 0, "judged": 0, "unjudged": 0}}}
-	v.ran = rules.Resolve(found.Sets[0], a.Workspace.Base).Checks()
-	v.ran = slices.DeleteFunc(v.ran, func(c rules.Check) bool { return c.BeforeCommit && !committing })
+	checks := rules.Resolve(found.Sets[0], a.Workspace.Base).Checks()
+	v.ran = slices.DeleteFunc(checks, func(c rules.Check) bool { return c.BeforeCommit && !committing })
 	for _, name := range a.Flags.Named {
 		rule, err := a.Workspace.FindRule(ctx, name)
 		if err != nil {
@@ -151,7 +151,7 @@ func (v *reviewer) groups() (groups []*batch) {
 	hidden := func(file string) bool { return rules.Secret(file) || v.Workspace.Private(file) }
 	for _, c := range v.Changes {
 		b := v.rulesFor(c.Path)
-		before, after := v.Redact(Text(c.Old)), v.Redact(Text(c.New))
+		before, after := v.Redact(config.Text(c.Old)), v.Redact(config.Text(c.New))
 		switch {
 		case !slices.ContainsFunc(b.clauses, asks):
 		case hidden(c.Path) || c.From != "" && hidden(c.From):
@@ -319,10 +319,10 @@ func (v *reviewer) record(b *batch) {
 		v.stand(c, standing, "")
 	}
 	for _, c := range b.answer.Findings {
-		f := report.Finding{Path: path.Clean(c.Path), Line: 1, Quote: strings.TrimSpace(c.Quote),
+		f := render.Finding{Path: path.Clean(c.Path), Line: 1, Quote: strings.TrimSpace(c.Quote),
 			Message: render.OneLine(c.Problem, 1000)}
 		f, ok := b.verify(f, c.Rule)
-		same := func(o report.Finding) bool { return o.Path == f.Path && o.Line == f.Line && o.Rule == f.Rule }
+		same := func(o render.Finding) bool { return o.Path == f.Path && o.Line == f.Line && o.Rule == f.Rule }
 		if !ok {
 			v.Dropped++
 		} else if !slices.ContainsFunc(v.Findings, same) {
@@ -332,7 +332,7 @@ func (v *reviewer) record(b *batch) {
 }
 
 // verify wants a clause and a file of the batch, and any quotation to be in that file's added or removed lines.
-func (b *batch) verify(f report.Finding, place string) (report.Finding, bool) {
+func (b *batch) verify(f render.Finding, place string) (render.Finding, bool) {
 	colon := strings.LastIndex(place, ":")
 	number, _ := strconv.Atoi(place[colon+1:]) // no clause is at line 0
 	at := slices.IndexFunc(b.clauses, func(k rules.Clause) bool { return cites(k, place[:max(colon, 0)], number) })
@@ -350,7 +350,7 @@ func (b *batch) verify(f report.Finding, place string) (report.Finding, bool) {
 }
 
 // find returns the line with this mark on which a finding's quotation starts, white space aside.
-func (b *batch) find(f report.Finding, mark string) diffLine {
+func (b *batch) find(f render.Finding, mark string) diffLine {
 	squeeze := func(text string) string { return strings.Join(strings.Fields(rules.Escape(text)), "") }
 	text, ends := "", []int{}
 	for _, line := range b.lines {

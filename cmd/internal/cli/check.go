@@ -10,7 +10,7 @@ import (
 
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/app"
-	"ruleagent/cmd/internal/report"
+	"ruleagent/cmd/internal/render"
 	"ruleagent/rules"
 )
 
@@ -34,7 +34,7 @@ func addCheck(e *env, parent *cobra.Command) {
 		if err != nil {
 			return err
 		}
-		return showReport(e, format, r, r, report.Summary(r))
+		return showReport(e, format, r, r, render.Summary(r))
 	})
 	noFiles := cmd.Args
 	cmd.Args = func(cmd *cobra.Command, files []string) error {
@@ -49,7 +49,7 @@ func addCheck(e *env, parent *cobra.Command) {
 		if r == nil {
 			return failure
 		}
-		return cmp.Or(failure, showReport(e, format, r, r.Merged(strict), report.Summary(r.Report)+"\n"+r.Counts()))
+		return cmp.Or(failure, showReport(e, format, r, r.Merged(strict), render.Summary(r.Report)+"\n"+r.Counts()))
 	})
 	for _, cmd := range []*cobra.Command{cmd, review} {
 		cmd.Flags().BoolVar(&changes.Staged, "staged", false, "check the index, not the working tree")
@@ -71,16 +71,16 @@ func addCheck(e *env, parent *cobra.Command) {
 }
 
 // showReport returns the error that gives a report's exit status. value is its JSON.
-func showReport(e *env, format string, value any, r *agent.Report, summary string) (err error) {
+func showReport(e *env, format string, value any, r *agent.Report, summary string) error {
 	e.json = e.json || format == "json" || format == "sarif"
+	text := render.Report(r)
 	switch format {
 	case "sarif":
-		err = e.show(report.SARIF(r, version), "")
+		value = render.SARIF(r, version)
 	case "github":
-		err = e.show(value, report.GitHub(r))
-	default:
-		err = e.show(value, report.Text(r))
+		text = render.GitHub(r)
 	}
+	err := e.show(value, text)
 	e.note(summary)
 	switch {
 	case len(r.Violations) > 0:

@@ -22,8 +22,6 @@ import (
 const keysHelp = `Enter sends; Ctrl+J or Alt+Enter adds a line; Ctrl+G opens $EDITOR.
 Tab completes; Shift+Tab switches mode; Esc stops the turn; Ctrl+D quits.`
 
-const maxInput = 8 << 20
-
 // conversation makes a command that talks to the model, starting in a mode.
 func (e *env) conversation(use, mode, short string) *cobra.Command {
 	o := app.Options{Mode: mode, Clean: term.Clean, Keys: keysHelp}
@@ -31,7 +29,7 @@ func (e *env) conversation(use, mode, short string) *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		err := converse(cmd.Context(), e, o, strings.TrimSpace(strings.Join(args, " ")))
 		if err != nil && e.json && !errors.As(err, new(app.Shown)) {
-			writeEvent(e.out, agent.Event{Type: agent.EventError, Text: e.Redact(err.Error())})
+			e.writeEvent(agent.Event{Type: agent.EventError, Text: e.Redact(err.Error())})
 		}
 		return err
 	}
@@ -48,6 +46,7 @@ func (e *env) conversation(use, mode, short string) *cobra.Command {
 	return cmd
 }
 
+// converse runs a single turn, unless there is no prompt and a terminal to ask for one.
 func converse(ctx context.Context, e *env, o app.Options, text string) error {
 	if err := e.open(ctx); err != nil {
 		return err
@@ -65,17 +64,11 @@ func converse(ctx context.Context, e *env, o app.Options, text string) error {
 	if text == "" && term.IsTerminal(e.in) && !e.json {
 		return interact(e, o)
 	}
-	return once(ctx, e, o, text)
-}
-
-// once runs a single turn.
-func once(ctx context.Context, e *env, o app.Options, text string) error {
 	printer := term.NewPrinter(e.terminal())
 	defer printer.Close()
 	listen := printer.Emit
 	if e.json {
-		listen = func(event agent.Event) { writeEvent(e.out, event) }
-		o.Terse = true
+		listen, o.Terse = e.writeEvent, true
 	}
 	var ask agent.Asker
 	if printer.CanAsk() {
@@ -98,34 +91,31 @@ func piped(ctx context.Context, e *env) (string, error) {
 	if term.IsTerminal(e.in) {
 		return "", nil
 	}
+	const maxInput = 8 << 20
 	var data []byte
-	done := make(chan error, 1)
+	var err error
+	done := make(chan struct{})
 	go func() {
-		var err error
 		data, err = io.ReadAll(io.LimitReader(e.in, maxInput+1))
-		done <- err
+		close(done)
 	}()
-	slow := time.After(time.Second)
-	for {
-		select {
-		case <-slow:
-			e.note("Waiting for standard input to end. If there is none to give, add </dev/null.")
-		case <-ctx.Done():
-			return "", ctx.Err()
-		case err := <-done:
-			if len(data) > maxInput {
-				return "", fmt.Errorf("standard input is larger than %d MiB; save it in the repository, and name the file",
-					maxInput>>20)
-			}
-			return app.Text(data), err
-		}
+	const hint = "Waiting for standard input to end. If there is none to give, add </dev/null."
+	defer time.AfterFunc(time.Second, func() { e.note(hint) }).Stop()
+	select {
+	case <-ctx.Done():
+		return "", ctx.Err()
+	case <-done:
 	}
+	if len(data) > maxInput {
+		err = errors.New("standard input is larger than 8 MiB; save it in the repository, and name the file")
+	}
+	return config.Text(data), err
 }
 
 // writeEvent is the --json reader of the event stream.
-func writeEvent(out io.Writer, event agent.Event) {
+func (e *env) writeEvent(event agent.Event) {
 	if !event.Progress() {
-		encoder := json.NewEncoder(out)
+		encoder := json.NewEncoder(e.out)
 		encoder.SetEscapeHTML(false)
 		_ = encoder.Encode(event) // out is watched
 	}
@@ -137,39 +127,21 @@ func interact(e *env, o app.Options) error {
 	options := e.terminal()
 	options.History = filepath.Join(config.StateDir(), "history-v1")
 	var prompt *app.Prompt
-	err := term.Interact(ctx, options, func(ui term.UI) (_ term.Session, err error) {
+	err := term.Interact(ctx, options, func(ui app.UI) (_ term.Session, err error) {
 		prompt, err = e.Interact(ctx, o, ui)
-		if err == nil {
-			greet(ui, e.Workspace, prompt.Agent.Conversation())
+		if err != nil {
+			return nil, err
 		}
-		return session{prompt}, err
+		place := strings.TrimSuffix(e.Workspace.Repo.Root+" on "+e.Workspace.Repo.Branch(), " on ")
+		ui.Print("agent in " + place + ". /help lists commands and keys.")
+		if c := prompt.Agent.Conversation(); c.Turns > 0 {
+			ui.Print(fmt.Sprintf("Resumed %q at turn %d.", c.Title, c.Turns+1))
+			ui.Emit(agent.Event{Type: agent.EventText, Text: c.LastAnswer()})
+		}
+		return prompt, nil
 	})
 	if prompt != nil {
 		prompt.Close()
 	}
 	return err
-}
-
-func greet(ui term.UI, w *agent.Workspace, c *agent.Conversation) {
-	greeting := "agent in " + w.Repo.Root
-	if branch := w.Repo.Branch(); branch != "" {
-		greeting += " on " + branch
-	}
-	ui.Print(greeting + ". /help lists commands and keys.")
-	if c.Turns > 0 {
-		ui.Print(fmt.Sprintf("Resumed %q at turn %d.", c.Title, c.Turns+1))
-		ui.Emit(agent.Event{Type: agent.EventText, Text: c.LastAnswer()})
-	}
-}
-
-// session is a prompt in the terminal's types.
-type session struct{ *app.Prompt }
-
-func (s session) Status() term.Status { return term.Status(s.Prompt.Status()) }
-
-func (s session) Complete(word string) (found []term.Suggestion) {
-	for _, suggestion := range s.Prompt.Complete(word) {
-		found = append(found, term.Suggestion(suggestion))
-	}
-	return found
 }

@@ -103,12 +103,9 @@ func Load(flags Flags, root string) (*Config, error) {
 
 // checkFormats warns of the first name in a setting that is no format of rules.
 func (c *Config) checkFormats(key string, names []string) {
-	for _, name := range names {
-		if !slices.Contains(rules.Formats(), name) {
-			c.Warnings = append(c.Warnings, fmt.Sprintf("%s: %q is not a format, and is ignored; use %s",
-				c.settings[key].Source, name, strings.Join(rules.Formats(), ", ")))
-			return
-		}
+	if i := slices.IndexFunc(names, func(name string) bool { return !slices.Contains(rules.Formats(), name) }); i >= 0 {
+		c.Warnings = append(c.Warnings, fmt.Sprintf("%s: %q is not a format, and is ignored; use %s",
+			c.settings[key].Source, names[i], strings.Join(rules.Formats(), ", ")))
 	}
 }
 

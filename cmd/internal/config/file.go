@@ -70,10 +70,15 @@ type MCPServer struct {
 	Timeout  int               `toml:"timeout"`   // seconds
 }
 
+// Text reads UTF-8, or the UTF-16 that Windows tools save.
+func Text(data []byte) string {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data) // bad bytes are replaced
+	return strings.ToValidUTF8(strings.ReplaceAll(string(text), "\r\n", "\n"), "\uFFFD")
+}
+
 func readText(path string) (string, error) {
 	data, err := os.ReadFile(path)
-	data, _, _ = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data) // bad bytes are replaced
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), err
+	return strings.ReplaceAll(Text(data), "\r", "\n"), err
 }
 
 // ReadUntrusted returns the text of a file that a stranger may have written, or nothing if there is no such file.

@@ -30,8 +30,7 @@ type Template struct {
 }
 
 // All returns the templates by kind (user, project, rule, plan), then by name.
-func All() []Template {
-	var all []Template
+func All() (all []Template) {
 	for _, kind := range []string{"user", "project", "rule", "plan"} {
 		files, _ := fs.Glob(embedded, kind+"/*.md") // the pattern is valid, and embedded files always read
 		for _, file := range files {

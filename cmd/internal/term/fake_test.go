@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"ruleagent/agent"
+	"ruleagent/cmd/internal/app"
 	"ruleagent/rules"
 )
 
@@ -22,7 +23,7 @@ func TestMain(m *testing.M) {
 	case "":
 		os.Exit(m.Run())
 	case "interact", "broken":
-		err := Interact(context.Background(), o, func(ui UI) (Session, error) {
+		err := Interact(context.Background(), o, func(ui app.UI) (Session, error) {
 			ui.Print("Welcome")
 			if script == "broken" {
 				return nil, errors.New("no model")
@@ -39,7 +40,7 @@ func TestMain(m *testing.M) {
 }
 
 type fake struct {
-	ui   UI
+	ui   app.UI
 	plan atomic.Bool
 }
 
@@ -48,16 +49,17 @@ func (f *fake) NextMode() {
 	f.say(agent.EventRules, "plan rules changed")
 }
 
-func (f *fake) Status() Status {
-	s := Status{Mode: "agent", Model: "test-model", Rules: 3, Tokens: 1200, Window: 10000}
+func (f *fake) Status() app.Status {
+	s := app.Status{Mode: "agent", Model: "test-model", Rules: 3, Tokens: 1200, Window: 10000}
 	if f.plan.Load() {
 		s.Mode = "plan"
 	}
 	return s
 }
 
-func (f *fake) Complete(word string) (found []Suggestion) {
-	for _, s := range []Suggestion{{"/rules", "list the rules"}, {"/run", "run it"}, {"@main.go", ""}} {
+func (f *fake) Complete(word string) (found []app.Suggestion) {
+	for _, s := range []app.Suggestion{
+		{Text: "/rules", Hint: "list the rules"}, {Text: "/run", Hint: "run it"}, {Text: "@main.go"}} {
 		if strings.HasPrefix(s.Text, word) {
 			found = append(found, s)
 		}

@@ -13,6 +13,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"ruleagent/agent"
+	"ruleagent/cmd/internal/app"
 )
 
 const (
@@ -23,7 +24,7 @@ const (
 
 // Interact runs a conversation until the user quits. In must be a terminal. Start may use the UI, questions included.
 // It handles SIGINT, SIGTERM and SIGHUP itself; when one of them, or ctx, ends it, it returns a context error.
-func Interact(ctx context.Context, o Options, start func(UI) (Session, error)) error {
+func Interact(ctx context.Context, o Options, start func(app.UI) (Session, error)) error {
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	if !isScreen(o.Out) {
@@ -62,7 +63,7 @@ type model struct {
 	ctx     context.Context
 	o       Options
 	session Session
-	status  Status
+	status  app.Status
 	cmds    []tea.Cmd // to start once the current message is handled
 
 	live     []string // the lines of the reply that are still changing

@@ -9,6 +9,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"ruleagent/agent"
+	"ruleagent/cmd/internal/app"
 )
 
 // field returns the input that has the keyboard.
@@ -103,7 +104,7 @@ func (m *model) recall(back int) {
 // menu holds the completions of a word.
 type menu struct {
 	word     string
-	items    []Suggestion
+	items    []app.Suggestion
 	selected int
 	moved    bool // the user has chosen an item, so Enter takes it
 	wanted   bool // Tab came before the items did

@@ -17,6 +17,7 @@ import (
 	xterm "golang.org/x/term"
 
 	"ruleagent/agent"
+	"ruleagent/cmd/internal/app"
 )
 
 // Printer is the UI for a single turn. The answer goes to Out, and all else to Err.
@@ -226,7 +227,7 @@ func (p *Printer) drain(ctx context.Context) (typed string, err error) {
 }
 
 // interactPlainly is the prompt where the cursor cannot be moved: a line is a message, unless it ends in a backslash.
-func interactPlainly(ctx context.Context, o Options, start func(UI) (Session, error)) error {
+func interactPlainly(ctx context.Context, o Options, start func(app.UI) (Session, error)) error {
 	p := NewPrinter(o)
 	session, err := start(p)
 	p.Close()

@@ -14,27 +14,8 @@ import (
 	xterm "golang.org/x/term"
 
 	"ruleagent/agent"
+	"ruleagent/cmd/internal/app"
 )
-
-// UI is where a session sends what it has to say. Its methods may be called from any goroutine.
-type UI interface {
-	Emit(agent.Event)
-	// Ask shows the exact command or diff. Keys typed before the question appeared never answer it.
-	Ask(context.Context, agent.Question) agent.Answer
-	// Print shows plain text, wrapped and cleaned.
-	Print(text string)
-	// PrintDiff shows the whole of a unified diff.
-	PrintDiff(diff string)
-}
-
-// Status is what the status line shows.
-type Status struct {
-	Mode, Model           string
-	Rules, Tokens, Window int // Window is 0 when unknown
-}
-
-// Suggestion is one entry of the completion menu. Text replaces the whole word, its / or @ included.
-type Suggestion struct{ Text, Hint string }
 
 // Session is the conversation behind the prompt.
 type Session interface {
@@ -42,10 +23,10 @@ type Session interface {
 	// they have been emitted already.
 	Submit(ctx context.Context, line string) error
 	// Status is called at any time. It must be quick, and must not use the UI.
-	Status() Status
+	Status() app.Status
 	// Complete is given the word before the cursor, which starts with / or @. It may be slow, and may be called
 	// during Submit.
-	Complete(word string) []Suggestion
+	Complete(word string) []app.Suggestion
 	// NextMode is called only while idle.
 	NextMode()
 }

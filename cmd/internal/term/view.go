@@ -9,6 +9,8 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/ansi"
+
+	"ruleagent/cmd/internal/app"
 )
 
 const menuLines = 6
@@ -97,7 +99,7 @@ func (m *model) below() []string {
 // statusLine gives up the model's name first when the screen is narrow.
 func (m *model) statusLine() string {
 	s := m.status
-	if s == (Status{}) {
+	if s == (app.Status{}) {
 		return ""
 	}
 	mode, rest := "  "+cyan.on(oneLine(s.Mode)), " · "+count(s.Rules, "rule")

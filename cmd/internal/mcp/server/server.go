@@ -12,7 +12,6 @@ import (
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/app"
 	"ruleagent/cmd/internal/render"
-	"ruleagent/cmd/internal/report"
 	"ruleagent/cmd/internal/term"
 )
 
@@ -91,5 +90,5 @@ func check(ctx context.Context, a *app.App, in arguments) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return report.Text(r) + report.Summary(r), nil
+	return render.Report(r) + render.Summary(r), nil
 }

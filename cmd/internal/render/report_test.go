@@ -1,4 +1,4 @@
-package report_test
+package render_test
 
 import (
 	"encoding/json"
@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"ruleagent/agent"
-	"ruleagent/cmd/internal/report"
+	"ruleagent/cmd/internal/render"
 	"ruleagent/rules"
 	"ruleagent/rules/check"
 )
@@ -29,21 +29,21 @@ func wantAll(t *testing.T, text string, parts ...string) {
 }
 
 func TestTextNamesEveryFindingAndWhatIsLifted(t *testing.T) {
-	wantAll(t, report.Text(sample()), "a, 1%.go:7", "needed", "AGENTS.md:4: not run: not trusted")
-	wantAll(t, report.Summary(sample()), "b.md: disabled\nfiles: 2, checks: 1, violations: 1, waived: 1, not run: 1")
+	wantAll(t, render.Report(sample()), "a, 1%.go:7", "needed", "AGENTS.md:4: not run: not trusted")
+	wantAll(t, render.Summary(sample()), "b.md: disabled\nfiles: 2, checks: 1, violations: 1, waived: 1, not run: 1")
 }
 
 func TestAFindingCannotForgeAWorkflowCommand(t *testing.T) {
 	const want = "::error file=a%2C 1%25.go,line=7::found%0A::error::forged%0AAGENTS.md:3: No loose ends.\n" +
 		"::notice file=b.go,line=0::needed%0AAGENTS.md:3: No loose ends.\n" +
 		"::warning file=AGENTS.md,line=4::not trusted\n"
-	if got := report.GitHub(sample()); got != want {
+	if got := render.GitHub(sample()); got != want {
 		t.Error(got)
 	}
 }
 
 func TestSARIFDescribesARuleOnceAndSuppressesOnlyWaivers(t *testing.T) {
-	data, err := json.Marshal(report.SARIF(sample(), "1.2.3"))
+	data, err := json.Marshal(render.SARIF(sample(), "1.2.3"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -55,7 +55,7 @@ func TestSARIFKeepsARulesIdWhenItMoves(t *testing.T) {
 	id := func(line int, text string) string {
 		r := sample()
 		r.Waivers, r.Violations[0].Rule.Line, r.Violations[0].Rule.Text = nil, line, text
-		data, _ := json.Marshal(report.SARIF(r, "1"))
+		data, _ := json.Marshal(render.SARIF(r, "1"))
 		_, rest, _ := strings.Cut(string(data), `"ruleId":"`)
 		return rest[:strings.Index(rest, `"`)]
 	}
@@ -66,10 +66,10 @@ func TestSARIFKeepsARulesIdWhenItMoves(t *testing.T) {
 
 func TestWarningsShowInEveryFormatAndAreNoErrors(t *testing.T) {
 	r := &agent.Report{Warnings: sample().Violations}
-	wantAll(t, report.Text(r), "a, 1%.go:7: warning: found")
-	wantAll(t, report.Summary(r), "violations: 0", "warnings: 1")
-	wantAll(t, report.GitHub(r), "::warning file=a%2C 1%25.go,line=7::found")
-	sarif, _ := json.Marshal(report.SARIF(r, "1"))
+	wantAll(t, render.Report(r), "a, 1%.go:7: warning: found")
+	wantAll(t, render.Summary(r), "violations: 0", "warnings: 1")
+	wantAll(t, render.GitHub(r), "::warning file=a%2C 1%25.go,line=7::found")
+	sarif, _ := json.Marshal(render.SARIF(r, "1"))
 	wantAll(t, string(sarif), `"level"`, `"level":"warning"`, `"executionSuccessful":true`)
 	plain, _ := json.Marshal(r)
 	wantAll(t, string(plain), `"warnings":[{"path":"a, 1%.go"`)
