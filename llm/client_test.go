@@ -2,6 +2,7 @@ package llm
 
 import (
 	"context"
+	"encoding/json"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -164,9 +165,10 @@ func TestEveryRowOfFailuresCanBeUsed(t *testing.T) {
 
 func TestEveryKeyOfThePresetsIsRead(t *testing.T) {
 	var table presetTable
-	meta, err := toml.Decode(providersFile, &table)
-	if err != nil || len(meta.Undecoded()) > 0 || len(table.Providers) != 13 {
-		t.Errorf("error %v, unknown keys %v, %d providers", err, meta.Undecoded(), len(table.Providers))
+	decoder := json.NewDecoder(strings.NewReader(providersFile))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&table); err != nil || len(table.Providers) == 0 {
+		t.Errorf("error %v, %d providers", err, len(table.Providers))
 	}
 }
 

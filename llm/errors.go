@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/BurntSushi/toml"
 	"github.com/tidwall/gjson"
 )
 
@@ -43,7 +44,7 @@ type failureTable struct {
 //go:embed failures.toml
 var failuresFile string
 
-var failures = decoded[failureTable](failuresFile)
+var failures = decoded[failureTable](failuresFile, toml.Unmarshal)
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 

@@ -2,15 +2,13 @@ package llm
 
 import (
 	"cmp"
-	_ "embed" // for providers.toml
+	_ "embed" // for providers.json
 	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
-
-	"github.com/BurntSushi/toml"
 )
 
 // Provider is a preset for one kind of server.
@@ -27,21 +25,22 @@ const (
 	llamaCpp = "llama.cpp"
 )
 
+// presetTable is read at every start, so it is JSON, which parses much faster than TOML.
 type presetTable struct {
 	Providers []Provider
-	Presumed  map[quirk][]string
-	Larger    map[string]string
-	Endings   map[string]*failure
+	Presumed  map[quirk][]string  // beginnings of "provider/model"; the rest is learned: see failures.toml
+	Larger    map[string]string   // how to get a larger window
+	Endings   map[string]*failure // the finish reasons with which a reply is no answer
 }
 
-//go:embed providers.toml
+//go:embed providers.json
 var providersFile string
-var presets = decoded[presetTable](providersFile)
+var presets = decoded[presetTable](providersFile, json.Unmarshal)
 
 // decoded parses an embedded table on first use. The tests read each one.
-func decoded[T any](text string) func() T {
+func decoded[T any](text string, unmarshal func([]byte, any) error) func() T {
 	return sync.OnceValue(func() (table T) {
-		_, _ = toml.Decode(text, &table)
+		_ = unmarshal([]byte(text), &table)
 		return table
 	})
 }
