@@ -87,7 +87,7 @@ func (g *gate) write(ctx context.Context, p *passage) (err error) {
 
 // changing logs that files are about to change, so that a turn that is killed still gets judged.
 func (g *gate) changing() error {
-	if g.log.Unsettled > 0 || !g.options.Mode.works() {
+	if g.log.Unsettled > 0 || !g.options.Mode.works() || g.tools == nil { // with no tools, it serves /commit and no turn
 		return nil
 	}
 	return g.save(journal.Record{Changing: true})

@@ -3,21 +3,14 @@ package agent
 import (
 	"cmp"
 	"context"
-	_ "embed"
-	"errors"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 
-	"github.com/google/jsonschema-go/jsonschema"
-
-	"ruleagent/agent/internal/journal"
 	"ruleagent/agent/internal/text"
 	"ruleagent/agent/internal/workspace"
-	"ruleagent/llm"
 	"ruleagent/rules"
 )
 
@@ -146,91 +139,4 @@ func pathsIn(w *workspace.Workspace, prose string) (uses []rules.Use) {
 		}
 	}
 	return uses
-}
-
-//go:embed router.txt
-var routerInstructions string
-
-type routerAnswer struct {
-	Rules []struct {
-		Name   string `json:"name"`
-		Reason string `json:"reason"`
-	} `json:"rules"`
-}
-
-// route asks a model which candidates a message needs, and returns them as a record's Uses. If it fails, every
-// candidate is in the Fallback: a rule is never lost silently.
-func route(ctx context.Context, s *session, candidates []*rules.Rule, message string) journal.Record {
-	if len(candidates) == 0 {
-		return journal.Record{}
-	}
-	s.out.working("choosing rules")
-	question := recent(s.log.Messages) + `Message: "` + text.Clip(s.options.redact(message), 4000) +
-		"\"\nWhich rules cover this work?"
-	chosen, usage, err := askRouter(ctx, cmp.Or(s.options.Router, s.options.Model), candidates, question)
-	r := journal.Record{Uses: chosen, Usage: journal.UsageOf(usage)}
-	r.Usage.Router = usage.Input + usage.Output
-	if err != nil {
-		reason := "loaded for this turn because the router failed: " + text.Title(s.options.redact(err.Error()))
-		for _, rule := range candidates {
-			r.Fallback = append(r.Fallback, rules.Use{Kind: rules.Chosen, Target: rule.Path, Reason: reason})
-		}
-	}
-	return r
-}
-
-// askRouter shows the router names and descriptions, never bodies.
-func askRouter(ctx context.Context, router llm.Model, candidates []*rules.Rule, question string) ([]rules.Use, llm.Usage, error) {
-	timeout := 30 * time.Second
-	if router.Window(ctx) > 0 { // a model that reports its window is a local one, and may be slow while it works
-		timeout = 10 * time.Minute
-	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	paths := map[string]string{}
-	var names []any
-	var list strings.Builder
-	for _, r := range candidates {
-		name := r.Name
-		if paths[name] != "" {
-			name = r.Path
-		}
-		paths[name] = r.Path
-		names = append(names, name)
-		fmt.Fprintf(&list, "- %s: %s\n", name, text.Clip(text.OneLine(r.Description), 1000))
-	}
-	system := fmt.Sprintf(strings.TrimSpace(routerInstructions), list.String())
-	answer, usage, err := llm.Ask[routerAnswer](ctx, router, aside(system, question), func(schema *jsonschema.Schema) {
-		schema.Properties["rules"].MaxItems = new(len(names))
-		schema.Properties["rules"].Items.Properties["name"].Enum = names
-	})
-	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return nil, usage, errors.New("it timed out")
-	} else if err != nil {
-		return nil, usage, err
-	}
-	var chosen []rules.Use
-	for _, pick := range answer.Rules {
-		if path := paths[strings.TrimSpace(pick.Name)]; path != "" {
-			reason := strings.TrimSuffix("the router chose it: "+text.Title(pick.Reason), ": ")
-			chosen = append(chosen, rules.Use{Kind: rules.Chosen, Target: path, Reason: reason})
-		}
-	}
-	if len(chosen) == 0 && len(answer.Rules) > 0 {
-		return nil, usage, errors.New("it named no rule that it was offered")
-	}
-	return chosen, usage, nil
-}
-
-// recent returns the last exchange, without which "do the same there" cannot be routed.
-func recent(messages []llm.Message) (said string) {
-	for _, role := range []string{"user", "assistant"} {
-		for _, m := range slices.Backward(messages) {
-			if m.Role == role && m.Content != "" {
-				said += fmt.Sprintf("Earlier, the %s said: %s\n", role, text.Clip(text.OneLine(m.Content), 400))
-				break
-			}
-		}
-	}
-	return said
 }

@@ -3,13 +3,10 @@ package agent
 import (
 	"context"
 
-	"ruleagent/agent/internal/astgrep"
-	"ruleagent/agent/internal/guard"
 	"ruleagent/agent/internal/ledger"
 	"ruleagent/agent/internal/workspace"
 	"ruleagent/git"
 	"ruleagent/rules"
-	"ruleagent/rules/check"
 )
 
 // Workspace is a repository with its rules, and what the user has stored about it. Its fields are Repo, Loader, and
@@ -102,40 +99,3 @@ func (w *Workspace) Undo() (*Undo, error) {
 
 // Apply restores the files and forgets the turn, so that the next Undo is of the one before.
 func (u *Undo) Apply() error { return (*ledger.Undo)(u).Apply() }
-
-// Guard holds changes against the rules' checks, whoever made them. It needs no model and no conversation, and is the
-// same guard that judges the agent's own work.
-type Guard struct{ w *Workspace }
-
-// NewGuard returns the guard of a workspace.
-func NewGuard(w *Workspace) *Guard { return &Guard{w} }
-
-// Range says what to compare. With nothing set, it is the working tree against HEAD.
-type Range = guard.Range
-
-// Report is what the checks found.
-type Report = guard.Report
-
-// Check applies the checks to a range of changes. Those of both states apply, so that a change cannot pass by
-// deleting the check that it breaks.
-func (g *Guard) Check(ctx context.Context, r Range) (*Report, error) {
-	return (&guard.Guard{Workspace: g.w.inner(), Trust: r.Trust}).Audit(ctx, r)
-}
-
-// Trial is what a proposed check would do.
-type Trial = guard.Trial
-
-// Try tests a proposed check on an example that must pass and one that must fail, with the code that enforces it.
-// Getting either wrong is an error.
-func (g *Guard) Try(ctx context.Context, c rules.Check, pass, fail string) (Trial, error) {
-	return (&guard.Guard{Workspace: g.w.inner()}).Try(ctx, c, pass, fail)
-}
-
-// RunCheck runs a run check's command, unconfined, and returns a violation if it fails.
-// The caller has made sure that it is trusted.
-func (w *Workspace) RunCheck(ctx context.Context, c rules.Check) (*check.Violation, error) {
-	return guard.Run(ctx, w.inner(), c, nil)
-}
-
-// ProbeSyntax returns the version of ast-grep, which checks that know syntax need, or how to get it.
-func ProbeSyntax() (version string, err error) { return astgrep.Find() }

@@ -106,6 +106,7 @@ func TestEverySkillAndCommandThatIsListedStarts(t *testing.T) {
 	w := newWorld(t, all)
 	listed := w.run(0, "skills").out
 	w.lacks(listed, "examples", "README")
+	w.lacks(w.run(0, "rules", "lint").out, "warning")
 	for name := range starts {
 		w.has(listed, name+" ")
 		w.will().run(0, "chat", name+" the args")

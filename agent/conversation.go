@@ -1,0 +1,97 @@
+package agent
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"ruleagent/agent/internal/guard"
+	"ruleagent/agent/internal/journal"
+	"ruleagent/rules"
+)
+
+// Conversation is what a log says.
+type Conversation struct {
+	ID       string    `json:"id"`
+	Title    string    `json:"title"` // its first prompt
+	Updated  time.Time `json:"updated"`
+	Mode     string    `json:"mode"` // of the last turn
+	Turns    int       `json:"turns"`
+	Usage    Usage     `json:"usage"`
+	Events   []Event   `json:"events,omitempty"` // what was shown, with each prompt as an EventPrompt; read from a log only
+	Outcomes []Outcome `json:"-"`                // of the last turn
+	Plan     string    `json:"-"`                // the last answer in Plan mode
+	Answered bool      `json:"-"`                // a reply shows that the rules of LastSent reached the model
+
+	log journal.Conversation
+}
+
+// Outcome is what became of a check in a turn.
+type Outcome guard.Outcome
+
+func (o Outcome) String() string { return guard.Outcome(o).String() }
+
+// Cost is how often a rule was sent.
+type Cost struct {
+	Requests int            `json:"requests"`
+	Chars    int            `json:"chars"`
+	Reasons  map[string]int `json:"reasons"` // requests by reason
+}
+
+func summarise(log *journal.Conversation) *Conversation {
+	c := &Conversation{}
+	for _, e := range log.Events {
+		c.Events = append(c.Events, Event{Type: EventType(e.Type), Text: e.Text, Tool: e.Tool, Status: e.Status, Path: e.Path})
+	}
+	c.update(log)
+	return c
+}
+
+// update brings all but the events in line with the log.
+func (c *Conversation) update(log *journal.Conversation) {
+	*c = Conversation{ID: log.ID, Title: log.Title, Updated: log.Updated, Mode: log.Mode, Turns: log.Turns,
+		Usage: Usage(log.Usage), Events: c.Events, Plan: log.Plan, Answered: log.Answered, log: *log}
+	for _, o := range log.Outcomes {
+		c.Outcomes = append(c.Outcomes, Outcome(o))
+	}
+}
+
+// AddCosts adds what the conversation's answered requests held to costs, by each rule's path.
+func (c *Conversation) AddCosts(costs map[string]*Cost) {
+	for _, s := range slices.Concat(c.log.Requests...) {
+		if !s.InForce() {
+			continue
+		}
+		costs[s.Path] = cmp.Or(costs[s.Path], &Cost{Reasons: map[string]int{}})
+		costs[s.Path].Requests++
+		costs[s.Path].Chars += s.SentChars
+		costs[s.Path].Reasons[s.Reason]++
+	}
+}
+
+// LastAnswer returns the model's last words, if it has had the last word.
+func (c *Conversation) LastAnswer() string {
+	if n := c.log.LastReply; n > 0 && n == len(c.log.Messages) {
+		return c.log.Messages[n-1].Content
+	}
+	return ""
+}
+
+// LastSent returns the rules of the last request, with the text that they had then. It is nil if there was none.
+func (c *Conversation) LastSent() *rules.Resolution { return c.log.LastSent() }
+
+func (w *Workspace) logs() string { return filepath.Join(w.inner().State(), "sessions") }
+
+// Sessions returns the ids of the repository's conversations, the latest first.
+func (w *Workspace) Sessions() []string { return journal.List(w.logs()) }
+
+// Session reads a conversation by its id, or a unique start or end of that. An empty id is the latest.
+func (w *Workspace) Session(id string) (*Conversation, error) {
+	id, err := journal.Find(w.logs(), id)
+	if err != nil {
+		return nil, err
+	}
+	log, err := journal.Read(w.logs(), id)
+	return summarise(log), err
+}

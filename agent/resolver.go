@@ -1,0 +1,79 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"ruleagent/agent/internal/journal"
+	"ruleagent/agent/internal/workspace"
+	"ruleagent/llm"
+	"ruleagent/rules"
+)
+
+// resolver gives a conversation its rules.
+type resolver struct {
+	options *Options
+	w       *workspace.Workspace
+	log     *journal.Conversation
+
+	folders []string // those known to hold rules, beyond those that were used
+	scanned bool     // folders covers the whole repository
+	window  int      // the model's, in tokens; 0 when unknown
+	shrunk  int      // a budget for rules that a server has shown to be needed
+}
+
+// discover looks through the whole repository for rules, once. Commands need that, since they can reach any folder.
+func (r *resolver) discover(ctx context.Context) error {
+	if r.scanned {
+		return nil
+	}
+	set, _, err := r.w.LoadAll(ctx)
+	for _, rule := range set.Rules {
+		r.folders = append(r.folders, rule.Dir)
+	}
+	r.scanned = err == nil
+	return err
+}
+
+// view reads the rule files anew and resolves them, as if the pending uses were part of the next message.
+func (r *resolver) view(pending ...rules.Use) workspace.View {
+	return r.resolve(slices.Concat(r.log.Uses, r.log.Fallback, r.log.Placed(pending)))
+}
+
+// opening is view for a turn that is about to begin, and so drops what held for the last one only.
+func (r *resolver) opening(pending ...rules.Use) workspace.View {
+	return r.resolve(slices.Concat(r.log.Uses, r.log.Placed(pending)))
+}
+
+func (r *resolver) resolve(uses []rules.Use) workspace.View {
+	slices.SortStableFunc(uses, func(a, b rules.Use) int { return a.At - b.At })
+	for i, u := range uses {
+		uses[i].Current = u.At > r.log.LastReply || u.At == r.log.TurnAt
+	}
+	s := r.w.Base
+	s.Mode, s.Uses = r.options.Mode.Name, uses
+	s.Budget = cmp.Or(s.Budget, rules.DefaultBudget)
+	s.Budget = min(s.Budget, cmp.Or(r.shrunk, s.Budget))
+	view := r.w.Resolve(s, r.folders...)
+
+	// Rules may take half of what the window has left after the instructions and tools.
+	room := max(r.window-journal.Overhead, 200) / 2
+	if r.window == 0 || view.Used <= room || ruleTokens(view.Resolution) <= room {
+		return view
+	}
+	s.Budget = max(1, view.Used*room/ruleTokens(view.Resolution))
+	return r.w.Resolve(s, r.folders...)
+}
+
+func ruleTokens(res *rules.Resolution) (tokens int) {
+	for _, text := range res.Prompt() {
+		tokens += llm.Tokens(text)
+	}
+	return tokens
+}
+
+const maxResult = 40_000
+
+// resultLimit is the most bytes that one result may take: about a quarter of a small window.
+func (r *resolver) resultLimit() int { return min(max(cmp.Or(r.window, maxResult), 2000), maxResult) }
