@@ -11,6 +11,8 @@ import (
 type claim struct {
 	about, answer string
 	scope         phrases // its other words, which may limit it in ways that are not understood
+	clause        Clause
+	rule          *Rule
 }
 
 var (
@@ -19,7 +21,7 @@ var (
 	number = lazy(`\b\d+\b`)
 )
 
-func claims(c Clause) (found []claim) {
+func claims(c Clause, r *Rule) (found []claim) {
 	v, prose, heading := words(), c.Prose(), stems(c.Heading)
 	if c.Kind != Prose || strings.HasPrefix(prose, "|") || strings.HasSuffix(prose, ":") || v.Negations.in(heading) {
 		return nil
@@ -36,14 +38,14 @@ func claims(c Clause) (found []claim) {
 		if choice.Cues.in(text + heading) {
 			about = fmt.Sprint(i, phrases{})
 		}
-		found = append(found, claim{about, picked[0][0], slices.Concat(rest, subjects)})
+		found = append(found, claim{about, picked[0][0], slices.Concat(rest, subjects), c, r})
 	}
 	// Any clause's own words are a question too, to which it answers with a limit, a yes or a no.
 	rest, numbers := termsBesides(text, v.Limits), number().FindAllString(text, 2)
 	if len(numbers) == 1 && len(rest) > 1 && v.Limits.in(text) {
-		found = append(found, claim{fmt.Sprint("how many", rest), numbers[0], subjects})
+		found = append(found, claim{fmt.Sprint("how many", rest), numbers[0], subjects, c, r})
 	} else if len(numbers) == 0 && len(rest) > 0 && strings.Count(text, " ") > 2 {
-		found = append(found, claim{fmt.Sprint(rest), fmt.Sprint(v.Negations.in(text)), subjects})
+		found = append(found, claim{fmt.Sprint(rest), fmt.Sprint(v.Negations.in(text)), subjects, c, r})
 	}
 	return found
 }
@@ -60,7 +62,8 @@ func (a claim) contradicts(b claim) bool {
 	within := func(a, b phrases) bool {
 		return !slices.ContainsFunc(a, func(term string) bool { return !slices.Contains(b, term) })
 	}
-	return a.about == b.about && a.answer != b.answer && (within(a.scope, b.scope) || within(b.scope, a.scope))
+	differ := a.about == b.about && a.answer != b.answer
+	return differ && compete(a.rule, b.rule) && (within(a.scope, b.scope) || within(b.scope, a.scope))
 }
 
 // Conflict is a pair of clauses that plainly contradict each other.
@@ -69,29 +72,21 @@ type Conflict struct {
 }
 
 // Conflicts finds plain contradictions among the rules that could be sent together.
-func (res *Resolution) Conflicts() []Conflict {
-	type said struct {
-		claim
-		clause Clause
-		rule   *Rule
-	}
-	var found []Conflict
-	earlier := map[string][]said{}
-	seen := map[[32]byte]bool{}
+func (res *Resolution) Conflicts() (found []Conflict) {
+	earlier, seen := map[string][]claim{}, map[[32]byte]bool{}
 	for _, e := range res.Entries {
 		if e.Status == Disabled || e.Status == Broken || seen[e.digest] || e.imported && !markdown(e.Path) {
 			continue
 		}
 		seen[e.digest] = true
 		for _, c := range e.Clauses {
-			for _, mine := range claims(c) {
+			for _, mine := range claims(c, e.Rule) {
 				others := earlier[mine.about]
-				opposes := func(s said) bool { return s.contradicts(mine) && compete(s.rule, e.Rule) }
-				if i := slices.IndexFunc(others, opposes); i >= 0 {
+				if i := slices.IndexFunc(others, mine.contradicts); i >= 0 {
 					found = append(found, Conflict{others[i].clause, c})
 				}
 				if len(others) < 100 {
-					earlier[mine.about] = append(others, said{mine, c, e.Rule})
+					earlier[mine.about] = append(others, mine)
 				}
 			}
 		}

@@ -33,6 +33,7 @@ const (
 	maxOffers      = 200  // these three bound a prompt
 	maxCutNotes    = 50
 	maxDescription = 400
+	maxFindings    = 5 // in an Explanation
 )
 
 // Trigger says when a rule is sent.

@@ -9,10 +9,7 @@ import (
 	"strings"
 )
 
-const (
-	maxFindings = 5
-	k1, k2      = 1.2, 0.3 // BM25's: how fast repeats count less, and how much a clause's length counts against it
-)
+const k1, k2 = 1.2, 0.3 // BM25's: how fast repeats count less, and how much a clause's length counts against it
 
 // Explanation answers "which rule governs this topic?".
 type Explanation struct {
@@ -85,9 +82,7 @@ func (res *Resolution) Why(topic string) Explanation {
 	})
 	for _, m := range all[:min(len(all), maxFindings)] {
 		if m == lead || lead.outranks(m) || m.score >= best.score/2 {
-			f := m.finding(all, strong && (m == lead || fits(m)))
-			f.lower = lead.above(m) && f.Match == "strong"
-			x.Findings = append(x.Findings, f)
+			x.Findings = append(x.Findings, m.finding(all, lead, strong && (m == lead || fits(m))))
 		}
 	}
 	return x
@@ -170,17 +165,16 @@ func (m *match) above(other *match) bool {
 }
 
 func (m *match) outranks(other *match) bool {
-	opposed := func(c claim) bool { return slices.ContainsFunc(claims(other.Clause), c.contradicts) }
-	return m.sent && other.sent && m.rank < other.rank && compete(m.entry.Rule, other.entry.Rule) &&
-		slices.ContainsFunc(claims(m.Clause), opposed)
+	opposed := func(c claim) bool { return slices.ContainsFunc(claims(other.Clause, other.entry.Rule), c.contradicts) }
+	return m.sent && other.sent && m.rank < other.rank && slices.ContainsFunc(claims(m.Clause, m.entry.Rule), opposed)
 }
 
-func (m *match) finding(all []*match, strong bool) Finding {
+func (m *match) finding(all []*match, lead *match, strong bool) Finding {
 	f := Finding{Path: m.Path, Line: m.Line, EndLine: m.EndLine, Text: m.prose, Parent: m.parent, Match: "weak",
 		Status: m.entry.Status, Reason: m.entry.Reason, Outranks: []Place{}}
 	f.Checks = slices.DeleteFunc(append([]Check{}, m.entry.Checks...), func(c Check) bool { return c.Line != m.Line })
 	if strong {
-		f.Match = "strong"
+		f.Match, f.lower = "strong", lead.above(m)
 	}
 	if !m.sent && m.entry.InForce() {
 		f.Status = Dropped

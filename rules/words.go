@@ -133,7 +133,7 @@ func otherNames(term string) map[string]float64 {
 
 // shorten puts text on one line of at most limit characters.
 func shorten(text string, limit int) string {
-	text = strings.Join(strings.Fields(text), " ")
+	text = oneLine(text)
 	if utf8.RuneCountInString(text) > limit {
 		return string([]rune(text)[:limit-1]) + "…"
 	}

@@ -31,19 +31,18 @@ const (
 // root; with none, patterns are not tested. The budget is judged for the situation that res was resolved in.
 func Run(res *rules.Resolution, files []string) []rules.Problem {
 	l := &linter{found: []rules.Problem{}}
-	var live []*rules.Rule
+	var constraints []*rules.Rule // no skills, imports or empty files
 	for _, e := range res.Entries {
 		if e.Status != rules.Disabled && e.Status != rules.Broken && !e.BuiltIn() {
-			live = append(live, e.Rule)
+			l.deadPatterns(e.Rule, files)
+			l.fileName(e.Rule)
+			if !e.Imported() && !e.Skill() && e.Chars > 0 {
+				constraints = append(constraints, e.Rule)
+			}
 		}
 	}
-	for _, r := range live {
-		l.deadPatterns(r, files)
-		l.readme(r)
-		l.skill(r)
-	}
-	l.duplicateNames(live)
-	l.vague(live)
+	l.duplicateNames(constraints)
+	l.vague(constraints)
 	l.size(res)
 	l.contradictions(res)
 	slices.SortStableFunc(l.found, func(a, b rules.Problem) int { return cmp.Or(cmp.Compare(a.Path, b.Path), a.Line-b.Line) })
@@ -53,9 +52,8 @@ func Run(res *rules.Resolution, files []string) []rules.Problem {
 type linter struct{ found []rules.Problem }
 
 func (l *linter) add(severity rules.Severity, path string, line int, code, format string, args ...any) {
-	l.found = append(l.found, rules.Problem{
-		Path: path, Line: line, Code: code, Severity: severity, Message: fmt.Sprintf(format, args...),
-	})
+	message := fmt.Sprintf(format, args...)
+	l.found = append(l.found, rules.Problem{Path: path, Line: line, Code: code, Severity: severity, Message: message})
 }
 
 // deadPatterns judges a list as a whole, since *.js beside *.ts is foresight, not a mistake.
@@ -64,10 +62,9 @@ func (l *linter) deadPatterns(r *rules.Rule, files []string) {
 	if len(files) == 0 || strings.HasPrefix(r.Path, "~/") || r.Imported() {
 		return
 	}
-	const advice = "no file matches %s, so %s; patterns are relative to %s: mend them, or remove it"
-	base := cmp.Or(r.Dir, "the repository's root")
 	report := func(line int, globs []string, effect string) {
-		l.add(rules.Warning, r.Path, line, "dead-glob", advice, quote(strings.Join(globs, ", ")), effect, base)
+		l.add(rules.Warning, r.Path, line, "dead-glob", "no file matches %s, so %s; patterns are relative to %s: "+
+			"mend them, or remove it", quote(strings.Join(globs, ", ")), effect, cmp.Or(r.Dir, "the repository's root"))
 	}
 	if r.Trigger == rules.FileGlob && !slices.ContainsFunc(files, r.Covers) {
 		report(1, r.Globs, "the rule is not sent")
@@ -80,15 +77,13 @@ func (l *linter) deadPatterns(r *rules.Rule, files []string) {
 	}
 }
 
-func (l *linter) readme(r *rules.Rule) {
+// fileName judges what a file's name says that it is: a README, or a skill.
+func (l *linter) fileName(r *rules.Rule) {
 	named := strings.HasPrefix(strings.ToLower(path.Base(r.Path)), "readme.")
 	if named && r.Trigger == rules.AlwaysOn && !r.Imported() && r.Chars > 0 {
 		l.add(rules.Warning, r.Path, 1, "readme", "this README is sent as a rule in every request; "+
 			"move it out of the folder, or give it the header enabled: false")
 	}
-}
-
-func (l *linter) skill(r *rules.Rule) {
 	if r.Format != "skill" { // a command file follows no specification
 		return
 	}
@@ -106,12 +101,11 @@ func (l *linter) skill(r *rules.Rule) {
 }
 
 // duplicateNames matters only for rules that are asked for by name. A copy of one text is the same rule.
-func (l *linter) duplicateNames(live []*rules.Rule) {
+func (l *linter) duplicateNames(constraints []*rules.Rule) {
 	groups := map[string][]*rules.Rule{}
-	for _, r := range live {
-		if name := strings.ToLower(r.Name); !r.Imported() && !r.Skill() && r.Chars > 0 {
-			groups[name] = append(groups[name], r)
-		}
+	for _, r := range constraints {
+		name := strings.ToLower(r.Name)
+		groups[name] = append(groups[name], r)
 	}
 	askedFor := func(r *rules.Rule) bool { return r.Trigger == rules.Manual || r.Trigger == rules.ModelDecision }
 	for name, group := range groups {
@@ -125,17 +119,11 @@ func (l *linter) duplicateNames(live []*rules.Rule) {
 
 // size reports the budget's cuts or, short of that, the cost of what is in every request.
 func (l *linter) size(res *rules.Resolution) {
-	var total, cut int
-	var largest *rules.Rule
+	total, cut, largest := 0, len(res.Cuts()), &rules.Rule{}
 	for _, e := range res.Entries {
-		if e.Status == rules.Truncated || e.Status == rules.Dropped {
-			cut++
-		} else if e.Status != rules.Active {
-			continue
-		}
-		total += e.Chars
-		if largest == nil || e.Chars > largest.Chars {
-			largest = e.Rule
+		if e.InForce() || e.Status == rules.Dropped {
+			total += e.Chars
+			largest = slices.MaxFunc([]*rules.Rule{largest, e.Rule}, func(a, b *rules.Rule) int { return a.Chars - b.Chars })
 		}
 	}
 	const advice = "this is the largest, with %d: shorten it, or move parts to file_glob or model_decision rules"
@@ -173,26 +161,21 @@ func quote(text string) string {
 //go:embed patterns.yaml
 var patternFile []byte
 
-type patternSet struct {
+var patterns = sync.OnceValue(func() (set struct {
 	Vague []struct {
 		Pattern *regexp.Regexp
 		Advice  string
 	}
-	Explained, Hypothetical, Placeholder, SkillName *regexp.Regexp
 	References                                      []reference
-}
-
-var patterns = sync.OnceValue(func() (set patternSet) {
+	Explained, Hypothetical, Placeholder, SkillName *regexp.Regexp
+}) {
 	_ = yaml.Unmarshal(patternFile, &set) // a fault in this file fails every test
 	return set
 })
 
-func (l *linter) vague(live []*rules.Rule) {
+func (l *linter) vague(constraints []*rules.Rule) {
 	seen := map[string]bool{} // copies of a rule are mended together
-	for _, r := range live {
-		if r.Skill() || r.Imported() {
-			continue
-		}
+	for _, r := range constraints {
 		count := 0
 		for _, c := range r.Clauses {
 			text := strings.ReplaceAll(c.Prose(), "**", "")
