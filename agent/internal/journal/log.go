@@ -67,7 +67,7 @@ func Read(dir, id string) (*Conversation, error) {
 // ReadTurn returns a conversation as a turn left it, with the rules of the request that took it to so many steps.
 func ReadTurn(dir, id string, turn, steps int) (*Conversation, error) {
 	c, taken, over := logOf(dir, id), false, false
-	_, err := store.Scan(c.path, func(r Record) {
+	_, err := store.Scan(c.path, store.Version, func(r Record) {
 		over = over || c.Turns == turn && r.Prompt != ""
 		if taken {
 			r.Sent = nil
@@ -82,7 +82,7 @@ func ReadTurn(dir, id string, turn, steps int) (*Conversation, error) {
 
 // read applies the records of the file, and returns the size of its whole lines.
 func (l *Log) read() (int64, error) {
-	scanned, err := store.Scan(l.path, func(r Record) {
+	scanned, err := store.Scan(l.path, store.Version, func(r Record) {
 		l.apply(r)
 		switch {
 		case r.Prompt != "":

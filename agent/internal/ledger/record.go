@@ -113,7 +113,7 @@ func (l *Ledger) readRecord(file string) (r record, err error) {
 		stepV1
 	}
 	var renames []entry // version 1 may name a file before the step that removes it
-	r.Scanned, err = store.ScanUpTo(file, formatVersion, func(e line) {
+	r.Scanned, err = store.Scan(file, formatVersion, func(e line) {
 		if e.Path != "" {
 			e.Step = e.migrate(l.blobs)
 		}

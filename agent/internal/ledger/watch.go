@@ -77,7 +77,7 @@ func (t *Turn) finishLate(ctx context.Context, file string) error {
 	w := &Watch{t: t, file: file, late: true}
 	data, err := os.ReadFile(file)
 	err = cmp.Or(err, gob.NewDecoder(bytes.NewReader(data)).Decode(w))
-	if err := cmp.Or(store.CheckUpTo(file, w.Version, formatVersion), err); err != nil {
+	if err := cmp.Or(store.CheckVersion(file, w.Version, formatVersion), err); err != nil {
 		return err
 	}
 	return w.finish(ctx, &Effect{})

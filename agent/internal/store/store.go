@@ -91,24 +91,6 @@ func create(root *os.Root, temp, replaces string, data []byte, mode fs.FileMode)
 	return errors.Join(err, f.Sync(), f.Close())
 }
 
-// Read returns a file's content, or a link's target, without following the link. Data is nil if there is no file.
-func Read(path string) (data []byte, mode fs.FileMode, err error) {
-	info, err := os.Lstat(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil, 0, nil
-	case err != nil:
-		return nil, 0, err
-	case info.Mode()&fs.ModeSymlink != 0:
-		target, err := os.Readlink(path)
-		return []byte(target), info.Mode(), err
-	case !info.Mode().IsRegular():
-		return nil, 0, errors.New(filepath.Base(path) + " is not a regular file")
-	}
-	data, err = os.ReadFile(path)
-	return data, info.Mode(), err
-}
-
 // Lock waits until nobody else, in this process or another, holds the lock at path. A killed holder frees it.
 func Lock(path string) (unlock func(), err error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
@@ -200,11 +182,8 @@ type Scanned struct {
 	Torn bool  // a last line was cut short, and is passed over
 }
 
-// Scan passes each record of a journal to visit.
-func Scan[T any](path string, visit func(T)) (Scanned, error) { return ScanUpTo(path, Version, visit) }
-
-// ScanUpTo is Scan for a format whose latest version is known.
-func ScanUpTo[T any](path string, known int, visit func(T)) (Scanned, error) {
+// Scan passes each record of a journal to visit. known is the latest version of its format.
+func Scan[T any](path string, known int, visit func(T)) (Scanned, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return Scanned{}, err
@@ -221,7 +200,7 @@ func ScanUpTo[T any](path string, known int, visit func(T)) (Scanned, error) {
 		if err != nil {
 			return s, fmt.Errorf("%s:%d is damaged (%w); remove that line, or the file", path, i+1, err)
 		}
-		if err := CheckUpTo(path, s.Version, known); err != nil {
+		if err := CheckVersion(path, s.Version, known); err != nil {
 			return s, err
 		}
 	}
@@ -229,10 +208,7 @@ func ScanUpTo[T any](path string, known int, visit func(T)) (Scanned, error) {
 }
 
 // CheckVersion refuses data from a later release, which this one might damage.
-func CheckVersion(path string, version int) error { return CheckUpTo(path, version, Version) }
-
-// CheckUpTo is CheckVersion for a format whose latest version is known.
-func CheckUpTo(path string, version, known int) error {
+func CheckVersion(path string, version, known int) error {
 	if version > known {
 		return fmt.Errorf("%s has format version %d, and this program knows %d; upgrade it", path, version, known)
 	}

@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -126,14 +127,14 @@ func (w *Workspace) choicesPath() string { return filepath.Join(w.state, "choice
 // Choices reads the user's choices as they are now.
 func (w *Workspace) Choices() (Choices, error) {
 	var c Choices
-	data, _, err := store.Read(w.choicesPath())
-	if data == nil {
-		return c, err
+	data, err := os.ReadFile(w.choicesPath())
+	if os.IsNotExist(err) {
+		return c, nil
 	}
-	if err := json.Unmarshal(data, &c); err != nil {
+	if err := cmp.Or(err, json.Unmarshal(data, &c)); err != nil {
 		return c, fmt.Errorf("%s is damaged (%w); mend or remove it", w.choicesPath(), err)
 	}
-	return c, store.CheckVersion(w.choicesPath(), c.Version)
+	return c, store.CheckVersion(w.choicesPath(), c.Version, store.Version)
 }
 
 // Choose changes the user's choices and saves them. Other processes wait their turn.
