@@ -30,8 +30,7 @@ func (res *Resolution) Citations(answer string, exists func(path string) bool) [
 		if m == nil {
 			return found
 		}
-		rest := answer[from:]
-		at, digits := m[2:4], m[4:6]
+		rest, at, digits := answer[from:], m[2:4], m[4:6]
 		if at[0] < 0 {
 			at, digits = m[8:10], m[6:8]
 		}

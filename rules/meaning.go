@@ -159,10 +159,8 @@ func (r *Rule) compileGlobs(line int) {
 
 // title is the first line of the text, which stands in for a description.
 func (r *Rule) title() string {
-	for _, c := range r.Clauses {
-		if c.Kind == Heading {
-			return shorten(strings.Trim(c.Prose(), "#=- "), 120)
-		}
+	if i := slices.IndexFunc(r.Clauses, func(c Clause) bool { return c.Kind == Heading }); i >= 0 {
+		return shorten(strings.Trim(r.Clauses[i].Prose(), "#=- "), 120)
 	}
 	return r.Name
 }

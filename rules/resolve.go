@@ -103,8 +103,7 @@ type Resolution struct {
 func Resolve(set *Set, s Situation) *Resolution {
 	s.Mode = cmp.Or(s.Mode, "agent")
 	res := &Resolution{Entries: make([]Entry, len(set.Rules)), Limit: cmp.Or(s.Budget, DefaultBudget), root: set.root}
-	off := s.turnedOff(set)
-	entries := make([]*Entry, len(set.Rules))
+	off, entries := s.turnedOff(set), make([]*Entry, len(set.Rules))
 	for i, r := range set.Rules {
 		res.Entries[i], entries[i] = s.judge(r, off), &res.Entries[i]
 	}
@@ -229,13 +228,12 @@ func (r *Rule) awaited() string {
 // markDuplicates judges among active rules only, so that no rule is lost. The copy that came first stays,
 // so that earlier messages do not change.
 func markDuplicates(entries []*Entry) {
-	first := map[[32]byte]*Entry{}
+	first, skills := map[[32]byte]*Entry{}, map[string]string{}
 	for _, e := range entries {
 		if e.Status == Active && (first[e.digest] == nil || e.At < first[e.digest].At) {
 			first[e.digest] = e
 		}
 	}
-	skills := map[string]string{}
 	for _, e := range entries {
 		switch kept := first[e.digest]; {
 		case e.Skill() && skills[e.Name] != "" && e.Status == Waiting:

@@ -136,12 +136,8 @@ func folders(paths []string) []string {
 
 // ignores reports whether git ignores a folder, or one above it.
 func (l *Loader) ignores(dir string) bool {
-	for dir = path.Clean(dir); dir != "." && l.Ignored != nil; dir = path.Dir(dir) {
-		if l.Ignored(dir) {
-			return true
-		}
-	}
-	return false
+	dir = path.Clean(dir)
+	return dir != "." && l.Ignored != nil && (l.Ignored(dir) || l.ignores(path.Dir(dir)))
 }
 
 // ruleNames returns the names in a project's folder, or none if it can hold no rules. Most cannot, and a long
