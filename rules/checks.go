@@ -10,11 +10,6 @@ import (
 	"ruleagent/rules/internal/kind"
 )
 
-const (
-	maxChecks   = 1000 // in one rule
-	maxCheckLen = 4000
-)
-
 // CheckKind says what a check tests.
 type CheckKind string
 
@@ -96,20 +91,18 @@ func ParseCheck(text string) (Check, error) {
 		return c, fmt.Errorf("agent:%s needs its argument in backticks", c.Kind)
 	}
 	for rest = strings.TrimSpace(rest); rest != ""; rest = strings.TrimSpace(rest) {
-		if after, ok := strings.CutPrefix(rest, "before commit"); ok && row.BeforeCommit {
-			c.BeforeCommit, rest = true, after
-			continue
-		}
-		if after, ok := strings.CutPrefix(rest, "warn"); ok {
-			c.Warn, rest = true, after
-			continue
-		}
-		after, ok := strings.CutPrefix(rest, "in")
+		after, saysIn := strings.CutPrefix(rest, "in")
 		globs, after, spanned := cutSpan(strings.TrimLeft(after, " \t\n,"))
-		if !spanned || !ok && c.In == nil || row.Patterns == kind.InArgument || row.Patterns == kind.NoFiles {
+		switch {
+		case strings.HasPrefix(rest, "before commit") && row.BeforeCommit:
+			c.BeforeCommit, rest = true, rest[len("before commit"):]
+		case strings.HasPrefix(rest, "warn"):
+			c.Warn, rest = true, rest[len("warn"):]
+		case !spanned || !saysIn && c.In == nil || row.Patterns == kind.InArgument || row.Patterns == kind.NoFiles:
 			return c, fmt.Errorf("%q cannot follow agent:%s", shorten(rest, 40), c.Kind)
+		default:
+			c.In, rest = append(c.In, splitList(globs, false)...), after
 		}
-		c.In, rest = append(c.In, splitList(globs, false)...), after
 	}
 	if row.Patterns == kind.InArgument {
 		c.In = splitList(c.Arg, false)

@@ -25,6 +25,8 @@ const (
 	maxProblems    = 50       // for one rule
 	maxPatterns    = 1000     // for one rule, after braces are expanded
 	maxGlobLen     = 1000
+	maxChecks      = 1000 // in one rule
+	maxCheckLen    = 4000
 	maxImportDepth = 10
 	maxImports     = 1000 // mentions of files in one rule
 	maxMention     = 300  // bytes

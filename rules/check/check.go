@@ -73,8 +73,7 @@ func Same(a, b rules.Check) bool {
 }
 
 // Merge joins lists of checks, keeping the first of those that are the same.
-func Merge(lists ...[]rules.Check) []rules.Check {
-	var merged []rules.Check
+func Merge(lists ...[]rules.Check) (merged []rules.Check) {
 	for _, c := range slices.Concat(lists...) {
 		if !slices.ContainsFunc(merged, func(m rules.Check) bool { return Same(m, c) }) {
 			merged = append(merged, c)
@@ -112,8 +111,7 @@ func (k Checker) each(checks []rules.Check, n int, get func(int) Change) Result 
 	parsing := slices.DeleteFunc(slices.Clone(checks), func(c rules.Check) bool { return !parses(c) })
 	judge := compile(slices.DeleteFunc(slices.Clone(checks), parses), Lines, Paths, NewPaths)
 	all := kind.Pass{Changes: make([]kind.Change, n), Parser: kind.NewParser()}
-	found := make([][]finding, n)
-	workers := min(n, runtime.GOMAXPROCS(0))
+	found, workers := make([][]finding, n), min(n, runtime.GOMAXPROCS(0))
 	var wg sync.WaitGroup
 	for w := range workers {
 		wg.Go(func() {
@@ -139,8 +137,7 @@ func (k Checker) each(checks []rules.Check, n int, get func(int) Change) Result 
 // Command applies the checks of commands to one simple command. The caller has parsed the shell's syntax,
 // and removed wrappers such as env and the options that come before git's subcommand.
 func Command(checks []rules.Check, args []string) []Violation {
-	judge := compile(checks, Commands)
-	return Result{}.with(judge(kind.Pass{Command: args})).Violations
+	return Result{}.with(compile(checks, Commands)(kind.Pass{Command: args})).Violations
 }
 
 // Whole applies the checks of sets to all the paths that a piece of work changed.
@@ -162,11 +159,6 @@ func Due(checks []rules.Check, paths []string) []rules.Check {
 	return slices.DeleteFunc(slices.Clone(checks), func(c rules.Check) bool {
 		return SubjectOf(c) != Runs || !slices.ContainsFunc(paths, c.Covers)
 	})
-}
-
-// Example is that of the zero Checker.
-func Example(c rules.Check, example string) (trips bool, err error) {
-	return Checker{}.Example(c, example)
 }
 
 // Example reports whether an example breaks a check. As fits the check's subject, it is the text of a new file that

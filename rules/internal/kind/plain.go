@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path"
 	"regexp"
 	"regexp/syntax"
 	"slices"
@@ -15,27 +16,19 @@ import (
 func protect(string) (Judge, error) {
 	return func(p Pass) (found []Finding) {
 		for i, c := range p.Changes {
-			path := cmp.Or(c.From, c.Path)
-			if c.Old != nil && p.Covers(path) && c.verb() != "" {
-				message := "this file is protected and may not be " + c.verb()
+			path, verb := cmp.Or(c.From, c.Path), "changed"
+			if c.From != "" {
+				verb = "renamed"
+			} else if c.New == nil {
+				verb = "deleted"
+			}
+			if c.Old != nil && p.Covers(path) && (verb != "changed" || !bytes.Equal(c.Old, c.New)) {
+				message := "this file is protected and may not be " + verb
 				found = append(found, Finding{Change: i, Path: path, Line: 1, Message: message})
 			}
 		}
 		return found
 	}, nil
-}
-
-// verb says what became of a file that existed, or nothing if it is as it was.
-func (c Change) verb() string {
-	switch {
-	case c.From != "":
-		return "renamed"
-	case c.New == nil:
-		return "deleted"
-	case !bytes.Equal(c.Old, c.New):
-		return "changed"
-	}
-	return ""
 }
 
 // eachArrival makes a judge of a function that objects to a file which is new, or renamed, under a check.
@@ -72,13 +65,8 @@ func together(globs string) (Judge, error) {
 
 // eachText makes a judge of a function that tests one covered text file against a regular expression.
 func eachText(expr string, judge func(*regexp.Regexp, Change) []Finding) (Judge, error) {
-	if _, err := syntax.Parse(expr, syntax.Perl); err != nil { // so that the error quotes only what was written
-		return nil, err
-	}
+	_, asWritten := syntax.Parse(expr, syntax.Perl) // so that the error quotes only what was written
 	pattern, err := regexp.Compile("(?m)" + expr)
-	if err != nil {
-		return nil, err
-	}
 	return func(p Pass) (found []Finding) {
 		for i, c := range p.Changes {
 			if c.New == nil || !p.Covers(c.Path) || bytes.IndexByte(c.New, 0) >= 0 {
@@ -94,7 +82,7 @@ func eachText(expr string, judge func(*regexp.Regexp, Change) []Finding) (Judge,
 			}
 		}
 		return found
-	}, nil
+	}, cmp.Or(asWritten, err)
 }
 
 func require(expr string) (Judge, error) {
@@ -163,11 +151,8 @@ var waiver = sync.OnceValue(func() *regexp.Regexp {
 })
 
 func (f Finding) unlessWaived(line string) Finding {
-	if !strings.Contains(line, "agent:allow") { // far quicker than the pattern
-		return f
-	}
-	if m := waiver().FindStringSubmatch(line); m != nil {
-		f.Message, f.Waived = "waived: "+m[1], true
+	if strings.Contains(line, "agent:allow") && waiver().MatchString(line) { // the first is far quicker
+		f.Message, f.Waived = "waived: "+waiver().FindStringSubmatch(line)[1], true
 	}
 	return f
 }
@@ -177,4 +162,78 @@ func forbidden(expr, text string) string {
 		text = strings.ToValidUTF8(text[:200], "") + "…"
 	}
 	return fmt.Sprintf("`%s` is forbidden: %s", expr, text)
+}
+
+func forbidCommand(pattern string) (Judge, error) {
+	return func(p Pass) []Finding {
+		if len(p.Command) == 0 || !commandMatches(strings.Fields(pattern), p.Command) {
+			return nil
+		}
+		return []Finding{{Message: fmt.Sprintf("the command `%s` is forbidden", strings.Join(p.Command, " "))}}
+	}, nil
+}
+
+// message tries the subject and then the whole, so that ^ and $ need no flag for the subject and no body satisfies ^.
+func message(expr string) (Judge, error) {
+	pattern, err := regexp.Compile(expr)
+	return func(p Pass) []Finding {
+		whole := strings.TrimSpace(strings.ReplaceAll(p.Message, "\r\n", "\n"))
+		subject, _, _ := strings.Cut(whole, "\n")
+		if pattern.MatchString(subject) || pattern.MatchString(whole) {
+			return nil
+		}
+		return []Finding{{Message: fmt.Sprintf("the commit message %q does not match `%s`", subject, expr)}}
+	}, err
+}
+
+// commandMatches wants the program, then the subcommand, then the other words and the options in any order.
+func commandMatches(words, args []string) bool {
+	for i, word := range words {
+		has := func(spelling string) bool {
+			switch {
+			case i == 0:
+				return path.Base(args[0]) == path.Base(spelling)
+			case strings.HasPrefix(spelling, "-"):
+				return hasOption(args[1:], spelling)
+			case i == 1:
+				return isSubcommand(args, spelling)
+			}
+			return slices.Contains(args[1:], spelling)
+		}
+		if !slices.ContainsFunc(strings.Split(word, "|"), has) {
+			return false
+		}
+	}
+	return true
+}
+
+// isSubcommand looks past leading options, and past a word that may be such an option's value: kubectl -n prod delete.
+func isSubcommand(args []string, word string) bool {
+	for i := 1; i < len(args); i++ {
+		if args[i] == word || !strings.HasPrefix(args[i], "-") && !strings.HasPrefix(args[i-1], "-") {
+			return args[i] == word
+		}
+	}
+	return false
+}
+
+// hasOption knows --name=value, and short options that are joined (-rf) or apart (-r -f). One dash and more than
+// three letters, as in find's -delete, is a long option.
+func hasOption(args []string, option string) bool {
+	var short string
+	for _, arg := range args {
+		if arg == "--" {
+			break
+		}
+		if arg == option || strings.HasPrefix(arg, option+"=") {
+			return true
+		}
+		if at := strings.IndexByte(arg, 'm'); at > 0 && args[0] == "commit" { // the message is joined to -m
+			arg = arg[:at+1]
+		}
+		if len(arg) > 1 && arg[0] == '-' && arg[1] != '-' && !strings.ContainsAny(arg, " =") {
+			short += arg[1:]
+		}
+	}
+	return len(option) > 1 && len(option) <= len("-fdx") && option[1] != '-' && strings.Trim(option[1:], short) == ""
 }
