@@ -25,7 +25,7 @@ var (
 	whichRule = text.Lazy(`(?i)(?:^|\pP |\b(?:me|and|so|know) )(?:which|what|(?:is|are) there|do (?:we|you) have)` +
 		`(?: \S+){0,3} (?:rules?|conventions?|guidelines?)\b|welche[rn]? regel|(?:哪|什么).{0,3}规[则范]`)
 	anyWord = text.Lazy(`\p{Latin}+|\pL`)
-	place   = text.Lazy(`^(.+?):(\d+)(?::\d+)?$`)
+	place   = text.Lazy(`^@?(.+?)(?::|#L)(\d+)(?:[-:]L?\d+)?$`)
 )
 
 // asksWhy guesses whether a prompt asks which rule applies. A guess may only add facts to the screen.

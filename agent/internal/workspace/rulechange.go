@@ -90,7 +90,8 @@ func (w *Workspace) Vet(ctx context.Context, c rules.Check) (caveat string, err 
 		}
 	}
 	files, _ := w.Repo.Files(ctx, "")
-	if c.In == nil || InHome(c.Path) || slices.ContainsFunc(files, c.Covers) {
+	aimsAtNone := check.SubjectOf(c) == check.NewPaths
+	if c.In == nil || aimsAtNone || InHome(c.Path) || slices.ContainsFunc(files, c.Covers) {
 		return "", nil
 	}
 	deeper := rules.Check{Dir: c.Dir}
@@ -100,9 +101,6 @@ func (w *Workspace) Vet(ctx context.Context, c rules.Check) (caveat string, err 
 	if i := slices.IndexFunc(files, deeper.Covers); i >= 0 {
 		return "", fmt.Errorf("the check %s covers no file, since patterns start at the rule's folder; "+
 			"to cover %s, give the whole path", c, files[i])
-	}
-	if check.SubjectOf(c) == check.NewPaths { // that no such file exists is its very aim
-		return "", nil
 	}
 	return fmt.Sprintf("The check %s covers no file that git lists yet.", c), nil
 }

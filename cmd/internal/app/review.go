@@ -6,6 +6,7 @@ import (
 	_ "embed"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -334,7 +335,8 @@ func (v *reviewer) record(b *batch) {
 // verify wants a clause and a file of the batch, and any quotation to be in that file's added or removed lines.
 func (b *batch) verify(f render.Finding, place string) (render.Finding, bool) {
 	colon := strings.LastIndex(place, ":")
-	number, _ := strconv.Atoi(place[colon+1:]) // no clause is at line 0
+	first, _, _ := strings.Cut(place[colon+1:], "-")
+	number, _ := strconv.Atoi(first) // no clause is at line 0
 	at := slices.IndexFunc(b.clauses, func(k rules.Clause) bool { return cites(k, place[:max(colon, 0)], number) })
 	if at < 0 || b.clauses[at].Kind == rules.Heading {
 		return f, false
@@ -344,24 +346,32 @@ func (b *batch) verify(f render.Finding, place string) (render.Finding, bool) {
 	if f.Quote == "" {
 		return f, slices.ContainsFunc(b.lines, func(line diffLine) bool { return line.path == f.Path })
 	}
-	line := cmp.Or(b.find(f, "+"), b.find(f, "-"))
+	var line diffLine
+	bare := regexp.MustCompile(`(?m)^[-+ ]?(\d+\|)?`).ReplaceAllString(f.Quote, "") // it was copied with our marks
+	for _, quote := range []string{f.Quote, cmp.Or(strings.TrimSpace(bare), f.Quote)} {
+		line = cmp.Or(line, b.find(f.Path, quote, "+"), b.find(f.Path, quote, "-"))
+	}
 	f.Line, f.Source = line.number, line.mark+" "+render.OneLine(line.text, 300)
 	return f, line.mark != ""
 }
 
-// find returns the line with this mark on which a finding's quotation starts, white space aside.
-func (b *batch) find(f render.Finding, mark string) diffLine {
+// find returns the first line with this mark that a quotation takes in, white space aside. The quotation may run into
+// the lines around the change.
+func (b *batch) find(path, quote, mark string) diffLine {
 	squeeze := func(text string) string { return strings.Join(strings.Fields(rules.Escape(text)), "") }
-	text, ends := "", []int{}
+	text, ends := "", []int{0}
 	for _, line := range b.lines {
-		if line.path == f.Path && line.mark == mark {
+		if line.path == path && (line.mark == mark || line.mark == " ") {
 			text += squeeze(line.text)
 		}
 		ends = append(ends, len(text))
 	}
-	start := strings.Index(text, squeeze(f.Quote))
-	if start < 0 {
-		return diffLine{}
+	quote = squeeze(quote)
+	for i, line := range b.lines {
+		reach := text[max(0, ends[i]-len(quote)+1):min(len(text), ends[i+1]+len(quote)-1)]
+		if line.mark == mark && ends[i] < ends[i+1] && strings.Contains(reach, quote) {
+			return line
+		}
 	}
-	return b.lines[slices.IndexFunc(ends, func(end int) bool { return end > start })]
+	return diffLine{}
 }

@@ -85,7 +85,9 @@ func TestACommitsMessageIsJudged(t *testing.T) {
 	w.shell("git switch -qc old && git commit -q --allow-empty -m theirs && git switch -qc topic main")
 	w.will(sh("git commit --allow-empty -m stuff"), sh("git commit --allow-empty -m 'fix: it'"), sh("git merge --no-ff --no-edit old")).run(0, "run", "-y", "go")
 	w.has(w.request(1).last(), "Refused", "AGENTS.md:1")
-	w.once(w.run(1, "check", "--base", "main").out, "AGENTS.md:1") // theirs, and not the merge
+	w.once(w.run(1, "check", "--base", "main").out, "The rule.") // theirs, and not the merge
+	w.has(w.run(1, "check", "--base", "main", "--format", "github").out, "::error file=AGENTS.md,line=1::")
+	w.has(w.run(1, "check", "--base", "main", "--format", "sarif").out, `"uri": "AGENTS.md"`)
 	w.shell("git switch -qc second main")
 	w.will(sh("git cherry-pick --allow-empty old")).run(0, "run", "-y", "go")
 	w.will(sh("echo stuff | git commit --allow-empty -F -")).run(1, "run", "-y", "go")
@@ -175,4 +177,28 @@ func TestProposedChecksAreAcceptedAllAtOnceOrOneByOne(t *testing.T) {
 	term.enter("y", "Clauses checked: 1.")
 	w.has(w.get("AGENTS.md"), "forbid-code")
 	w.lacks(w.get("AGENTS.md"), "limit")
+}
+
+func TestAForbiddenPlaceNeedNotHoldAFile(t *testing.T) {
+	w := newWorld(t, files{"src/tests/a.py": "x = 1\n"})
+	w.run(0, "rules", "new", "r", ticks("--body=- No tests at the top. <!-- agent:forbid-path 'tests/**' -->"))
+	w.put("tests/b.py", "x = 1\n")
+	w.run(1, "check")
+}
+
+func TestAFindingMayQuoteTheDiffAsItWasShown(t *testing.T) {
+	w := printing(t)
+	for _, quote := range []string{"+    print( 1,", "+3|     print( 1,", "print('old')\n    print( 1,"} {
+		if r := w.will(claims("AGENTS.md:3-4", "a.py", quote)).review(0); len(r.Findings) != 1 || r.Findings[0].Line != 3 {
+			t.Errorf("%q: %+v", quote, r)
+		}
+	}
+}
+
+func TestALineIsNamedAsAPromptWouldNameIt(t *testing.T) {
+	w := newWorld(t, nil)
+	w.will(write("z.py", "a\nb\n")).run(0, "run", "MAKE-IT")
+	for _, place := range []string{"z.py#L2", "z.py:1-2", "@z.py:2", "z.py#L1-L2"} {
+		w.has(w.run(0, "why", "--at", place).out, "MAKE-IT")
+	}
 }

@@ -2,7 +2,6 @@
 package render
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"net/url"
@@ -163,6 +162,9 @@ func (r *Review) Counts() string {
 func each(r *agent.Report, visit func(level string, v check.Violation)) {
 	for i, found := range [][]check.Violation{r.Violations, r.Warnings, r.Waivers} {
 		for _, v := range found {
+			if v.Path == "" { // a commit's message has no file, and an annotation needs one
+				v.Path, v.Line = v.Rule.Path, v.Rule.Line
+			}
 			visit([]string{"error", "warning", "note"}[i], v)
 		}
 	}
@@ -199,7 +201,8 @@ func GitHub(r *agent.Report) string {
 		fmt.Fprintf(&b, "::%s file=%s,line=%d::%s\n", level, property.Replace(path), line, data.Replace(message))
 	}
 	each(r, func(level string, v check.Violation) {
-		annotate(strings.Replace(level, "note", "notice", 1), v.Path, v.Line, explain(v))
+		level = strings.Replace(level, "note", "notice", 1)
+		annotate(level, v.Path, v.Line, explain(v))
 	})
 	for _, p := range r.NotRun {
 		annotate("warning", p.Path, p.Line, p.Message)
