@@ -88,7 +88,7 @@ func ParseCheck(text string) (Check, error) {
 	arg, rest, ok := cutSpan(strings.TrimSpace(text[end:]))
 	c.Arg = arg
 	if !ok || blank(arg) {
-		return c, fmt.Errorf("agent:%s needs its argument in backticks", c.Kind)
+		return c, fmt.Errorf("agent:%s needs its argument in backticks, as in <!-- agent:%[1]s `...` -->", c.Kind)
 	}
 	for rest = strings.TrimSpace(rest); rest != ""; rest = strings.TrimSpace(rest) {
 		after, saysIn := strings.CutPrefix(rest, "in")
@@ -138,7 +138,7 @@ func (r *Rule) readChecks() {
 				return
 			}
 			r.report(Error, clause.Line+strings.Count(clause.Text[:offset], "\n"), "check",
-				"this check is not enforced: %v; write it as <!-- agent:forbid `REGEXP` in `GLOB` -->", err)
+				"this check is not enforced: %v", err)
 		}, false)
 	}
 	if count > maxChecks {

@@ -88,7 +88,7 @@ func TestACheckThatCannotFireIsRefused(t *testing.T) {
 		"forbid `a\\nb`": "one line", "forbid `a\\r?\\n|(b[\\r\\n]+)`": "one line",
 		"limit `lines 3`": "not a measure", "limit `nesting`": "whole number", "limit `nesting -1`": "whole number",
 		"name `class PascalCase`": "use variable", "name `type Pascal`": "not a style", "name `type /(/`": "closing )",
-		"doc `private`": "use public", "message `(`": "closing )", "message `a` in `b`": "cannot follow",
+		"doc `private`": "use public", "message `(`": "closing )", "forbid-command `a` in `b`": "cannot follow",
 		"together `{a`": "{a", "forbid-path `a` in `b`": "cannot follow", "forbid `a` warning": "cannot follow",
 	} {
 		if _, err := rules.ParseCheck(text); !strings.Contains(fmt.Sprint(err), want) {

@@ -17,6 +17,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"ruleagent/rules"
+	"ruleagent/rules/check"
 )
 
 const (
@@ -71,7 +72,7 @@ func (l *linter) deadPatterns(r *rules.Rule, files []string) {
 		return
 	}
 	for _, c := range r.Checks {
-		if len(c.In) > 0 && !slices.ContainsFunc(files, c.Covers) {
+		if len(c.In) > 0 && check.SubjectOf(c) != check.NewPaths && !slices.ContainsFunc(files, c.Covers) {
 			report(c.Line, c.In, "this check tests nothing")
 		}
 	}

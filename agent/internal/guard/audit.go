@@ -153,8 +153,8 @@ func (g *Guard) auditFiles(
 	isRule := func(path string) bool {
 		return slices.ContainsFunc(sets, func(set *rules.Set) bool { return set.IsRuleFile(path) })
 	}
-	reading := about(check.Lines, checks)
-	for chunk := range slices.Chunk(changes, 2000) { // this bounds the memory of a look at every file
+	reading := slices.Concat(about(check.Lines, checks), about(check.NewPaths, checks)) // the second, for waivers
+	for chunk := range slices.Chunk(changes, 2000) {                                    // this bounds the memory of a look at every file
 		chunk = slices.Clone(chunk)
 		for i, c := range chunk {
 			if read && slices.ContainsFunc(reading, func(k rules.Check) bool { return k.Covers(c.Path) }) {

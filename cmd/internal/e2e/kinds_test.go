@@ -182,8 +182,28 @@ func TestProposedChecksAreAcceptedAllAtOnceOrOneByOne(t *testing.T) {
 func TestAForbiddenPlaceNeedNotHoldAFile(t *testing.T) {
 	w := newWorld(t, files{"src/tests/a.py": "x = 1\n"})
 	w.run(0, "rules", "new", "r", ticks("--body=- No tests at the top. <!-- agent:forbid-path 'tests/**' -->"))
+	w.lacks(w.run(0, "rules", "lint").out, "dead-glob")
 	w.put("tests/b.py", "x = 1\n")
 	w.run(1, "check")
+	w.put("tests/b.py", "# agent:allow the framework wants it here\r\n")
+	w.has(w.run(0, "check").out, "waived: the framework wants it here\n")
+	w.run(0, "check", "--all")
+}
+
+func TestAGlobRulesMessageCheckSpeaksOfItsOwnFiles(t *testing.T) {
+	w := newWorld(t, files{".qoder/rules/py.md": globRule("*.py", ticks("Prefix. <!-- agent:message '^py' -->"))})
+	w.shell("git switch -qc topic && touch a.js && git add . && git commit -qm web")
+	w.run(0, "check", "--base", "main")
+	w.shell("touch a.py && git add . && git commit -qm web")
+	w.once(w.run(1, "check", "--base", "main").out, "Prefix.")
+}
+
+func TestACommentThatIsNoDocumentationDocumentsNothing(t *testing.T) {
+	needSyntax(t)
+	w := ruled(t, "doc 'public'", nil)
+	w.put("a.cs", "/// <summary>A.</summary>\npublic class A {\n//// old\npublic void X() {}\n}\n")
+	w.put("a.ts", "/** @license MIT */\n\nexport function f() {}\n")
+	w.has(w.run(1, "check").out, "a.cs:4", "a.ts:3")
 }
 
 func TestAFindingMayQuoteTheDiffAsItWasShown(t *testing.T) {

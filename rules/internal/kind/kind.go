@@ -30,7 +30,7 @@ var All = []Kind{
 	{Name: "forbid-code", Subject: Lines, Parses: true, Compile: forbidCode},
 	{Name: "forbid-path", Subject: NewPaths, Patterns: InArgument, Compile: forbidPath},
 	{Name: "together", Subject: Sets, Patterns: InBoth, Compile: together},
-	{Name: "message", Subject: Messages, Patterns: NoFiles, Compile: message},
+	{Name: "message", Subject: Messages, Compile: message},
 }
 
 // Named returns a row, or one with no name and no subject.

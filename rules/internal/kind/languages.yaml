@@ -319,6 +319,7 @@ languages:
                     stopBy: {not: {any: [{kind: comment}, {kind: decorator}]}}
                     kind: comment
                     regex: '^/\*\*'
+                    not: {regex: '@(file|fileoverview|license|packageDocumentation)\b'}
               - not: {has: {kind: comment, regex: '^/\*\*'}}
           - any: [{kind: method_definition}, {kind: abstract_method_signature}, {kind: method_signature},
               {kind: public_field_definition, has: {field: value, <<: *js-lambda}}]
@@ -437,8 +438,8 @@ languages:
                 - follows: &cs-doc
                     stopBy: {not: {regex: '^(//|/\*|#(pragma|nullable|region|endregion))'}}
                     kind: comment
-                    regex: '^(///|/\*\*)'
-                - has: {kind: comment, regex: '^///'}
+                    regex: '^(///([^/]|$)|/\*\*)'
+                - has: {kind: comment, regex: '^///([^/]|$)'}
                 - {nthChild: 2, inside: {kind: preproc_if, follows: *cs-doc}}
       interface-method:
         kind: method_declaration

@@ -36,7 +36,9 @@ func eachArrival(objection func(p Pass, c Change) string) Judge {
 	return func(p Pass) (found []Finding) {
 		for i, c := range p.Changes {
 			if c.New != nil && (c.Old == nil || c.From != "") && p.Covers(c.Path) && objection(p, c) != "" {
-				found = append(found, Finding{Change: i, Path: c.Path, Line: 1, Message: objection(p, c)})
+				first, _, _ := bytes.Cut(c.New, []byte("\n"))
+				f := Finding{Change: i, Path: c.Path, Line: 1, Message: objection(p, c)}
+				found = append(found, f.unlessWaived(strings.TrimSpace(string(first))))
 			}
 		}
 		return found
