@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-const k1, k2 = 1.2, 0.3 // BM25's: how fast repeats count less, and how much a clause's length counts against it
+const k1, k2, usualLength = 1.2, 0.3, 80 // BM25's: how fast repeats fade, and how much a clause's length counts
 
 // Explanation answers "which rule governs this topic?".
 type Explanation struct {
@@ -75,13 +75,13 @@ func (res *Resolution) Why(topic string) Explanation {
 		}
 	}
 	// A strong match speaks of nearly all the topic, or of most of it and has no rival.
-	rival := func(m *match) bool { return m != lead && m.score >= best.score*0.85 && !lead.above(m) }
-	strong := best.share >= 0.85 || best.share >= 0.6 && !slices.ContainsFunc(all, rival)
+	rival := func(m *match) bool { return m != lead && m.score >= best.score*0.75 && !lead.above(m) }
+	strong := best.share >= 0.85 || best.share >= 0.55 && !slices.ContainsFunc(all, rival)
 	slices.SortStableFunc(all, func(a, b *match) int {
 		return cmp.Or(order(a == lead, b == lead), order(lead.outranks(a), lead.outranks(b)))
 	})
 	for _, m := range all[:min(len(all), maxFindings)] {
-		if m == lead || lead.outranks(m) || m.score >= best.score/2 {
+		if m == lead || lead.outranks(m) || m.score >= best.score/2 && (m.sent || !strong || fits(m)) {
 			x.Findings = append(x.Findings, m.finding(all, lead, strong && (m == lead || fits(m))))
 		}
 	}
@@ -118,16 +118,14 @@ func (e *Entry) matches(rank int) (found []*match) {
 
 // ranked returns the best matches by BM25. A term also counts, for less, in a clause's context and by its other names.
 func ranked(all []*match, topic phrases) []*match {
-	n, meanLength, total := float64(len(all)), 0.0, 0.0
-	for _, m := range all {
-		meanLength += float64(len(m.own)) / n
-	}
+	n, total := float64(len(all)), 0.0
 	for _, term := range topic {
-		names, counts, clausesWith := otherNames(term), make([]float64, len(all)), 0.0
+		names, counts, shares, clausesWith := otherNames(term), make([]float64, len(all)), make([]float64, len(all)), 0.0
 		for i, m := range all {
 			for name, weight := range names {
-				own, around := float64(strings.Count(m.own, name)), float64(strings.Count(m.context, name))
-				counts[i] = max(counts[i], weight*(math.Sqrt(own)+0.6*min(around, 1)))
+				own, around := min(float64(strings.Count(m.own, name)), 1.5), min(float64(strings.Count(m.context, name)), 1)
+				counts[i] += weight * (own + around/2) // in sixteenths, so the sum is exact in any order
+				shares[i] = max(shares[i], weight*min(own, 1), weight*around*0.8)
 			}
 			clausesWith += min(counts[i], 1)
 		}
@@ -137,8 +135,8 @@ func ranked(all []*match, topic phrases) []*match {
 		}
 		total += rarity
 		for i, m := range all {
-			m.score += rarity * counts[i] / (counts[i] + k1*(1-k2+k2*float64(len(m.own))/meanLength))
-			m.share += rarity * min(counts[i]*1.2, 1)
+			m.score += rarity * counts[i] / (counts[i] + k1*(1-k2+k2*float64(len(m.own))/usualLength))
+			m.share += rarity * min(shares[i]*1.2, 1)
 		}
 	}
 	for _, m := range all {
@@ -153,7 +151,7 @@ func ranked(all []*match, topic phrases) []*match {
 			m.score *= 0.8
 		}
 	}
-	all = slices.DeleteFunc(all, func(m *match) bool { return m.share < 0.15 })
+	all = slices.DeleteFunc(all, func(m *match) bool { return m.share < 0.1 })
 	slices.SortStableFunc(all, func(a, b *match) int { return cmp.Compare(b.score, a.score) })
 	return all[:min(len(all), 30)]
 }

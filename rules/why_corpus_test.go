@@ -110,7 +110,7 @@ func TestCorpusQuestionsAreAnsweredByWhy(t *testing.T) {
 		"strong said", "strong right", "governs said", "governs right"} {
 		t.Logf("%-22s %3d of %3d  %3d%%", name, scores[name].hits, scores[name].of, scores[name].percent())
 	}
-	floors := map[string]int{"first": 70, "first three": 80, "strong said": 40, "strong right": 90, "governs right": 90}
+	floors := map[string]int{"first": 74, "first three": 83, "strong said": 40, "strong right": 93, "governs right": 93}
 	for name, floor := range floors {
 		if got := scores[name].percent(); got < floor && *questionFile == tuningQuestions {
 			t.Errorf("%s: %d%%, and the floor is %d%%", name, got, floor)

@@ -65,6 +65,11 @@ func TestWhySaysNoMoreThanItKnows(t *testing.T) {
 			"lower       " + user + ":1", "overridden"},
 		{"nor are two headings", "indentation", files{"AGENTS.md": "# Backend\nIndent with 4 spaces.", user: "# Frontend\nIndent with 2 spaces."},
 			"lower       " + user + ":2", "overridden"},
+		{"a strong match needs no weak ones that wait", "test function length",
+			files{"AGENTS.md": "- Keep test functions short in length.", rule: scoped("*.sql", "Never exceed a function length of 30.")},
+			"governs     AGENTS.md:1", "not sent"},
+		{"near ideas alone do not govern", "package manager", files{"AGENTS.md": other + "- Cache npm, yarn and pnpm."},
+			"closest     AGENTS.md:4", "governs"},
 		{"a topic of filler", "what is the rule?", files{"AGENTS.md": other}, "No rule speaks", "closest"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {

@@ -58,14 +58,14 @@ type vocabulary struct {
 		Cues    phrases
 		Options []phrases
 	}
-	same, near map[string]phrases // every known phrase is a key of same
+	ideas, same, near map[string]phrases // every known phrase is a key of ideas; an idea goes by its first phrase
 }
 
 var words = sync.OnceValue(func() *vocabulary {
-	v := &vocabulary{same: map[string]phrases{}, near: map[string]phrases{}}
+	v := &vocabulary{ideas: map[string]phrases{}, same: map[string]phrases{}, near: map[string]phrases{}}
 	_ = yaml.Unmarshal(wordLists, v) // a fault in this file fails every test of Why
 	for _, phrase := range slices.Concat(v.Filler, v.Faint) {
-		v.same[phrase] = nil
+		v.ideas[phrase] = nil
 	}
 	for line := range strings.Lines(thesaurus) {
 		var same, near phrases
@@ -73,11 +73,12 @@ var words = sync.OnceValue(func() *vocabulary {
 		left, right, _ := strings.Cut(strings.TrimSpace(line), "|")
 		_, _ = same.UnmarshalText([]byte(left)), near.UnmarshalText([]byte(right))
 		for _, phrase := range same {
-			v.same[phrase] = append(v.same[phrase], same...)
-			v.near[phrase] = append(v.near[phrase], near...)
+			v.ideas[phrase] = append(v.ideas[phrase], same[0])
+			v.same[same[0]] = append(v.same[same[0]], phrase)
 		}
 		for _, phrase := range near {
 			v.near[phrase] = append(v.near[phrase], same[0])
+			v.near[same[0]] = append(v.near[same[0]], phrase)
 		}
 	}
 	return v
@@ -85,17 +86,17 @@ var words = sync.OnceValue(func() *vocabulary {
 
 // terms cuts stems into the longest known phrases, less filler. What is left are words, and bigrams of characters.
 func terms(stemmed string) (found phrases) {
-	tokens := strings.Fields(stemmed)
+	v, tokens := words(), strings.Fields(stemmed)
 	phrase := func(at, n int) string { return " " + strings.Join(tokens[at:at+n], " ") + " " }
 	known := func(at int) int {
 		for n := min(6, len(tokens)-at); n > 0; n-- {
-			if _, ok := words().same[phrase(at, n)]; ok {
+			if _, ok := v.ideas[phrase(at, n)]; ok {
 				return n
 			}
 		}
 		return 0
 	}
-	filler := func(term string) bool { return slices.Contains(words().Filler, term) }
+	filler := func(term string) bool { return slices.Contains(v.Filler, term) }
 	character := func(at int) bool { return at < len(tokens) && len(tokens[at]) == 3 && tokens[at] > "\u3000" }
 	for at := 0; at < len(tokens); {
 		n := known(at)
@@ -104,7 +105,7 @@ func terms(stemmed string) (found phrases) {
 			term = phrase(at, 2)
 		}
 		for cut := 5; n == 0 && cut < min(len(term)-3, 30); cut++ { // a compound, such as Funktionsname, is its parts too
-			if head, tail := stems(term[:cut]), stems(term[cut:]); words().same[head] != nil && words().same[tail] != nil {
+			if head, tail := stems(term[:cut]), stems(term[cut:]); v.ideas[head] != nil && v.ideas[tail] != nil {
 				found = append(found, head, tail)
 			}
 		}
@@ -113,18 +114,19 @@ func terms(stemmed string) (found phrases) {
 		}
 		at += max(n, 1)
 	}
-	slices.Sort(found)
-	return slices.Compact(found)
+	return slices.Compact(slices.Sorted(slices.Values(found)))
 }
 
 // otherNames weighs the phrases that stand for a term: itself, its synonyms, and those of the ideas near it.
 func otherNames(term string) map[string]float64 {
 	v, names := words(), map[string]float64{term: 1}
-	for _, synonym := range append(phrases{term}, v.same[term]...) {
-		names[synonym] = max(names[synonym], 0.85)
-		for _, near := range v.near[synonym] {
+	for _, idea := range append(phrases{term}, v.ideas[term]...) {
+		for _, synonym := range v.same[idea] {
+			names[synonym] = max(names[synonym], 0.875)
+		}
+		for _, near := range v.near[idea] {
 			for _, name := range append(phrases{near}, v.same[near]...) {
-				names[name] = max(names[name], 0.4)
+				names[name] = max(names[name], 0.375)
 			}
 		}
 	}
