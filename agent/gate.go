@@ -56,13 +56,6 @@ func (g *gate) open(ctx context.Context) (err error) {
 	return err
 }
 
-func (g *gate) offer() (offered []llm.Tool) {
-	for _, t := range g.tools {
-		offered = append(offered, t.Tool)
-	}
-	return offered
-}
-
 // step notes that the model is about to be sent the session's rules.
 func (g *gate) step() {
 	g.guard.State.Sending(g.sent)

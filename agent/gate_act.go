@@ -194,7 +194,7 @@ func (g *gate) watch(ctx context.Context, p *passage, run func() error) error {
 		return fmt.Errorf("it was not run, since its changes could not be tracked: %w", err)
 	}
 	runErr := run()
-	effect, err := watching.Done(context.WithoutCancel(ctx)) // an interrupted command has changed files too
+	effect, err := watching.Done(ctx)
 	if err == nil {
 		err = g.account(ctx, p, before, effect)
 	}

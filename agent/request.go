@@ -25,8 +25,10 @@ func (t *turn) ask(ctx context.Context) (llm.Message, error) {
 			return llm.Message{}, err
 		}
 		req := llm.Request{Messages: messagesFor(t.session, t.sent)}
-		if !t.toolless {
-			req.Tools = t.gate.offer()
+		for _, tool := range t.gate.tools {
+			if !t.toolless {
+				req.Tools = append(req.Tools, tool.Tool)
+			}
 		}
 		t.out.working("waiting for " + t.options.Model.Name())
 		reply, failure := t.options.Model.Complete(ctx, req, t.out.delta)

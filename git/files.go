@@ -194,10 +194,7 @@ func below(name, dir string) bool {
 	return dir == "." || name == dir || strings.HasPrefix(name, dir+"/")
 }
 
-func unique(names []string) []string {
-	slices.Sort(names)
-	return slices.Compact(names)
-}
+func unique(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
 
 // cleaned drops the names that leave the root.
 func cleaned(names []string) (clean []string) {

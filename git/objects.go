@@ -129,7 +129,7 @@ func (r *Repo) contents(ctx context.Context, rev string, names []string) (map[st
 	if rev == "" || len(names) == 0 {
 		return files, nil
 	}
-	changes, err := r.diff(ctx, unique(slices.Clone(names)), "diff-tree", r.emptyTree(), rev)
+	changes, err := r.diff(ctx, unique(names), "diff-tree", r.emptyTree(), rev)
 	for _, c := range changes {
 		files[c.Path] = File{c.New, c.NewMode, c.Omitted}
 	}

@@ -114,8 +114,7 @@ func (m Message) tokens() int {
 	return n
 }
 
-func (r Request) tokens() int {
-	n := 0
+func (r Request) tokens() (n int) {
 	for _, m := range r.Messages {
 		n += m.tokens()
 	}

@@ -134,8 +134,7 @@ type replay struct {
 func (c *client) author() string { return c.cfg.Model + "@" + c.base.Hostname() }
 
 // replayOf returns what this model wants back with m: nothing, if another wrote it.
-func (c *client) replayOf(m Message) replay {
-	var r replay
+func (c *client) replayOf(m Message) (r replay) {
 	if len(m.Replay) == 0 || json.Unmarshal(m.Replay, &r) != nil || r.Author != c.author() {
 		return replay{}
 	}
@@ -144,8 +143,7 @@ func (c *client) replayOf(m Message) replay {
 
 // tidy returns a copy of history in the shape that strict servers demand: one system message, first; no empty
 // message; and each call followed by exactly one result. Interrupts and compaction break all three.
-func tidy(history []Message, q quirks) []Message {
-	out := make([]Message, 0, len(history)+1)
+func tidy(history []Message, q quirks) (out []Message) {
 	ids := 0
 	for i, m := range history {
 		blank := strings.TrimSpace(m.Content) == ""

@@ -161,11 +161,6 @@ func Due(checks []rules.Check, paths []string) []rules.Check {
 	})
 }
 
-// Example is that of the zero Checker.
-func Example(c rules.Check, example string) (trips bool, err error) {
-	return Checker{}.Example(c, example)
-}
-
 // Example reports whether an example breaks a check. As fits the check's subject, it is the text of a new file that
 // the check covers, the path of a file that changes or is new, changed paths apart by commas or spaces, the words of
 // a command, or a commit's message. A run check is an error, and so is one that could not be run.

@@ -104,8 +104,7 @@ type Changed struct {
 
 // Checked notes what the run checks that end a turn have found in the files as they are.
 func (g *Guard) Checked(failing []check.Violation) {
-	g.State.Turn.Failing = failing
-	g.State.Turn.Checked = true
+	g.State.Turn.Failing, g.State.Turn.Checked = failing, true
 }
 
 // Closing is the account of a turn.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 
 	"ruleagent/agent/internal/astgrep"
@@ -118,20 +117,19 @@ func named(paths []string) (changes []git.Change) {
 }
 
 // load returns the rules of the newer state, and then those of the older one.
-func (g *Guard) load(ctx context.Context, r Range, older string, paths []string) ([]*rules.Set, error) {
+func (g *Guard) load(ctx context.Context, r Range, older string, paths []string) (sets []*rules.Set, err error) {
 	w := g.Workspace
 	newer := rules.Loader{
 		Root: w.Repo.Root, Home: w.Loader.Home, Ignored: w.Loader.Ignored, Private: w.Private,
 		FormatsOff: w.Loader.FormatsOff, UserFormats: w.Loader.UserFormats,
 	}
 	if r.Staged || r.Head != "" {
-		tree, err := w.Repo.Tree(ctx, r.Head)
+		newer.FS, err = w.Repo.Tree(ctx, r.Head)
 		if err != nil {
 			return nil, err
 		}
-		newer.FS = tree
 	}
-	sets := []*rules.Set{newer.Load(paths...)}
+	sets = []*rules.Set{newer.Load(paths...)}
 	if older == "" || len(paths) == 0 && r.Base == "" {
 		return sets, nil
 	}
@@ -158,7 +156,9 @@ func (g *Guard) auditFiles(
 		chunk = slices.Clone(chunk)
 		for i, c := range chunk {
 			if read && slices.ContainsFunc(reading, func(k rules.Check) bool { return k.Covers(c.Path) }) {
-				chunk[i].New, chunk[i].Omitted = readFile(g.Workspace.Abs(c.Path))
+				if file, _ := git.ReadFile(g.Workspace.Abs(c.Path)); file.Mode.IsRegular() { // unreadable is Omitted
+					chunk[i].New, chunk[i].Omitted = file.Data, file.Omitted
+				}
 			} else if read {
 				chunk[i].New = []byte{} // enough for the checks of its path
 			}
@@ -170,20 +170,6 @@ func (g *Guard) auditFiles(
 		}
 		report.Waivers = append(report.Waivers, found.Waivers...)
 	}
-}
-
-// readFile gives binary content, which only the checks of paths judge, for what it cannot read.
-func readFile(abs string) (data []byte, omitted bool) {
-	info, err := os.Lstat(abs)
-	if err != nil || !info.Mode().IsRegular() {
-		return nil, false
-	}
-	if info.Size() <= workspace.MaxEditBytes {
-		if data, err := os.ReadFile(abs); err == nil {
-			return data, false
-		}
-	}
-	return []byte{0}, true
 }
 
 func (g *Guard) auditRun(ctx context.Context, report *Report, c rules.Check, noRun bool) {

@@ -135,9 +135,7 @@ func unsaved(err error) error {
 }
 
 func unique[T cmp.Ordered](lists ...[]T) []T {
-	all := slices.Concat(lists...)
-	slices.Sort(all)
-	return slices.Compact(all)
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
 }
 
 // Turns that can be undone are pruned, oldest first, past either limit, and so are the copies that undo keeps. The

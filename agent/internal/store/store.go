@@ -216,9 +216,8 @@ func CheckVersion(path string, version, known int) error {
 }
 
 // Journals lists the journals in a folder that hold anything, the one last written to first.
-func Journals(dir string) []os.FileInfo {
+func Journals(dir string) (files []os.FileInfo) {
 	entries, _ := os.ReadDir(dir)
-	var files []os.FileInfo
 	for _, e := range slices.Backward(entries) {
 		if info, err := e.Info(); err == nil && strings.HasSuffix(e.Name(), ".jsonl") && info.Size() > 0 {
 			files = append(files, info)

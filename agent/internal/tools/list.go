@@ -34,8 +34,7 @@ func list(_ context.Context, v *View, in listInput) (Action, error) {
 }
 
 // listing gives a line for each file. With fold, the folders below prefix stand for their files.
-func listing(v *View, files []string, prefix string, fold bool) []string {
-	var lines []string
+func listing(v *View, files []string, prefix string, fold bool) (lines []string) {
 	counts := map[string]int{}
 	for _, file := range files {
 		line := v.Display(file)

@@ -31,7 +31,5 @@ func loadRule(_ context.Context, v *View, in loadRuleInput) (Action, error) {
 			return act, fmt.Errorf("%s cannot be loaded: %s", e.Path, e.Reason)
 		}
 	}
-	act.Uses = []rules.Use{use}
-	act.Run = gives(Result{Text: r.Path + " is in force."})
-	return act, nil
+	return Action{About: in.Name, Uses: []rules.Use{use}, Run: gives(Result{Text: r.Path + " is in force."})}, nil
 }

@@ -125,8 +125,7 @@ func (w *Workspace) Uses(kind rules.UseKind, typed string) []rules.Use {
 }
 
 // UsesOf returns a use of each path.
-func UsesOf(kind rules.UseKind, paths []string) []rules.Use {
-	var uses []rules.Use
+func UsesOf(kind rules.UseKind, paths []string) (uses []rules.Use) {
 	for _, path := range paths {
 		uses = append(uses, rules.Use{Kind: kind, Target: path})
 	}
@@ -205,8 +204,7 @@ func (w *Workspace) Draft(path string) (*git.Change, error) {
 }
 
 // Paths returns the paths that changes touch, with both of a rename.
-func Paths(changes []git.Change) []string {
-	var paths []string
+func Paths(changes []git.Change) (paths []string) {
 	for _, c := range changes {
 		paths = append(paths, c.Path)
 		if c.From != "" {

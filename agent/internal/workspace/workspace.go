@@ -125,8 +125,7 @@ type Choices struct {
 func (w *Workspace) choicesPath() string { return filepath.Join(w.state, "choices.json") }
 
 // Choices reads the user's choices as they are now.
-func (w *Workspace) Choices() (Choices, error) {
-	var c Choices
+func (w *Workspace) Choices() (c Choices, err error) {
 	data, err := os.ReadFile(w.choicesPath())
 	if os.IsNotExist(err) {
 		return c, nil

@@ -102,9 +102,7 @@ func (a *App) Trust(ctx context.Context, confirm Confirm) (texts []string, added
 		return nil, false, err
 	}
 	return texts, true, a.Workspace.Choose(func(choices *agent.Choices) {
-		choices.Trusted = append(choices.Trusted, texts...)
-		slices.Sort(choices.Trusted)
-		choices.Trusted = slices.Compact(choices.Trusted)
+		choices.Trusted = slices.Compact(slices.Sorted(slices.Values(append(choices.Trusted, texts...))))
 	})
 }
 

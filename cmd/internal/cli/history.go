@@ -30,8 +30,7 @@ func (e *env) sessions(context.Context, string) error {
 		updated, turns := c.Updated.Format("2006-01-02 15:04"), fmt.Sprintf("turns: %d", c.Turns)
 		rows = append(rows, []string{c.ID, updated, c.Mode, turns, render.OneLine(c.Title, 60)})
 	}
-	text := cmp.Or(render.Table(rows), "This repository has no conversations yet.")
-	return e.show(object{"sessions": list}, text)
+	return e.show(object{"sessions": list}, cmp.Or(render.Table(rows), "This repository has no conversations yet."))
 }
 
 func showSession(e *env, id string) error {
