@@ -85,7 +85,6 @@ func (g *gate) toCommit(ctx context.Context) (changes []git.Change, err error) {
 	return changes, nil
 }
 
-// commitMessage has the model write a message, under the rules.
 func commitMessage(ctx context.Context, s *session, changes []git.Change, hint string) (string, error) {
 	routed := route(ctx, s, s.rules.view().Candidates(), commitRequest)
 	view := s.rules.view(slices.Concat(routed.Uses, routed.Fallback)...)

@@ -143,7 +143,6 @@ func (r *reporter) violations(found []check.Violation) {
 	}
 }
 
-// delta passes on a piece of a reply.
 func (r *reporter) delta(d llm.Delta) {
 	for _, e := range []Event{
 		{Type: EventRetry, Text: d.Retry, Wait: d.Wait},

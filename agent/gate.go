@@ -38,8 +38,7 @@ func newGate(s *session, about string, number int) *gate {
 	return &gate{session: s, guard: judge, work: work, warned: map[string]bool{}}
 }
 
-// open gathers the mode's tools, and takes up the work that earlier turns left broken or unchecked, so that it is
-// judged again and may be put back.
+// open gathers the mode's tools, and takes up what earlier turns left broken or unchecked, to be judged or put back.
 func (g *gate) open(ctx context.Context) (err error) {
 	mode := g.options.Mode
 	g.tools = slices.DeleteFunc(tools.Builtin(), func(t tools.Tool) bool { return !mode.offers(t.Name) })
@@ -104,7 +103,6 @@ func (g *gate) pass(ctx context.Context, call llm.Call) *passage {
 	return p
 }
 
-// prepare has the tool say what it wants.
 func (g *gate) prepare(ctx context.Context, p *passage) (err error) {
 	var names []string
 	for _, t := range g.tools {

@@ -21,7 +21,6 @@ import (
 	"ruleagent/rules"
 )
 
-// perform does what has been admitted.
 func (g *gate) perform(ctx context.Context, p *passage) error {
 	run := func() (err error) {
 		if p.Command != nil {
@@ -39,7 +38,6 @@ func (g *gate) perform(ctx context.Context, p *passage) error {
 	return run()
 }
 
-// admitChange acts on the guard's verdict about a write.
 func (g *gate) admitChange(ctx context.Context, p *passage, v guard.Verdict) error {
 	c := *p.Change
 	start, worked := g.work.SinceStart(c)
@@ -62,7 +60,6 @@ func (g *gate) admitChange(ctx context.Context, p *passage, v guard.Verdict) err
 	return g.approve(ctx, Question{Title: "Change " + c.Path + ", which " + v.Reason + "?", Diff: diff})
 }
 
-// write makes a change that has been admitted.
 func (g *gate) write(ctx context.Context, p *passage) (err error) {
 	c, before := *p.Change, g.rules.view(p.Uses...)
 	if err := g.changing(); err != nil {

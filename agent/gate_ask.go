@@ -43,8 +43,7 @@ func (g *gate) approve(ctx context.Context, q Question) error {
 	return nil
 }
 
-// settle asks a person about each waiver in a verdict. Yes does not answer for them: it would let the model override
-// any check.
+// settle asks a person about each waiver. Yes does not answer for them: it would let the model override any check.
 func (g *gate) settle(ctx context.Context, v guard.Verdict, diff string) guard.Verdict {
 	for _, w := range v.Waivers {
 		line := strings.Replace(w.String(), "waived: ", "agent:allow ", 1)

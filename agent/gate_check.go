@@ -35,7 +35,6 @@ func (g *gate) obey(ctx context.Context, v guard.Verdict) error {
 	return nil
 }
 
-// blocking leaves out the violations of checks that only warn.
 func blocking(found []check.Violation) []check.Violation {
 	return slices.DeleteFunc(slices.Clone(found), func(v check.Violation) bool { return v.Rule.Warn })
 }

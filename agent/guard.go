@@ -9,8 +9,7 @@ import (
 	"ruleagent/rules/check"
 )
 
-// Guard holds changes against the rules' checks, whoever made them. It needs no model and no conversation, and is the
-// same guard that judges the agent's own work.
+// Guard holds anyone's changes against the checks, as it does the agent's own. It needs no model or conversation.
 type Guard struct{ w *Workspace }
 
 // NewGuard returns the guard of a workspace.
@@ -22,8 +21,7 @@ type Range = guard.Range
 // Report is what the checks found.
 type Report = guard.Report
 
-// Check applies the checks to a range of changes. Those of both states apply, so that a change cannot pass by
-// deleting the check that it breaks.
+// Check applies the checks of both states to a range of changes, so that none passes by deleting the check it breaks.
 func (g *Guard) Check(ctx context.Context, r Range) (*Report, error) {
 	return (&guard.Guard{Workspace: g.w.inner(), Trust: r.Trust}).Audit(ctx, r)
 }
@@ -37,8 +35,7 @@ func (g *Guard) Try(ctx context.Context, c rules.Check, pass, fail string) (Tria
 	return (&guard.Guard{Workspace: g.w.inner()}).Try(ctx, c, pass, fail)
 }
 
-// RunCheck runs a run check's command, unconfined, and returns a violation if it fails.
-// The caller has made sure that it is trusted.
+// RunCheck runs a run check's command unconfined, and returns a violation if it fails. The caller must verify trust.
 func (w *Workspace) RunCheck(ctx context.Context, c rules.Check) (*check.Violation, error) {
 	return guard.Run(ctx, w.inner(), c, nil)
 }

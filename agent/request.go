@@ -49,7 +49,6 @@ func (t *turn) ask(ctx context.Context) (llm.Message, error) {
 	return llm.Message{}, err
 }
 
-// prepare does what must come before the next request.
 func (t *turn) prepare(ctx context.Context) error {
 	t.rules.window = cmp.Or(t.options.Model.Window(ctx), t.rules.window) // some servers tell only once they have answered
 	if t.rules.window > 0 && t.log.Tokens > t.rules.window*85/100 {
@@ -103,8 +102,7 @@ func (t *turn) announce(view workspace.View) error {
 	return nil
 }
 
-// messagesFor places each rule in the message where it fired, so that earlier messages stay as they were and
-// providers' caches hit.
+// messagesFor places each rule in the message where it fired, so that earlier ones stay and providers' caches hit.
 func messagesFor(s *session, res *rules.Resolution) []llm.Message {
 	place := "Paths are relative to the repository root."
 	if dir := s.w.Base.Dir; dir != "" {

@@ -212,7 +212,6 @@ func (s *stuck) note(call llm.Call, output string, failed bool) string {
 	return ""
 }
 
-// verdict returns an error if the turn should stop.
 func (s *stuck) verdict() error {
 	const advice = "rephrase the request, or try another model"
 	if s.repeats >= maxRepeats {

@@ -116,8 +116,7 @@ func (r *Repo) compare(ctx context.Context, rev string, onDisk bool) ([]Change, 
 	return PairRenames(ctx, changes)
 }
 
-// addUnstaged lays the working tree over staged changes. Any other file is as the index has it, even outside a
-// sparse checkout.
+// addUnstaged lays the working tree over staged changes. Other files are the index's, even outside a sparse checkout.
 func (r *Repo) addUnstaged(ctx context.Context, base string, changes []Change) ([]Change, error) {
 	unstaged, statusErr := r.status(ctx)
 	maps.DeleteFunc(unstaged, func(_ string, file status) bool { return file.code[1] == '.' })

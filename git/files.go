@@ -196,7 +196,6 @@ func below(name, dir string) bool {
 
 func unique(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
 
-// cleaned drops the names that leave the root.
 func cleaned(names []string) (clean []string) {
 	for _, name := range names {
 		if name, err := local(name); err == nil {

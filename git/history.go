@@ -94,7 +94,6 @@ func (r *Repo) Commits(ctx context.Context, from, to string) ([]Commit, error) {
 	return r.log(ctx, []string{to, "^" + from})
 }
 
-// log lists commits, oldest first.
 func (r *Repo) log(ctx context.Context, revs []string, options ...string) (commits []Commit, err error) {
 	args := []string{"log", "-z", "--reverse", "--date-order", "--encoding=UTF-8", "--format=%H%n%P%n%at %ae %s%n%B"}
 	out, err := r.feed(ctx, revs, slices.Concat(args, options, []string{"--stdin"})...)

@@ -187,7 +187,6 @@ func (s *Snapshot) survey(ctx context.Context, stampAll bool) (unsaved []string,
 	return unsaved, cmp.Or(err, statusErr)
 }
 
-// differing is status, with or without the git program.
 func (r *Repo) differing(ctx context.Context, ignored bool) (map[string]status, error) {
 	if !r.hasProgram() {
 		return r.walk(ctx, ".", ignored), ctx.Err()

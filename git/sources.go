@@ -78,8 +78,7 @@ func (s *Snapshot) traceCommits(ctx context.Context, t *Trace, now refs, brings 
 	return s.addFromHistory(ctx, t.Changes, own)
 }
 
-// made lists the commits that no earlier ref or reflog entry reaches, and that were not fetched. If there are any,
-// it also lists those that they may be copies of.
+// made lists the unfetched commits that no earlier ref or reflog entry reaches, and those they may be copies of.
 func (s *Snapshot) made(ctx context.Context, now refs) (made, earlier []Commit, err error) {
 	r := s.repo
 	if slices.Equal(now.Tips, s.Refs.Tips) {
@@ -171,8 +170,7 @@ func (r *Repo) addKnown(ctx context.Context, changes []Change, sources []source)
 	return err
 }
 
-// addFromHistory makes a file's content Known if an earlier commit has exactly that at its path, as after
-// `git checkout REF -- FILE`.
+// addFromHistory makes content Known if an earlier commit has it at that path, as after `git checkout REF -- FILE`.
 func (s *Snapshot) addFromHistory(ctx context.Context, changes []Change, own func(string) bool) error {
 	var unknown []*Change
 	var names []string

@@ -102,7 +102,6 @@ func (s *Snapshot) changes(ctx context.Context, head string) (changes []Change, 
 	return changes, cmp.Or(err, ctx.Err())
 }
 
-// namesBetween lists the files that differ between two commits, sorted.
 func (r *Repo) namesBetween(ctx context.Context, from, to string, within ...string) ([]string, error) {
 	if from == to {
 		return nil, nil
@@ -163,7 +162,6 @@ func (s *Snapshot) traceEarlier(ctx context.Context, t *Trace) error {
 	return err
 }
 
-// wasUnseen reports whether the path lay in a place that the snapshot did not look into.
 func (s *Snapshot) wasUnseen(name string) bool {
 	return name != "." && (s.Unseen[name] || s.wasUnseen(path.Dir(name)))
 }

@@ -94,9 +94,7 @@ func newClient(cfg Config) (*client, error) {
 	return c, err
 }
 
-func (c *client) Name() string {
-	return strings.TrimPrefix(c.cfg.Provider+"/"+c.cfg.Model, "/")
-}
+func (c *client) Name() string { return strings.TrimPrefix(c.cfg.Provider+"/"+c.cfg.Model, "/") }
 
 func (c *client) Complete(ctx context.Context, req Request, on func(Delta)) (Reply, error) {
 	if on == nil {

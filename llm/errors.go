@@ -82,8 +82,7 @@ func (c *client) asFailure(err error) *failure {
 	return c.classify(0, nil, err.Error(), err.Error())
 }
 
-// serverError reads an error as a server sent it: flat, under "error", in a list, or not JSON. Status 200 means
-// inside a stream.
+// serverError reads an error that is flat, under "error", in a list, or not JSON. Status 200 means inside a stream.
 func (c *client) serverError(status int, header http.Header, body string) *failure {
 	shown := c.redact(body) // before anything is shortened, or a part of the key could stay
 	e := first(gjson.Parse(shown), "0.error", "error", "0", "@this")
@@ -132,8 +131,7 @@ func (c *client) explain(f *failure, tries int) error {
 	return &failure{Cause: c.redact(text + "; " + f.Next), kind: f.kind}
 }
 
-// redact hides credentials, which servers echo in their errors. A very short one is a placeholder, and hiding it
-// would garble the message.
+// redact hides credentials, which servers echo. A very short one is a placeholder, whose hiding would garble the text.
 func (c *client) redact(text string) string {
 	password, _ := c.base.User.Password()
 	secrets := []string{c.cfg.APIKey, password, c.base.RawQuery}

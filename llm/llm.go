@@ -124,8 +124,7 @@ func (r Request) tokens() (n int) {
 	return n
 }
 
-// ErrEmpty is wrapped by the error for replies that held nothing. Ollama gives one when a model calls a tool that
-// it was not offered.
+// ErrEmpty is wrapped by the error for an empty reply. Ollama gives one when a model calls a tool that was not offered.
 var ErrEmpty = errors.New("the reply was empty")
 
 // ErrNotJSON means that the model answered, but with no object of the shape that Ask described.

@@ -155,8 +155,7 @@ func (a *assembler) addDetail(piece gjson.Result) {
 	}
 }
 
-// sendResponses speaks the Responses API without state: nothing is stored by the provider, so reasoning comes
-// back encrypted and is sent again with each request.
+// sendResponses has the provider store nothing, so reasoning comes back encrypted and is sent again with each request.
 func (x *exchange) sendResponses() error {
 	r := openai.CreateResponseRequest{
 		Model: x.cfg.Model, Input: x.responsesInput(), Store: new(bool),

@@ -180,8 +180,7 @@ var checkComment = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)^(\s*<!--+\s*)(?:(agent\s?[:：])|agent[ _-](?:` + kinds + `)[\w-]*\s*\x60)`)
 })
 
-// scan passes each check comment outside a code span to found, and returns the text without those comments and,
-// if asked, with its code spans blanked.
+// scan passes each check comment outside code spans to found. It returns the rest, with those spans blanked if asked.
 func scan(text string, found func(offset int, check string), blankCode bool) string {
 	if !strings.Contains(text, "<!--") && !blankCode {
 		return text

@@ -49,7 +49,6 @@ func (f *field) bare() string {
 	return strings.Join(slices.DeleteFunc(parts, blank), " ")
 }
 
-// flag returns the value as a boolean, and whether it is one.
 func (f *field) flag() (value, ok bool) {
 	word := strings.ToLower(f.text())
 	value = slices.Contains([]string{"true", "yes", "on", "1"}, word)

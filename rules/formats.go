@@ -12,8 +12,7 @@ import (
 //go:embed formats.txt
 var formatTable string
 
-// format is a row of formats.txt, which explains the fields. Whatever sets a tool apart is one of them, so that no
-// code asks for a format's name.
+// format is a row of formats.txt, which explains the fields. They hold all that sets a tool apart: no code tests names.
 type format struct {
 	name, local, override, settings, loose, marker, only, otherwise, globsKey, globsAs string
 	project, user, also, allBut, skips, modeAfter, heeds                               []string
@@ -97,7 +96,6 @@ func (f *format) holds(name string) bool {
 	return wanted && !startsWithAny(name, ".#") && !strings.HasSuffix(name, "~")
 }
 
-// anyPlace reports whether one of the formats' places in a project passes a test.
 func anyPlace(test func(place string) bool) bool {
 	return slices.ContainsFunc(formats(), func(f *format) bool { return slices.ContainsFunc(f.project, test) })
 }

@@ -195,8 +195,7 @@ func (w *walk) locate(r *Rule, readings []Mention) (src source, found Mention, e
 	return src, Mention{}, err
 }
 
-// followImporters sends an imported file from the moment that the first of its importers is sent, and turns it
-// off when no rule that applies leads to it.
+// followImporters sends an imported file with its first importer, and turns it off if no rule that applies leads to it.
 func followImporters(entries []*Entry) {
 	index, imports := make(map[*Rule]*Entry, len(entries)), map[*Rule][]*Entry{}
 	for _, e := range entries {

@@ -96,7 +96,6 @@ func (r *Rule) readSigns(h header) (s signs) {
 	return s
 }
 
-// flag reports whether a key is set to want.
 func (r *Rule) flag(h header, key string, want bool) bool {
 	f := h.field(key)
 	value, ok := f.flag()
@@ -165,8 +164,7 @@ func (r *Rule) title() string {
 	return r.Name
 }
 
-// findStrayScope warns of a scope that was meant but is not in effect: one just outside the header, or under a key
-// that no tool reads.
+// findStrayScope warns of a scope that is not in effect: just outside the header, or under a key that no tool reads.
 func (r *Rule) findStrayScope(h header, lines []string) {
 	if h.field(globKeys...) != nil || r.Trigger == ModelDecision && h.field(triggerKeys...) != nil {
 		return

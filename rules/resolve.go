@@ -155,8 +155,7 @@ func (s Situation) judge(r *Rule, off map[[32]byte]string) Entry {
 	return e
 }
 
-// trigger replays the conversation. The first use that fires the rule gives its place and reason, so that
-// neither changes as the conversation grows.
+// trigger replays the conversation. The first use that fires the rule fixes its place and reason for all that follows.
 func (e *Entry) trigger(s Situation) {
 	e.Reason, e.favoured = e.awaited(), e.Scope == Plan
 	here := strings.HasPrefix(s.Dir, e.Dir)
@@ -225,8 +224,7 @@ func (r *Rule) awaited() string {
 	return "loads with @" + r.Name
 }
 
-// markDuplicates judges among active rules only, so that no rule is lost. The copy that came first stays,
-// so that earlier messages do not change.
+// markDuplicates compares active rules only, so that none is lost. The first copy stays, so earlier messages do too.
 func markDuplicates(entries []*Entry) {
 	first, skills := map[[32]byte]*Entry{}, map[string]string{}
 	for _, e := range entries {
@@ -259,8 +257,7 @@ func (res *Resolution) Candidates() (found []*Rule) {
 	return found
 }
 
-// Checks returns the checks that hold: those of always_on and file_glob rules, and of other rules once loaded.
-// The budget lifts none.
+// Checks returns those of always_on and file_glob rules, and of other rules once loaded. The budget lifts none.
 func (res *Resolution) Checks() (checks []Check) {
 	for _, e := range res.Entries {
 		if e.applies && (e.Trigger == AlwaysOn || e.Trigger == FileGlob || e.Status != Waiting) {

@@ -95,8 +95,7 @@ func Files(checks []rules.Check, changes ...Change) Result {
 	return Checker{}.Files(checks, changes...)
 }
 
-// Files applies the checks of lines and paths to changes. It starts ast-grep once if a check needs it, and again
-// only to tell which pattern it refused.
+// Files applies the checks of lines and paths. It starts ast-grep once if need be, and again to find a refused pattern.
 func (k Checker) Files(checks []rules.Check, changes ...Change) Result {
 	return k.each(checks, len(changes), func(i int) Change { return changes[i] })
 }

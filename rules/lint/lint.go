@@ -57,8 +57,7 @@ func (l *linter) add(severity rules.Severity, path string, line int, code, forma
 	l.found = append(l.found, rules.Problem{Path: path, Line: line, Code: code, Severity: severity, Message: message})
 }
 
-// deadPatterns judges a list as a whole, since *.js beside *.ts is foresight, not a mistake.
-// The user's own rules are meant for other repositories too.
+// deadPatterns judges a list whole, as *.js beside *.ts is foresight. User rules are meant for other repositories too.
 func (l *linter) deadPatterns(r *rules.Rule, files []string) {
 	if len(files) == 0 || strings.HasPrefix(r.Path, "~/") || r.Imported() {
 		return

@@ -40,8 +40,7 @@ func (o Outcome) String() string {
 	return strings.TrimSuffix(line, ": ")
 }
 
-// Watched returns what must be watched even if git ignores it: the rule files, and below some folders the files
-// that a check protects.
+// Watched returns what is watched even if git ignores it: rule files, and below some folders what a check protects.
 func (g *Guard) Watched(view workspace.View) (files, dirs []string, protected func(path string) bool) {
 	for _, r := range view.Set.Rules {
 		if !workspace.InHome(r.Path) && g.Workspace.Exists(r.Path) {

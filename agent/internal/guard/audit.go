@@ -108,7 +108,6 @@ func (g *Guard) compare(ctx context.Context, r Range) (changes []git.Change, old
 	return changes, older, cmp.Or(baseErr, err)
 }
 
-// named returns changes that have only their paths.
 func named(paths []string) (changes []git.Change) {
 	for _, path := range paths {
 		changes = append(changes, git.Change{Path: path})

@@ -18,8 +18,7 @@ import (
 	"ruleagent/rules/check"
 )
 
-// Command is a command line with the files in the repository that it visibly concerns. What a script or a variable
-// hides is found only afterwards.
+// Command is a command line with the repository's files that it visibly concerns. The rest is found only afterwards.
 type Command struct {
 	Script                  *shell.Script
 	Uses                    []rules.Use

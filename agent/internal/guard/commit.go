@@ -15,8 +15,7 @@ import (
 	"ruleagent/rules/check"
 )
 
-// BeforeCommit judges the author's part in a commit of these changes, which are against HEAD, and its message if
-// that is known.
+// BeforeCommit judges the author's part in a commit of these changes against HEAD, and its message if known.
 func (g *Guard) BeforeCommit(ctx context.Context, changes []git.Change, message string) (Verdict, error) {
 	session, err := g.Session()
 	if err != nil {

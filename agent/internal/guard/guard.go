@@ -85,7 +85,6 @@ type Verdict struct {
 	Due        []rules.Check // run checks that must pass before the action
 }
 
-// decided fills in the decision from what was found.
 func (v Verdict) decided() Verdict {
 	v.Decision = Allow
 	if len(v.Violations) > 0 {
@@ -136,7 +135,6 @@ func (g *Guard) unseen(view workspace.View, uses []rules.Use) []rules.Entry {
 	})
 }
 
-// rulesOf returns the rules, with those of the folders of some paths.
 func (g *Guard) rulesOf(paths []string) workspace.View {
 	return g.Rules(workspace.UsesOf(rules.Touched, paths)...)
 }
@@ -164,8 +162,7 @@ func (g *Guard) Before(ctx context.Context, act Action) (Verdict, error) {
 	return Verdict{}, nil
 }
 
-// hold returns the rules that stop a write, as the author has not seen them. A rule holds the writes of one step in
-// a turn, so that this can never loop.
+// hold returns the unseen rules that stop a write. Each holds the writes of one step a turn, so this cannot loop.
 func (g *Guard) hold(view workspace.View, uses []rules.Use) []rules.Entry {
 	turn := &g.State.Turn
 	if turn.Held == nil {
@@ -204,7 +201,6 @@ func (g *Guard) checks(view workspace.View) []rules.Check {
 	return check.Merge(view.Checks(), g.State.Pins)
 }
 
-// about returns the checks that have one subject.
 func about(subject check.Subject, checks []rules.Check) []rules.Check {
 	return filter(checks, func(c rules.Check) bool { return check.SubjectOf(c) == subject })
 }

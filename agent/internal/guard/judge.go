@@ -137,7 +137,6 @@ func (g *Guard) verdict(found check.Result) Verdict {
 	return g.add(v, found.Violations)
 }
 
-// add puts more findings into a verdict.
 func (g *Guard) add(v Verdict, found []check.Violation) Verdict {
 	for _, finding := range found {
 		if finding.Rule.Warn {

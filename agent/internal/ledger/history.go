@@ -24,8 +24,7 @@ type track struct {
 	account
 }
 
-// account says whose lines a file holds. They are the agent's unless its base, a known version, an origin or someone
-// else's save has them.
+// account says whose lines a file holds: the agent's, unless its base, a known version, an origin or a save has them.
 type account struct {
 	last    version
 	worked  bool    // the agent has changed the file
@@ -92,7 +91,6 @@ func (h *history) add(entries ...entry) {
 	}
 }
 
-// attribute keeps account of which versions are whose.
 func (t *track) attribute(s step) {
 	if s.Old.Key != t.last.Key && t.holdsWork() {
 		t.saves = append(t.saves, save{t.last.Key, s.Old.Key})

@@ -138,8 +138,7 @@ func unique[T cmp.Ordered](lists ...[]T) []T {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
 }
 
-// Turns that can be undone are pruned, oldest first, past either limit, and so are the copies that undo keeps. The
-// newest always stays whole.
+// Past either limit, turns and the copies that undo keeps are pruned, oldest first. The newest always stays whole.
 const (
 	maxTurns = 100
 	maxBytes = 256 << 20

@@ -157,7 +157,6 @@ func (l *Ledger) save(c git.Change, keep bool) (s step, err error) {
 	return s, err
 }
 
-// load is the reverse of save.
 func (l *Ledger) load(s step) (git.Change, error) {
 	before, err := l.blobs.Get(s.Old.Key)
 	now, newErr := l.blobs.Get(s.New.Key)

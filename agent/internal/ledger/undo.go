@@ -204,7 +204,6 @@ func (u *Undo) apply() error {
 	return os.Remove(u.stem + journalEnding)
 }
 
-// removeEmpty removes those of the paths that are empty folders, the last first.
 func (u *Undo) removeEmpty(paths []string) {
 	for _, path := range slices.Backward(paths) {
 		if dir := inRepo(path); u.l.isFolder(dir) && u.l.obstacle(dir) == "" {

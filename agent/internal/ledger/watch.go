@@ -135,8 +135,7 @@ func (t *Turn) recall(trace git.Trace) error {
 	return err
 }
 
-// recordCommit records a commit or a stash with the files in which it holds work of the agent's. To its changes it
-// adds what is Known from before the command.
+// recordCommit records a commit or stash with its files of the agent's work, and adds earlier versions to their Known.
 func (w *Watch) recordCommit(c git.Commit, isStash bool, trace git.Trace) (err error) {
 	l, record := w.t.l, commit{ID: c.ID, Message: c.Message, Merge: c.Merge, Stash: isStash}
 	for i := range c.Changes {

@@ -37,8 +37,7 @@ func (t *Turn) Work(ctx context.Context, paths ...string) (changes []git.Change,
 	return changes, ctx.Err()
 }
 
-// SinceStart returns c as seen from where the agent found the file. If the agent has not worked on it, that is c
-// unchanged, and false.
+// SinceStart returns c as seen from where the agent found the file or, if it has not worked on that, c and false.
 func (t *Turn) SinceStart(c git.Change) (git.Change, bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -22,8 +22,7 @@ import (
 	"ruleagent/git"
 )
 
-// Probe returns nil if both the file and the network limits hold here, and otherwise why not. The first call builds
-// a real sandbox to find out.
+// Probe returns why the file or network limits do not hold here, or nil. The first call builds a real sandbox.
 func Probe() error { return probe() }
 
 var probe = sync.OnceValue(func() error {

@@ -109,7 +109,6 @@ func (o option) is(names string) bool {
 	return oneOf(o.name, names) || strings.HasPrefix(o.name, "--") && strings.Contains(names, o.name)
 }
 
-// values returns a word for each time that one of the options is given.
 func (c call) values(names string) (found []word) {
 	for _, given := range c.options {
 		if given.is(names) {

@@ -74,7 +74,6 @@ func (r reader) unwrap(c call) bool {
 	return true
 }
 
-// findActions records the commands that find runs.
 func (r reader) findActions(args []word) {
 	var inner []word
 	running := false
@@ -90,7 +89,6 @@ func (r reader) findActions(args []word) {
 	}
 }
 
-// paths records the files that a command names.
 func (r *reader) paths(c call) {
 	for _, given := range c.options {
 		c.dir.add(&r.Words, given.value)

@@ -197,7 +197,6 @@ func document(w io.Writer, n *syntax.CmdSubst) error {
 	return err
 }
 
-// joined makes one word of several, which is literal if they all are.
 func joined(words []word, separator string) word {
 	unknown := slices.ContainsFunc(words, func(w word) bool { return !w.literal })
 	return word{strings.Join(texts(words), separator), !unknown}

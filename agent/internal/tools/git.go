@@ -66,7 +66,6 @@ func readDiff(diff string, hide func(file string) bool) (shown string, files []s
 	return b.String(), files
 }
 
-// unquote reads a path that git may have quoted.
 func unquote(path string) string {
 	plain, _ := strconv.Unquote(path)
 	return cmp.Or(plain, path)

@@ -100,8 +100,7 @@ func ReadLines(v *View, rel string, offset, limit int) (Result, error) {
 	return Result{Text: page, Seen: map[string]string{rel: seen}}, nil
 }
 
-// readPage reads to the end, to count the lines, but keeps only those that are asked for and fit. No line from the
-// first to lastWhole was cut.
+// readPage counts all lines, but keeps only those asked for that fit. No line from the first to lastWhole was cut.
 func readPage(r *bufio.Reader, first, limit, room int) (page string, lastWhole, total int) {
 	lastWhole = first - 1
 	var b strings.Builder
@@ -154,8 +153,7 @@ func (v *View) sight(path string) (digest string, lines int) {
 	return digest, lines
 }
 
-// Printed returns what the model knows of some files from an output that it was shown, as of cat: those that the
-// output holds from end to end.
+// Printed returns what the model knows of the named files that an output, as of cat, holds from end to end.
 func Printed(v *View, output string, named []rules.Use) map[string]string {
 	seen := map[string]string{}
 	for _, u := range named[:min(len(named), 20)] {

@@ -130,7 +130,6 @@ func gives(result Result) func(context.Context) (Result, error) {
 	return func(context.Context) (Result, error) { return result, nil }
 }
 
-// inForce returns the rules that the last request held.
 func (v *View) inForce() []rules.Entry {
 	return slices.DeleteFunc(slices.Clone(v.Sent.Entries), func(e rules.Entry) bool { return !e.InForce() })
 }

@@ -72,7 +72,6 @@ func blind(v *View, typed string, c *git.Change) error {
 	return nil
 }
 
-// usesCRLF reports whether most lines of a text end so.
 func usesCRLF(text string) bool { return strings.Count(text, "\r\n")*2 > strings.Count(text, "\n") }
 
 func toLF(text string) string   { return strings.ReplaceAll(text, "\r\n", "\n") }

@@ -29,8 +29,7 @@ func (w *Workspace) Abs(path string) string {
 	return filepath.Join(w.Repo.Root, path)
 }
 
-// Rel returns the real path, relative to the root, of a path as someone typed it. It may not exist yet, but must
-// lie inside the root once links are followed.
+// Rel makes a typed path real and relative to the root. It may not exist yet, but must lead to a place inside.
 func (w *Workspace) Rel(typed string) (string, error) {
 	resolved, err := followLinks(w.Locate(typed), 0)
 	if err != nil {
@@ -101,8 +100,7 @@ func (w *Workspace) Private(path string) bool {
 	return slices.ContainsFunc(strings.Fields(ignoreFiles), names)
 }
 
-// Targets returns the paths by which rules know a path as it was typed: the file's own, and that of the link that
-// leads to it. A folder's ends in a slash.
+// Targets returns what rules call a typed path: the file's own path, and its link's. A folder's ends in a slash.
 func (w *Workspace) Targets(typed string) ([]string, error) {
 	rel, err := w.Rel(typed)
 	if err != nil || rel == "." {
@@ -153,8 +151,7 @@ func followLinks(path string, hops int) (string, error) {
 // MaxEditBytes is the size of the largest file that is held in memory to be changed or checked.
 const MaxEditBytes = 16 << 20
 
-// Open opens a regular file for reading. A path in the repository cannot lead out of it, even if a link on the way
-// has changed since Rel followed it.
+// Open opens a regular file to read. A repository's path cannot lead out of it, even if a link changed since Rel.
 func (w *Workspace) Open(path string) (*os.File, fs.FileInfo, error) {
 	info, err := os.Stat(w.Abs(path))
 	if err != nil {

@@ -133,7 +133,6 @@ func consult[T any](ctx context.Context, a *App, instructions, text string) (ans
 // modelFault marks an error as the model's, which has an exit status of its own.
 func modelFault(err error) error { return unless(err == nil, "%w: %w", agent.ErrModel, err) }
 
-// unless returns an error if ok is false.
 func unless(ok bool, format string, args ...any) error {
 	if ok {
 		return nil

@@ -80,7 +80,6 @@ func (a *App) toEnforce(ctx context.Context, name string) (targets []*rules.Rule
 	return targets, files, unless(len(targets) > 0, "the project has no rules to enforce; start with `agent init`")
 }
 
-// clausesOf sorts a rule's prose by whether it has a check.
 func clausesOf(r *rules.Rule) (checked, unchecked []rules.Clause) {
 	for _, clause := range r.Clauses {
 		if slices.ContainsFunc(r.Checks, func(k rules.Check) bool { return cites(clause, k.Path, k.Line) }) {

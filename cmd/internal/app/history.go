@@ -23,7 +23,6 @@ func (a *App) Sessions() []*agent.Conversation {
 	return list
 }
 
-// eachSession passes over a log that cannot be read, and says so.
 func (a *App) eachSession(visit func(*agent.Conversation)) {
 	for _, id := range a.Workspace.Sessions() {
 		c, err := a.Workspace.Session(id)

@@ -33,8 +33,7 @@ type Status struct {
 // Suggestion completes a word. Text replaces the whole of it, its / or @ included.
 type Suggestion struct{ Text, Hint string }
 
-// Prompt is a conversation of many turns, with /commands and completion. Only Status and Complete may be called
-// during Submit.
+// Prompt is a conversation with /commands and completion. Only Status and Complete may be called during Submit.
 type Prompt struct {
 	*Conversation
 	ui  UI

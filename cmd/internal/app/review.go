@@ -227,7 +227,6 @@ func asks(c rules.Clause) bool {
 	return c.Kind == rules.Prose && strings.ContainsFunc(c.Prose(), unicode.IsLetter)
 }
 
-// stand counts a clause, and names it if there is a reason why it is left out.
 func (v *reviewer) stand(c rules.Clause, standing, why string) {
 	if !asks(c) {
 		return

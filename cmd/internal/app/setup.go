@@ -66,8 +66,7 @@ func (a *App) create(path, text string) error {
 	return a.Workspace.Apply("create "+path, git.Change{Path: path, New: []byte(text)})
 }
 
-// Trust has the user confirm what the repository asks to run and is not trusted yet. It returns the text of all that
-// it asks to run, and whether any of that was new.
+// Trust has the user confirm the repository's untrusted commands. It returns all its commands, and if any was new.
 func (a *App) Trust(ctx context.Context, confirm Confirm) (texts []string, added bool, err error) {
 	set, _, err := a.Workspace.LoadAll(ctx)
 	if err != nil {

@@ -16,7 +16,6 @@ import (
 	"ruleagent/rules"
 )
 
-// slashCommand is a command within a conversation.
 type slashCommand struct {
 	name, args, help string
 	run              func(ctx context.Context, arg string) error

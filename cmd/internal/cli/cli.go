@@ -108,7 +108,6 @@ func (e *env) write(w io.Writer, text string) {
 	}
 }
 
-// conclude prints what was done, unless it failed.
 func (e *env) conclude(done string, err error) error {
 	if err == nil {
 		e.print(done)
@@ -119,7 +118,6 @@ func (e *env) conclude(done string, err error) error {
 // object gives a result's JSON its keys.
 type object = map[string]any
 
-// show writes value with --json, and otherwise text.
 func (e *env) show(value any, text string) error {
 	if !e.json {
 		e.print(text)

@@ -22,7 +22,6 @@ import (
 const keysHelp = `Enter sends; Ctrl+J or Alt+Enter adds a line; Ctrl+G opens $EDITOR.
 Tab completes; Shift+Tab switches mode; Esc stops the turn; Ctrl+D quits.`
 
-// conversation makes a command that talks to the model, starting in a mode.
 func (e *env) conversation(use, mode, short string) *cobra.Command {
 	o := app.Options{Mode: mode, Clean: term.Clean, Keys: keysHelp}
 	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.ArbitraryArgs}
@@ -86,7 +85,6 @@ func converse(ctx context.Context, e *env, o app.Options, text string) error {
 	return conversation.Once(ctx, text, input)
 }
 
-// piped reads standard input, unless that is a terminal.
 func piped(ctx context.Context, e *env) (string, error) {
 	if term.IsTerminal(e.in) {
 		return "", nil

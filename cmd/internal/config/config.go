@@ -1,5 +1,4 @@
-// Package config gathers settings from flags, the environment, the user's file and the project's, and opens the
-// model that they name.
+// Package config gathers settings from flags, the environment and the user's and project's files, and opens the model.
 package config
 
 import (
@@ -101,7 +100,6 @@ func Load(flags Flags, root string) (*Config, error) {
 	return c, nil
 }
 
-// checkFormats warns of the first name in a setting that is no format of rules.
 func (c *Config) checkFormats(key string, names []string) {
 	if i := slices.IndexFunc(names, func(name string) bool { return !slices.Contains(rules.Formats(), name) }); i >= 0 {
 		c.Warnings = append(c.Warnings, fmt.Sprintf("%s: %q is not a format, and is ignored; use %s",
@@ -109,7 +107,6 @@ func (c *Config) checkFormats(key string, names []string) {
 	}
 }
 
-// choose takes the flag, else the variable, else the file.
 func (c *Config) choose(key, flag, inFile string) string {
 	variable := "AGENT_" + strings.ToUpper(key)
 	if flag != "" {

@@ -222,7 +222,6 @@ func walk(meta *toml.MetaData, path toml.Key, table map[string]toml.Primitive, h
 	return all
 }
 
-// fieldsOf returns a struct's fields by their keys.
 func fieldsOf(t reflect.Type) map[string]reflect.StructField {
 	fields := map[string]reflect.StructField{}
 	if t.Kind() == reflect.Struct {
@@ -243,7 +242,6 @@ var shapes = map[reflect.Kind]string{
 	reflect.String:  "text in quotes",
 }
 
-// suggest names the choice that word is nearest to, or else all of them.
 func suggest(word string, choices []string) string {
 	best := slices.MinFunc(choices, func(a, b string) int { return typos(word, a) - typos(word, b) })
 	if typos(word, best) <= 2 {

@@ -27,8 +27,7 @@ type place struct {
 	why    string       // the reason for a choice made on the user's behalf
 }
 
-// Open returns the model called name, or the configured one if name is empty. Where it had to choose, note says
-// what it chose.
+// Open returns the model called name or, if that is empty, the configured one. note tells of any choice that it made.
 func (c *Config) Open(ctx context.Context, name string) (model llm.Model, note string, err error) {
 	p := c.locate(cmp.Or(name, c.mainModel), c.mainURL)
 	if p.BaseURL == "" && p.preset.Name == "" {
@@ -88,8 +87,7 @@ func (p place) hostedBy(preset llm.Provider) bool {
 	return !preset.Local && preset.BaseURL != "" && origin(preset.BaseURL) == origin(p.BaseURL)
 }
 
-// connect completes p. Each credential belongs to the address that was set beside it, or else to the main model's,
-// and goes nowhere else.
+// connect completes p. Each credential goes only to the address that was set beside it, or else to the main model's.
 func (c *Config) connect(p place) llm.Config {
 	top, here, main := c.Profile, origin(p.BaseURL), c.locate(c.mainModel, c.mainURL).BaseURL
 	if here != origin(cmp.Or(c.locate(top.Model, top.BaseURL).BaseURL, main)) {

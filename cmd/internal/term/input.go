@@ -87,7 +87,6 @@ func Editor(path string) *exec.Cmd {
 	return exec.Command("sh", "-c", cmp.Or(editor, "vi")+` "$1"`, "sh", path)
 }
 
-// edit hands the draft to the user's editor.
 func (m *model) edit() {
 	file, err := os.CreateTemp("", "message-*.md")
 	if err == nil {

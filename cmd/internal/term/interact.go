@@ -213,7 +213,6 @@ func (m *model) work(job func(context.Context) error) {
 	})
 }
 
-// prompt hands a question to the loop, and waits for what is typed.
 func (m *model) prompt(ctx context.Context, q agent.Question) string {
 	answer := make(chan string, 1)
 	m.with(func() { m.ask = &question{Question: q, answer: answer, asked: time.Now()} })

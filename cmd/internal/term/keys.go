@@ -101,7 +101,6 @@ func (m *model) recall(back int) {
 	m.menu = menu{word: m.draft.word()} // closed, or it would take the next Up
 }
 
-// menu holds the completions of a word.
 type menu struct {
 	word     string
 	items    []app.Suggestion

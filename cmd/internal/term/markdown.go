@@ -19,8 +19,7 @@ var markdown = sync.OnceValue(func() goldmark.Markdown {
 	return goldmark.New(goldmark.WithExtensions(extension.Table))
 })
 
-// page is rendered Markdown. The number of its rows does not depend on the width, so a reply can go on streaming
-// after a resize.
+// page is rendered Markdown. Its number of rows does not depend on the width, so streaming survives a resize.
 type page struct {
 	rows    []row
 	settled int // the rows before this one stay as they are, whatever lines are added to the source

@@ -248,7 +248,6 @@ func cutLastLine(s string) (lines, rest string) {
 	return s[:i], s[i:]
 }
 
-// spinner says what is awaited, and for how long the turn has run.
 func (t *transcript) spinner(hint string) string {
 	elapsed, label := time.Since(t.began), cmp.Or(t.working, "Working")
 	if wait := time.Until(t.retry); wait > 0 {

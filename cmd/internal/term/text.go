@@ -36,8 +36,7 @@ func Clean(s string) string {
 	}, s)
 }
 
-// reveal is Clean for approvals: it drops nothing, and spells out whatever would not be seen.
-// It does not detect letters that look like other letters.
+// reveal is Clean for approvals: it drops nothing, and spells out what would not be seen, but not look-alike letters.
 func reveal(s string) string {
 	var b strings.Builder
 	for i, r := range s {
@@ -55,7 +54,6 @@ func reveal(s string) string {
 	return b.String()
 }
 
-// oneLine cleans s and joins its lines.
 func oneLine(s string) string { return strings.Join(strings.Fields(Clean(s)), " ") }
 
 // style holds SGR parameters. Only the terminal's own palette is used, which suits any background.
@@ -225,7 +223,6 @@ func diffRows(diff string) (rows []row) {
 	return rows
 }
 
-// summary renders the citations and the usage of a finished turn.
 func summary(e agent.Event) (rows []row) {
 	for _, c := range e.Citations {
 		place := fmt.Sprintf("%s:%d", oneLine(c.Path), c.Line)
@@ -271,7 +268,6 @@ func choiceRows(q agent.Question) []row {
 	return append(rows, choice("n", "no, with a reason if you like"))
 }
 
-// answerRows says how an answer was understood.
 func answerRows(q agent.Question, typed string) []row {
 	a := decide(q, typed)
 	said := strings.TrimSuffix("no: "+Clean(a.Reason), ": ")

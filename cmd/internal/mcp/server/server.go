@@ -36,8 +36,7 @@ var tools = []struct {
 		`{"base":{"type":"string"}}`, check},
 }
 
-// New returns a server for the repository that the flags name. It opens that anew for each call, so that calls can
-// overlap and none sees stale rules or settings.
+// New serves the repository that the flags name. Each call opens it anew, so calls can overlap and none is stale.
 func New(f app.Flags) *sdk.Server {
 	server := sdk.NewServer(&sdk.Implementation{Name: "ruleagent", Version: f.Version}, nil)
 	for _, t := range tools {
