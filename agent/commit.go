@@ -22,8 +22,7 @@ const commitRequest = "Write the git commit message for this diff, as the rules 
 
 var errNotCommitted = fmt.Errorf("%w, so nothing was committed", ErrViolation)
 
-// Commit commits what the agent has changed, and nothing else, once the user has seen the message. It returns
-// git's output. hint is what the user wants said.
+// Commit commits only the agent's changes once the user has seen a message, which hint steers. It returns git's output.
 func (a *Agent) Commit(ctx context.Context, hint string) (string, error) {
 	g := newGate(a.s, "checks before a commit", a.s.log.Turns)
 	defer g.work.Close()

@@ -178,7 +178,6 @@ func (p *passage) hold(unseen []rules.Entry) error {
 		"Read them, then make the call again, changed if they ask for it", file, list)
 }
 
-// describe gives a passage its event for the user, and its result for the model.
 func (g *gate) describe(ctx context.Context, p *passage, err error) {
 	e, output := &p.event, p.result.Text
 	if p.Command != nil {

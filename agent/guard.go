@@ -29,8 +29,7 @@ func (g *Guard) Check(ctx context.Context, r Range) (*Report, error) {
 // Trial is what a proposed check would do.
 type Trial = guard.Trial
 
-// Try tests a proposed check on an example that must pass and one that must fail, with the code that enforces it.
-// Getting either wrong is an error.
+// Try enforces a proposed check on an example that must pass and one that must fail. Getting either wrong is an error.
 func (g *Guard) Try(ctx context.Context, c rules.Check, pass, fail string) (Trial, error) {
 	return (&guard.Guard{Workspace: g.w.inner()}).Try(ctx, c, pass, fail)
 }

@@ -28,8 +28,7 @@ type routerAnswer struct {
 	} `json:"rules"`
 }
 
-// route asks a model which candidates a message needs, and returns them as a record's Uses. If it fails, every
-// candidate is in the Fallback: a rule is never lost silently.
+// route has a model pick the candidates that a message needs. If it fails, all are Fallback: no rule is lost silently.
 func route(ctx context.Context, s *session, candidates []*rules.Rule, message string) journal.Record {
 	if len(candidates) == 0 {
 		return journal.Record{}

@@ -14,12 +14,6 @@ import (
 	"ruleagent/rules"
 )
 
-const (
-	maxRepairs  = 3
-	maxRepeats  = 5
-	maxFailures = 12
-)
-
 // turn is the loop that answers one prompt.
 type turn struct {
 	*session
@@ -147,6 +141,7 @@ func (t *turn) answerCalls(ctx context.Context, calls []llm.Call) error {
 
 // review looks at an answer before it stands, and returns what the model must still see to, if anything.
 func (t *turn) review(ctx context.Context, answer string) (objection string, uses []rules.Use) {
+	const maxRepairs = 3
 	if t.options.Mode.Revise != "" && !t.revised {
 		t.revised, uses = true, pathsIn(t.w, answer)
 	}
@@ -213,6 +208,7 @@ func (s *stuck) note(call llm.Call, output string, failed bool) string {
 }
 
 func (s *stuck) verdict() error {
+	const maxRepeats, maxFailures = 5, 12
 	const advice = "rephrase the request, or try another model"
 	if s.repeats >= maxRepeats {
 		return fmt.Errorf("%w: the model repeated the same calls %d times; %s", ErrLimit, s.repeats, advice)

@@ -29,8 +29,7 @@ func (w *Workspace) Abs(path string) string { return w.inner().Abs(path) }
 // lie inside the root once links are followed. A folder of the repository's that is named ~ comes back as ./~.
 func (w *Workspace) Rel(typed string) (string, error) { return w.inner().Rel(typed) }
 
-// Targets returns the paths by which rules know a path as it was typed: the file's own, and that of the link that
-// leads to it. A folder's ends in a slash.
+// Targets returns what rules call a typed path: the file's own path, and its link's. A folder's ends in a slash.
 func (w *Workspace) Targets(typed string) ([]string, error) { return w.inner().Targets(typed) }
 
 // Private reports whether a file, given relative to the root, looks secret or is named by another tool's ignore file.

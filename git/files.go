@@ -163,8 +163,7 @@ func (r *Repo) status(ctx context.Context, options ...string) (map[string]status
 	return found, err
 }
 
-// Modified lists the tracked files in and below dir whose changes a checkout of dir would discard. With
-// submodule.recurse, that takes in the files of submodules.
+// Modified lists the tracked files whose changes a checkout of dir would discard: in submodules too if git recurses.
 func (r *Repo) Modified(ctx context.Context, dir string) (names []string, err error) {
 	if !r.hasProgram() {
 		return nil, nil

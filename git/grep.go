@@ -14,8 +14,6 @@ import (
 	"unicode"
 )
 
-const maxLine = 300 // bytes kept of a matching line
-
 // Match is a line that Grep found.
 type Match struct {
 	Path string
@@ -30,9 +28,7 @@ func (r *Repo) Grep(ctx context.Context, pattern, path string, limit int) (match
 	if err != nil {
 		return nil, false, fmt.Errorf("%w; use Go's syntax, and put \\ before punctuation that is meant literally", err)
 	}
-	if limit <= 0 {
-		limit = 1 << 30
-	}
+	limit = cmp.Or(max(limit, 0), 1<<30)
 	matches, files, ok := r.grepTracked(ctx, re, path, limit)
 	if !ok {
 		matches = nil
@@ -100,6 +96,7 @@ func (r *Repo) grepFile(re *regexp.Regexp, name string, limit int) (matches []Ma
 }
 
 func excerpt(re *regexp.Regexp, line []byte) string {
+	const maxLine = 300 // bytes kept of a matching line
 	line = bytes.TrimRight(line, "\r\n")
 	if len(line) <= maxLine {
 		return strings.ToValidUTF8(string(line), "\ufffd")

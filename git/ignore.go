@@ -14,8 +14,7 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// Ignored reports whether ignore rules cover the path or a folder above it. It does not read the index, so it is
-// also true of a file that was added by force.
+// Ignored reports whether ignore rules cover the path or a folder above it, even if it was added by force.
 func (r *Repo) Ignored(name string, isDir bool) bool {
 	name, err := local(name)
 	return err == nil && name != "." && covers(r.excludes(), r.gitignore, name, isDir)

@@ -171,7 +171,6 @@ func (r *Repo) Tree(ctx context.Context, rev string) (_ fs.FS, err error) {
 
 const folderMode = fs.ModeDir | 0o755
 
-// tree holds every file and folder by its path.
 type tree map[string]*node
 
 // node is its own fs.FileInfo.

@@ -8,10 +8,7 @@ import (
 	"strings"
 )
 
-const (
-	maxStashes  = "--max-count=20"   // the latest, which are searched for what a command brought in
-	maxSearched = "--max-count=1000" // commits, likewise
-)
+const maxSearched = "--max-count=1000" // the latest commits, which are searched for what a command brought in
 
 // refs is which commits exist.
 type refs struct {
@@ -27,7 +24,7 @@ func (r *Repo) refs(ctx context.Context) refs {
 		id, name, _ := strings.Cut(strings.TrimSpace(line), " ")
 		switch name {
 		case "refs/stash":
-			stashes, _ := r.git(ctx, "rev-list", "--walk-reflogs", maxStashes, "refs/stash", "--")
+			stashes, _ := r.git(ctx, "rev-list", "--walk-reflogs", "--max-count=20", "refs/stash", "--") // the latest
 			now.Stashes = strings.Fields(stashes)
 			continue
 		case "HEAD":

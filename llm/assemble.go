@@ -122,7 +122,6 @@ func (a *assembler) truncated() bool {
 	return slices.Contains([]string{"length", "model_length", "max_tokens", "max_output_tokens"}, a.finish)
 }
 
-// message returns the finished message, or why there is none.
 func (a *assembler) message(author string) (Message, error) {
 	if f := presets().Endings[a.finish]; f != nil {
 		return Message{}, f

@@ -21,8 +21,7 @@ type Citation struct {
 var citation = lazy(`(?i)([\w~./@+-]+)[\x60*"']*(?:[:：]L?|#L|[,:]? \(?(?:at |on )?(?:lines?|zeile) | ?第 ?)(\d+)|` +
 	`\blines? (\d+)(?:[-–]\d+)? (?:of|in) (?:the )?[\x60*"']*([\w~./@+-]*\w)`)
 
-// Citations finds the citations in an answer and verifies them. A mention of a file that exists and holds no
-// rules, such as main.go:12, is no citation.
+// Citations finds and verifies those in an answer. A file that exists and holds no rules, as in main.go:12, is none.
 func (res *Resolution) Citations(answer string, exists func(path string) bool) []Citation {
 	found := []Citation{}
 	for from := 0; ; {

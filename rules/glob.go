@@ -105,7 +105,6 @@ func (c *compiler) glob(written string) error {
 	return c.expand(g, exclude)
 }
 
-// expand expands the first braces, and then the rest.
 func (c *compiler) expand(g string, exclude bool) error {
 	depth, open := 0, 0
 	var ends []int // of the alternatives

@@ -159,8 +159,7 @@ type Set struct {
 	root string // the Loader's, with slashes, by which a cited absolute path is known
 }
 
-// Find returns the rule that goes by a name, a file name or a path, or nil if none does.
-// A name that several different rules share is an error that lists their paths.
+// Find returns the rule with a name, file name or path, or nil. A name that different rules share is an error.
 func (s *Set) Find(name string) (*Rule, error) {
 	var first *Rule
 	var paths []string

@@ -64,8 +64,7 @@ func (g *Guard) Watched(view workspace.View) (files, dirs []string, protected fu
 // Changed notes that files have changed since the run checks last saw them.
 func (g *Guard) Changed() { g.State.Turn.Checked = false }
 
-// After judges the files that a command has changed, against how the turn found them, and the commits that it made.
-// cmd is nil for what was no command line.
+// After judges the files that a command changed, since the turn began, and its commits. cmd is nil for no command line.
 func (g *Guard) After(ctx context.Context, cmd *Command, changes []git.Change, commits []git.Commit) (Verdict, error) {
 	if cmd != nil && cmd.hasGit("rebase", "cherry-pick", "pull", "am") && !cmd.hasGit("commit") {
 		for _, commit := range commits {

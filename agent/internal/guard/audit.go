@@ -38,8 +38,7 @@ type Report struct {
 	Sets       []*rules.Set      `json:"-"`        // the rules of the newer state, and then of any older one
 }
 
-// Audit judges a range of changes, whoever made them. Whenever two states are compared, the checks of both apply, so
-// that a change cannot pass by deleting the check that it breaks.
+// Audit judges anyone's changes by the checks of both states, so that none passes by deleting the check that it breaks.
 func (g *Guard) Audit(ctx context.Context, r Range) (*Report, error) {
 	ctx, cancel := context.WithCancel(ctx) // ends the processes behind git's trees
 	defer cancel()

@@ -89,7 +89,6 @@ func expand(w *workspace.Workspace, words []string) (paths []string) {
 	return paths[:min(len(paths), workspace.MaxNamed)]
 }
 
-// filesBelow lists the repository's files at or below the places that some words name.
 func filesBelow(w *workspace.Workspace, words []string) (files []string) {
 	for _, place := range expand(w, words) {
 		_ = filepath.WalkDir(place, func(name string, entry fs.DirEntry, err error) error {

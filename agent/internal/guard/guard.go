@@ -205,8 +205,7 @@ func about(subject check.Subject, checks []rules.Check) []rules.Check {
 	return filter(checks, func(c rules.Check) bool { return check.SubjectOf(c) == subject })
 }
 
-// Lost returns the checks of an earlier view that no longer hold. Whoever drives the guard adds them to the pins,
-// unless a person approved the change that removed them.
+// Lost returns the checks of an earlier view that no longer hold, to be pinned unless a person approved their removal.
 func (g *Guard) Lost(before workspace.View, paths []string) []rules.Check {
 	now := g.checks(g.rulesOf(paths))
 	return check.Merge(now, g.checks(before))[len(now):]

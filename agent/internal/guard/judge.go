@@ -81,8 +81,7 @@ func (g *Guard) inspect(ctx context.Context, files []git.Change, commits []git.C
 	return g.verdict(found)
 }
 
-// judgeMessage holds the message of a commit that was made against the checks that concern it. Its files are among
-// the paths, and git is asked which only when that matters.
+// judgeMessage checks a commit's message. Its files are among the paths, and git is asked which only if that matters.
 func (g *Guard) judgeMessage(ctx context.Context, checks []rules.Check, c git.Commit, paths []string) []check.Violation {
 	found := check.Message(concerning(checks, paths), c.Message)
 	if c.Merge || len(found) == 0 {

@@ -1,5 +1,4 @@
-// Package journal keeps a conversation as a log of records. A record is the only way in which its state changes, so
-// a resumed conversation is the same as a live one.
+// Package journal keeps a conversation as a log. Only a record changes it, so a resumed one is the same as a live one.
 package journal
 
 import (

@@ -127,7 +127,6 @@ func readPage(r *bufio.Reader, first, limit, room int) (page string, lastWhole, 
 	return b.String(), lastWhole, total
 }
 
-// readLine returns the start of the next line, and how many bytes of it are left out.
 func readLine(r *bufio.Reader) (line string, cut int, err error) {
 	const maxLineBytes = 2000
 	piece, more, err := r.ReadLine()

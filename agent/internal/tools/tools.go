@@ -191,8 +191,7 @@ func decode(tool string, schema *jsonschema.Schema, arguments string, in any) er
 	return nil
 }
 
-// coerce gives a value the type that its schema asks for. Models quote numbers, leave the quotes off strings and
-// give one string for a list, often enough to accept it.
+// coerce gives a value its schema's type: models often quote numbers, unquote strings and give one string for a list.
 func coerce(value any, kind string) any {
 	text, isString := value.(string)
 	if !isString {

@@ -63,8 +63,7 @@ type View struct {
 	Set *rules.Set
 }
 
-// Resolve reads the rules of the starting folder, of the other folders given and of all that the situation uses, and
-// resolves them with the user's choices as they are now.
+// Resolve resolves the rules of the starting folder, the given ones and all that s uses, with the user's choices now.
 func (w *Workspace) Resolve(s rules.Situation, folders ...string) View {
 	if choices, err := w.Choices(); err == nil {
 		s.Disabled = choices.Disabled

@@ -19,7 +19,6 @@ import (
 //go:embed prompts/enforce.txt
 var enforceInstructions string
 
-// proposal is a check that the model suggests, with its examples.
 type proposal struct {
 	Line  int    `json:"line"`
 	Check string `json:"check"`

@@ -60,8 +60,7 @@ func (a *App) Stats(ctx context.Context) (*Stats, error) {
 	return stats, nil
 }
 
-// Undo takes back the last turn that changed files, and returns a report for the user and the model. It asks first:
-// a file saved during a command may be the user's.
+// Undo takes back the last turn that changed files, and reports. It asks first: a file saved in it may be the user's.
 func (a *App) Undo(ctx context.Context, confirm Confirm) (report string, err error) {
 	u, err := a.Workspace.Undo()
 	if err != nil {

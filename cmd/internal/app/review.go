@@ -354,8 +354,7 @@ func (b *batch) verify(f render.Finding, place string) (render.Finding, bool) {
 	return f, line.mark != ""
 }
 
-// find returns the first line with this mark that a quotation takes in, white space aside. The quotation may run into
-// the lines around the change.
+// find returns the first line with this mark in a quotation, which may run into the context. White space is ignored.
 func (b *batch) find(path, quote, mark string) diffLine {
 	squeeze := func(text string) string { return strings.Join(strings.Fields(rules.Escape(text)), "") }
 	text, ends := "", []int{0}

@@ -119,7 +119,6 @@ func (e *env) writeEvent(event agent.Event) {
 	}
 }
 
-// interact holds a conversation at the terminal until the user quits.
 func interact(e *env, o app.Options) error {
 	ctx := e.writable // Ctrl-C stops a turn, not the program
 	options := e.terminal()

@@ -167,7 +167,6 @@ func canEdit(e *env) bool {
 	return cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR")) != "" || term.IsTerminal(e.in)
 }
 
-// edit opens a rule's file, and afterwards says what is wrong with it, if anything.
 func edit(ctx context.Context, e *env, path string) error {
 	abs := e.Workspace.Abs(path)
 	if !canEdit(e) {

@@ -187,7 +187,6 @@ func ollamaURL(host string) string {
 	return strings.TrimSuffix(host, "/v1") + "/v1"
 }
 
-// detect finds a home for the model called name, or for any model.
 func (c *Config) detect(ctx context.Context, name string) (place, error) {
 	var known, keyed []string
 	prefix, _, prefixed := strings.Cut(name, "/")
@@ -218,8 +217,7 @@ func (c *Config) detect(ctx context.Context, name string) (place, error) {
 	return place{}, cmp.Or(ctx.Err(), errors.New(strings.TrimSpace(noModel)))
 }
 
-// findLocal asks the local servers at once, and takes the first in the order of the presets. It sends no key: what
-// listens on a port such as 8080 may be anything.
+// findLocal asks all local servers, and takes the first by the presets. It sends no key: anything may listen on a port.
 func (c *Config) findLocal(ctx context.Context, name string) (place, bool) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()

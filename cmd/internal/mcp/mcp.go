@@ -80,8 +80,7 @@ func (s *Server) named(tool string) string {
 	return fmt.Sprintf("%.64s", regexp.MustCompile(`[^\w-]`).ReplaceAllString(name, "_"))
 }
 
-// Tools connects where need be: a server that broke is started again, and one that never started is not waited for
-// twice. An earlier server keeps a contested name.
+// Tools starts again a server that broke, but not one that never started. An earlier server keeps a contested name.
 func Tools(ctx context.Context, servers []*Server, version string, warn func(string)) (tools []agent.External) {
 	var wg sync.WaitGroup
 	for _, s := range servers {

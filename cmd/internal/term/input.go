@@ -107,10 +107,7 @@ func (m *model) edit() {
 	}))
 }
 
-const (
-	historyEntries = 500
-	historyBytes   = 8 << 10 // a longer message is recalled only until the program ends
-)
+const historyEntries = 500
 
 // loadHistory returns the latest messages, and drops the older ones from the file. The file holds one quoted message
 // a line, so a damaged line costs only itself. If it cannot be used at all, the first attempt to save says so.
@@ -131,6 +128,7 @@ func loadHistory(path string) (entries []string) {
 
 // saveHistory appends, since another terminal may be adding to the same file.
 func saveHistory(o Options, entry string) error {
+	const historyBytes = 8 << 10 // a longer message is recalled only until the program ends
 	if o.Redact != nil {
 		entry = o.Redact(entry)
 	}

@@ -12,7 +12,6 @@ import (
 	"ruleagent/cmd/internal/app"
 )
 
-// field returns the input that has the keyboard.
 func (m *model) field() *input {
 	if m.ask != nil && m.ask.open {
 		return m.reply

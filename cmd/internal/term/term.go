@@ -199,7 +199,6 @@ func (t *transcript) show(k kind, rows ...row) {
 	}
 }
 
-// think writes reasoning as its lines end.
 func (t *transcript) think(text string) {
 	lines, rest := cutLastLine(t.thinking + text)
 	t.thinking = rest

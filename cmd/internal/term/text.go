@@ -132,11 +132,6 @@ func tokens(n int) string {
 	return strings.TrimSuffix(fmt.Sprintf("%.1f", float64(n)/1000), ".0") + "k"
 }
 
-const (
-	diffLines   = 40 // of a tool call's diff, or of the user's message
-	outputLines = 5  // of a tool call's output
-)
-
 // describe renders the events that stand alone. Each has its own mark, so they differ without colour too.
 func describe(e agent.Event, width int) []row {
 	text := strings.TrimRight(Clean(e.Text), "\n")
@@ -159,6 +154,7 @@ func describe(e agent.Event, width int) []row {
 }
 
 func toolRows(e agent.Event, width int) []row {
+	const outputLines = 5
 	mark, status := green.on("✓"), ""
 	failed := e.Status != "ok" && e.Status != ""
 	if failed {
@@ -186,6 +182,7 @@ func toolRows(e agent.Event, width int) []row {
 }
 
 func abridge(rows []row) []row {
+	const diffLines = 40 // of a tool call's diff, or of the user's message
 	if n := len(rows) - diffLines; n > 1 {
 		return append(rows[:diffLines], marked(" ", faint.on("… "+count(n, "more line"))))
 	}
@@ -196,7 +193,6 @@ func thoughtRows(text string) []row {
 	return textRows("  ", (faint + italic).on(strings.TrimSpace(Clean(text))))
 }
 
-// messageRows echoes what the user has sent.
 func messageRows(text string) (rows []row) {
 	for _, line := range split(Clean(text)) {
 		rows = append(rows, marked(" ", bold.on(line)))

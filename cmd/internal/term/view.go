@@ -13,8 +13,6 @@ import (
 	"ruleagent/cmd/internal/app"
 )
 
-const menuLines = 6
-
 // spare is how many lines the view leaves free, and so how many are printed at once: Bubble Tea garbles the
 // scrollback unless the view and the lines that it inserts fit on the screen together.
 func (m *model) spare() int { return max(m.height/4, 1) }
@@ -75,8 +73,8 @@ func (m *model) above(room int) []string {
 	return append(lines, "")
 }
 
-// below returns the lines under the input: a hint, the menu or the status.
 func (m *model) below() []string {
+	const menuLines = 6
 	switch {
 	case m.field() == m.reply:
 		return []string{faint.on("  answer, then enter · esc stops")}

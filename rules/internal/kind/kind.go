@@ -1,5 +1,4 @@
-// Package kind is the table of check kinds. Package rules drives it to read a check, and package check to judge by
-// one; neither knows one kind from another.
+// Package kind is the table of check kinds, by which packages rules and check read and judge without knowing any.
 package kind
 
 import (
