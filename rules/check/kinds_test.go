@@ -89,12 +89,14 @@ func TestACheckThatCannotFireIsRefused(t *testing.T) {
 		"limit `lines 3`": "not a measure", "limit `nesting`": "whole number", "limit `nesting -1`": "whole number",
 		"name `class PascalCase`": "use variable", "name `type Pascal`": "not a style", "name `type /(/`": "closing )",
 		"doc `private`": "use public", "message `(`": "closing )", "forbid-command `a` in `b`": "cannot follow",
+		"forbid-code `console.log($$$`": "pair up", "forbid-code `if ($A) { $$$`": "pair up",
 		"together `{a`": "{a", "forbid-path `a` in `b`": "cannot follow", "forbid `a` warning": "cannot follow",
 	} {
 		if _, err := rules.ParseCheck(text); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: got %v, want %s", text, err, want)
 		}
 	}
+	parse(t, "forbid-code `f(\"(\")`", "forbid-code `f(':)')`", "forbid-code `$A.split(/[(]/)`")
 	parse(t, "forbid `a\\n?`", "forbid `a[^\\n]*b`", "forbid `a\\s+b|\\n`", "forbid `\\\\n`", "require `a\\nb`")
 }
 

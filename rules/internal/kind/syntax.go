@@ -170,6 +170,12 @@ func doc(arg string) (Judge, error) {
 
 // forbidCode knows a match again by its first line, so that the body of an old one may be edited.
 func forbidCode(pattern string) (Judge, error) {
+	code := regexp.MustCompile(`"(\\.|[^"])*"|'(\\.|[^'])'|/\S+/`).ReplaceAllString(pattern, "")
+	for _, pair := range []string{"()", "[]", "{}"} {
+		if strings.Count(code, pair[:1]) != strings.Count(code, pair[1:]) && !strings.ContainsAny(code, "'`") {
+			return nil, fmt.Errorf("its %s do not pair up, so it is not whole code and would never match", pair)
+		}
+	}
 	query := "=" + strings.TrimSpace(pattern)
 	return worse(func(s source) (found []offence) {
 		for _, n := range s.nodes[query] {
