@@ -73,7 +73,8 @@ func (g *gate) view() *tools.View {
 
 // passage is one call on its way through the gate.
 type passage struct {
-	call llm.Call
+	unasked bool // its change needs approval, and no person gave it, so it lifts no check
+	call    llm.Call
 	tools.Action
 	command *guard.Command // what Action.Command visibly does
 

@@ -57,11 +57,16 @@ func (g *gate) admitChange(ctx context.Context, p *passage, v guard.Verdict) err
 	if err != nil || v.Reason == "" {
 		return err
 	}
+	p.unasked = !g.options.prompts()
 	return g.approve(ctx, Question{Title: "Change " + c.Path + ", which " + v.Reason + "?", Diff: diff})
 }
 
 func (g *gate) write(ctx context.Context, p *passage) (err error) {
-	c, before := *p.Change, g.rules.view(p.Uses...)
+	c := *p.Change
+	var before workspace.View
+	if p.unasked {
+		before = g.rules.view(p.Uses...)
+	}
 	if err := g.changing(); err != nil {
 		return err
 	}
@@ -73,7 +78,7 @@ func (g *gate) write(ctx context.Context, p *passage) (err error) {
 	if c.Old == nil && p.Rule {
 		err = g.w.Created(c.Path)
 	}
-	if (p.Rule || before.Guarded(c.Path)) && !g.options.prompts() {
+	if p.unasked {
 		err = errors.Join(err, g.pin(before, []string{c.Path}))
 	}
 	if err == nil {

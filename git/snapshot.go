@@ -160,7 +160,12 @@ func (s *Snapshot) survey(ctx context.Context, stampAll bool) (unsaved []string,
 		err = r.readIndex(ctx)
 	}
 	stamps := make([]stamp, len(index.entries))
-	parallel(len(stamps), func(i int) { stamps[i] = stampOf(r.Root + "/" + index.entries[i].path) })
+	root, openErr := os.Open(r.Root)
+	if openErr != nil {
+		return nil, openErr
+	}
+	defer root.Close()
+	parallel(len(stamps), func(i int) { stamps[i] = stampIn(root, index.entries[i].path) })
 	now, statusErr := differing()
 	s.Umask = usualUmask(stamps)
 	for name, file := range now {

@@ -149,6 +149,9 @@ type Action struct {
 
 // Before judges an action that has not been taken yet.
 func (g *Guard) Before(ctx context.Context, act Action) (Verdict, error) {
+	if act.Change == nil && act.Command == nil { // reading needs no verdict
+		return Verdict{}, nil
+	}
 	view := g.Rules(act.Uses...)
 	held := g.hold(view, act.Uses)
 	switch {
@@ -156,10 +159,8 @@ func (g *Guard) Before(ctx context.Context, act Action) (Verdict, error) {
 		return Verdict{Decision: Hold, Unseen: held}, nil
 	case act.Command != nil:
 		return g.beforeCommand(ctx, view, act.Command)
-	case act.Change != nil:
-		return g.beforeWrite(ctx, view, *act.Change, act.Rule), nil
 	}
-	return Verdict{}, nil
+	return g.beforeWrite(ctx, view, *act.Change, act.Rule), nil
 }
 
 // hold returns the unseen rules that stop a write. Each holds the writes of one step a turn, so this cannot loop.
