@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 
 	"ruleagent/agent/internal/astgrep"
@@ -47,7 +48,7 @@ func (g *Guard) Audit(ctx context.Context, r Range) (*Report, error) {
 		return nil, err
 	}
 	paths := workspace.Paths(changes)
-	sets, err := g.load(ctx, r, older, paths)
+	sets, err := g.load(ctx, r, older, changes)
 	if err != nil {
 		return nil, err
 	}
@@ -115,8 +116,8 @@ func named(paths []string) (changes []git.Change) {
 }
 
 // load returns the rules of the newer state, and then those of the older one.
-func (g *Guard) load(ctx context.Context, r Range, older string, paths []string) (sets []*rules.Set, err error) {
-	w := g.Workspace
+func (g *Guard) load(ctx context.Context, r Range, older string, changes []git.Change) (sets []*rules.Set, err error) {
+	w, paths := g.Workspace, workspace.Paths(changes)
 	newer := rules.Loader{
 		Root: w.Repo.Root, Home: w.Loader.Home, Ignored: w.Loader.Ignored, Private: w.Private,
 		FormatsOff: w.Loader.FormatsOff, UserFormats: w.Loader.UserFormats,
@@ -128,7 +129,11 @@ func (g *Guard) load(ctx context.Context, r Range, older string, paths []string)
 		}
 	}
 	sets = []*rules.Set{newer.Load(paths...)}
-	if older == "" || len(paths) == 0 && r.Base == "" {
+	mayAlterRules := func(c git.Change) bool { // listing a large commit costs more than all else
+		isRule := sets[0].IsRuleFile(c.Path) || slices.ContainsFunc(sets[0].Rules, (*rules.Rule).Imported)
+		return isRule || c.New == nil || c.From != "" || !(c.OldMode | c.NewMode).IsRegular() || path.Base(c.Path)[0] == '.'
+	}
+	if older == "" || !slices.ContainsFunc(changes, mayAlterRules) {
 		return sets, nil
 	}
 	tree, err := w.Repo.Tree(ctx, older)
