@@ -40,7 +40,7 @@ func Mentions(text string) (readings []Mention, word string) {
 	for end := range bare + " " {
 		name, rest := bare[:end], bare[end:]
 		open := end > 0 && (name[end-1] == '/' || name[end-1] > '~') // the next character may be any part of a name
-		prose := strings.Contains(name, " ") && end > len(word) && !pathEnd().MatchString(name)
+		prose := strings.Contains(name, " ") && end > len(word) && !pathEnd().MatchString(name[max(0, end-16):])
 		if name == "" || prose || runsOn().MatchString(rest) || open && pathAhead().MatchString(rest) {
 			continue
 		}
