@@ -92,8 +92,11 @@ func (g *gate) finish(ctx context.Context) (standing, failing []check.Violation)
 		if ctx.Err() != nil {
 			return nil, nil
 		}
+		outdated := len(v.Due) > 0 || len(g.guard.State.Turn.Failing) > 0
 		g.guard.Checked(failing)
-		v, _, _ = g.guard.Finish(ctx)
+		if outdated {
+			v, _, _ = g.guard.Finish(ctx)
+		}
 	}
 	return g.settle(ctx, v, "").Violations, blocking(g.guard.State.Turn.Failing)
 }

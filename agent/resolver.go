@@ -59,10 +59,14 @@ func (r *resolver) resolve(uses []rules.Use) workspace.View {
 
 	// Rules may take half of what the window has left after the instructions and tools.
 	room := max(r.window-journal.Overhead, 200) / 2
-	if r.window == 0 || view.Used <= room || ruleTokens(view.Resolution) <= room {
+	if r.window == 0 || view.Used <= room {
 		return view
 	}
-	s.Budget = max(1, view.Used*room/ruleTokens(view.Resolution))
+	tokens := ruleTokens(view.Resolution)
+	if tokens <= room {
+		return view
+	}
+	s.Budget = max(1, view.Used*room/tokens)
 	return r.w.Resolve(s, r.folders...)
 }
 

@@ -82,16 +82,19 @@ func (w *Workspace) PrepareRule(ctx context.Context, rc RuleChange) (*git.Change
 // Vet returns an error for a check that cannot fire in this repository, and a caveat for one that cannot yet.
 func (w *Workspace) Vet(ctx context.Context, c rules.Check) (caveat string, err error) {
 	if check.SubjectOf(c) == check.Lines {
-		_, unusable := astgrep.Checker(ctx).Example(c, "\n")
-		if _, missing := astgrep.Find(); unusable != nil && missing != nil {
-			return fmt.Sprintf("The check %s will not run yet: %v.", c, missing), nil
-		} else if unusable != nil {
+		if _, unusable := astgrep.Checker(ctx).Example(c, "\n"); unusable != nil {
+			if _, missing := astgrep.Find(); missing != nil {
+				return fmt.Sprintf("The check %s will not run yet: %v.", c, missing), nil
+			}
 			return "", fmt.Errorf("the check %s cannot fire: %w", c, unusable)
 		}
 	}
-	files, _ := w.Repo.Files(ctx, "")
 	aimsAtNone := check.SubjectOf(c) == check.NewPaths
-	if c.In == nil || aimsAtNone || InHome(c.Path) || slices.ContainsFunc(files, c.Covers) {
+	if c.In == nil || aimsAtNone || InHome(c.Path) {
+		return "", nil
+	}
+	files, _ := w.Repo.Files(ctx, "")
+	if slices.ContainsFunc(files, c.Covers) {
 		return "", nil
 	}
 	deeper := rules.Check{Dir: c.Dir}

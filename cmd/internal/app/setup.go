@@ -239,7 +239,7 @@ func (a *App) RuleFile(ctx context.Context, name string, scope rules.Scope) (str
 	if err != nil {
 		return "", err
 	}
-	if r.Format == "built-in" {
+	if r.BuiltIn() {
 		return "", errors.New("the built-in rules have no file; your own outrank them, or use `agent rules disable built-in`")
 	}
 	return r.Path, nil
