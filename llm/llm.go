@@ -32,8 +32,16 @@ type Message struct {
 	Content string `json:"content,omitempty"`
 	Calls   []Call `json:"calls,omitempty"`
 	CallID  string `json:"call_id,omitempty"` // in a tool message, the call that it answers
+	// Images are shown after Content, in a user or tool message.
+	Images []Image `json:"images,omitempty"`
 	// Replay is opaque: what the model that wrote this message wants back, and no other model is shown.
 	Replay json.RawMessage `json:"replay,omitempty"`
+}
+
+// Image is a picture, as the bytes of its file.
+type Image struct {
+	MediaType string `json:"media_type"` // image/png, image/jpeg, image/gif or image/webp
+	Data      []byte `json:"data"`
 }
 
 // Call is a model's request to run a tool. Its ID is unique within its message only.
