@@ -1,5 +1,5 @@
 // Package app is what every front end shares: flags and settings turned into a workspace, a model and an agent, and
-// the work of each command. It returns values, and writes to no stream.
+// the work of each command. It returns results, and writes to no stream.
 package app
 
 import (

@@ -3,61 +3,95 @@ package app
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
 
 	"ruleagent/agent"
-	"ruleagent/rules"
+	"ruleagent/cmd/internal/render"
 )
 
-// Sessions returns the repository's conversations without their events, the latest first.
-func (a *App) Sessions() []*agent.Conversation {
-	list := []*agent.Conversation{}
-	a.eachSession(func(c *agent.Conversation) {
-		c.Events = nil
-		list = append(list, c)
-	})
-	return list
-}
-
-func (a *App) eachSession(visit func(*agent.Conversation)) {
+// conversations reads the repository's logs, the latest first.
+func (a *App) conversations(visit func(*agent.Conversation) bool) {
 	for _, id := range a.Workspace.Sessions() {
 		c, err := a.Workspace.Session(id)
 		if err != nil {
 			a.warn(err.Error())
-			continue
+		} else if !visit(c) {
+			return
 		}
-		visit(c)
 	}
 }
 
-// Stats is what the logs say of each rule, by its path.
-type Stats struct {
-	NeverSent []string               `json:"never_sent"`
-	Costs     map[string]*agent.Cost `json:"rules"`
-	Sessions  int                    `json:"sessions"`
+// Sessions lists the repository's conversations, or shows one.
+func (c *Command) Sessions(context.Context, string) (Result, error) {
+	if len(c.Args) > 0 {
+		return c.session(c.Args[len(c.Args)-1]) // `sessions show ID` works too
+	}
+	list, rows := []*agent.Conversation{}, [][]string{}
+	for s := range c.conversations {
+		s.Events = nil
+		list = append(list, s)
+		updated, turns := s.Updated.Format("2006-01-02 15:04"), fmt.Sprintf("turns: %d", s.Turns)
+		rows = append(rows, []string{s.ID, updated, s.Mode, turns, render.OneLine(s.Title, 60)})
+	}
+	text := cmp.Or(render.Table(rows), "This repository has no conversations yet.")
+	return Result{Value: object{"sessions": list}, Text: text}, nil
 }
 
-// Stats reads every conversation of the repository.
-func (a *App) Stats(ctx context.Context) (*Stats, error) {
-	set, _, err := a.Workspace.LoadAll(ctx)
+func (a *App) session(id string) (Result, error) {
+	s, err := a.Workspace.Session(id)
 	if err != nil {
-		return nil, err
+		return Result{}, err
 	}
-	stats := &Stats{NeverSent: []string{}, Costs: map[string]*agent.Cost{}}
-	a.eachSession(func(c *agent.Conversation) {
-		stats.Sessions++
-		c.AddCosts(stats.Costs)
-	})
-	for _, r := range set.Rules {
-		if stats.Costs[r.Path] == nil {
-			stats.NeverSent = append(stats.NeverSent, r.Path)
+	var b strings.Builder
+	for _, event := range s.Events {
+		switch {
+		case event.Type == agent.EventPrompt:
+			fmt.Fprintf(&b, "\n> %s\n", strings.ReplaceAll(event.Text, "\n", "\n> "))
+		case event.Type == agent.EventText:
+			fmt.Fprintln(&b, event.Text)
+		case event.Type == agent.EventTool:
+			fmt.Fprintf(&b, "  [%s %s: %s]\n", event.Tool, render.OneLine(event.Text, 100), event.Status)
+		case event.Text != "":
+			fmt.Fprintf(&b, "  [%s]\n", event.Text)
 		}
 	}
-	return stats, nil
+	return Result{Value: s, Text: fmt.Sprintf("%s\n%s\nIt used %s.", s.ID, &b, render.Usage(s.Usage))}, nil
+}
+
+// Stats tells what the logs say of each rule.
+func (c *Command) Stats(ctx context.Context, _ string) (Result, error) {
+	set, _, err := c.Workspace.LoadAll(ctx)
+	costs, never, sessions := map[string]*agent.Cost{}, []string{}, 0
+	for s := range c.conversations {
+		sessions++
+		s.AddCosts(costs)
+	}
+	for _, r := range set.Rules {
+		if costs[r.Path] == nil {
+			never = append(never, r.Path)
+		}
+	}
+	dearestFirst := func(a, b string) int { return cmp.Or(costs[b].Chars-costs[a].Chars, cmp.Compare(a, b)) }
+	rows := [][]string{{"RULE", "REQUESTS", "CHARACTERS", "MOST OFTEN BECAUSE"}}
+	for _, path := range slices.SortedFunc(maps.Keys(costs), dearestFirst) {
+		cost := costs[path]
+		reasons := slices.Sorted(maps.Keys(cost.Reasons))
+		reason := slices.MaxFunc(reasons, func(a, b string) int { return cost.Reasons[a] - cost.Reasons[b] })
+		rows = append(rows, []string{path, fmt.Sprint(cost.Requests), fmt.Sprint(cost.Chars), render.OneLine(reason, 80)})
+	}
+	text := fmt.Sprintf("%s\nNever sent in %d conversations:\n  %s",
+		render.Table(rows), sessions, cmp.Or(strings.Join(never, "\n  "), "none"))
+	return Result{Value: object{"never_sent": never, "rules": costs, "sessions": sessions}, Text: text}, err
+}
+
+// UndoTurn is `agent undo`.
+func (c *Command) UndoTurn(ctx context.Context, _ string) (Result, error) {
+	report, err := c.Undo(ctx, c.Confirm)
+	return Result{Value: object{"text": report}, Text: report}, err
 }
 
 // Undo takes back the last turn that changed files, and reports. It asks first: a file saved in it may be the user's.
@@ -90,58 +124,4 @@ func (a *App) Undo(ctx context.Context, confirm Confirm) (report string, err err
 		lines = append(lines, verb+change.Path)
 	}
 	return cmp.Or(strings.Join(lines, "\n"), "No file needed restoring."), nil
-}
-
-// Why finds the clauses that govern a topic, in the rules as they are now.
-func (a *App) Why(ctx context.Context, mode, topic string) (rules.Explanation, error) {
-	view, err := a.Rules(ctx, mode)
-	if err != nil {
-		return rules.Explanation{}, err
-	}
-	broken := slices.DeleteFunc(slices.Clone(view.Entries), func(e rules.Entry) bool { return e.Status != rules.Broken })
-	if len(broken) > 0 {
-		a.warn(fmt.Sprintf("Rules that cannot be read, and were not searched: %d. See `agent rules lint`.", len(broken)))
-	}
-	return view.Why(topic), nil
-}
-
-// LastWhy is what was sent and what the checks found. It never says that a rule was obeyed: nothing records that.
-type LastWhy struct {
-	rules.Explanation
-	Answered bool            `json:"answered"`
-	Session  string          `json:"session"`
-	Outcomes []agent.Outcome `json:"outcomes"`
-	Title    string          `json:"-"`
-}
-
-// WhyLast answers from the record of the last turn.
-func (a *App) WhyLast(topic string) (*LastWhy, error) {
-	c, err := a.Workspace.Session("")
-	if err != nil {
-		return nil, err
-	}
-	sent := c.LastSent()
-	if sent == nil {
-		return nil, errors.New("the last conversation sent no request; leave out --last")
-	}
-	last := &LastWhy{sent.Why(topic), c.Answered, c.ID, []agent.Outcome{}, c.Title}
-	for _, o := range c.Outcomes {
-		holdsCheck := func(f rules.Finding) bool { return f.Path == o.Check.Path && f.Line == o.Check.Line }
-		if slices.ContainsFunc(last.Findings, holdsCheck) {
-			last.Outcomes = append(last.Outcomes, o)
-		}
-	}
-	return last, nil
-}
-
-func (p *Prompt) why(ctx context.Context, topic string) error {
-	undiscovered := p.Agent.Discover(ctx)
-	res, _ := p.Agent.Rules()
-	record, err := p.app.Workspace.Why(ctx, topic, p.Agent.Conversation().ID, res)
-	if record == nil {
-		p.ui.Emit(agent.Event{Type: agent.EventWhy, Text: res.Why(topic).String()})
-	} else if err == nil {
-		p.ui.Emit(agent.Event{Type: agent.EventWhy, Text: record.String()})
-	}
-	return errors.Join(err, undiscovered)
 }

@@ -1,15 +1,29 @@
 package app_test
 
 import (
+	"encoding/json"
 	"errors"
+	"strings"
 	"testing"
 
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/app"
-	"ruleagent/rules"
 )
 
 const sqlRule = "---\ntrigger: file_glob\nglobs: '*.sql'\n---\n- Name every index.\n"
+
+func (w *world) command() *app.Command {
+	return &app.Command{App: w.open(), Mode: "agent", Confirm: w.confirm, Print: w.Print, Progress: w.Print}
+}
+
+// result returns a command's text, and then its value as JSON.
+func (w *world) result(r app.Result, err error) string {
+	w.Helper()
+	w.must(err)
+	data, err := json.Marshal(r.Value)
+	w.must(err)
+	return r.Text + "\n" + string(data)
+}
 
 func TestFlagsDecideHowARuleStands(t *testing.T) {
 	w := newWorld(t, files{".qoder/rules/sql.md": sqlRule})
@@ -24,9 +38,9 @@ func TestFlagsDecideHowARuleStands(t *testing.T) {
 	} {
 		w.flags = row.flags
 		w.flags.Dir = w.root
-		entry, err := w.open().Rule(t.Context(), "agent", "sql")
-		if err != nil || entry.InForce() != row.sent {
-			t.Errorf("%+v: %s, %v", row.flags, entry.Status, err)
+		got := w.result(w.command().Rule(t.Context(), "sql"))
+		if strings.Contains(got, `"status":"active"`) != row.sent {
+			t.Errorf("%+v: %s", row.flags, got)
 		}
 	}
 }
@@ -41,9 +55,7 @@ func TestCredentialsAreHiddenAndNotInherited(t *testing.T) {
 
 func TestWhyWarnsOfRulesThatItCouldNotSearch(t *testing.T) {
 	w := newWorld(t, files{"AGENTS.md": "- Indent with tabs.\n", ".qoder/rules/bad.md": "---\ntrigger: file_glob\n---\nx\n"})
-	explanation, err := w.open().Why(t.Context(), "agent", "indentation")
-	w.must(err)
-	w.has(explanation, "AGENTS.md:1")
+	w.has(w.result(w.command().Why(t.Context(), "indentation")), "AGENTS.md:1")
 	w.has(w.warnings, "were not searched: 1")
 }
 
@@ -53,30 +65,26 @@ func TestTheLogsAnswerAfterTheRulesHaveChanged(t *testing.T) {
 	w.say(p, "greet me")
 	p.Close()
 	w.put("AGENTS.md", "- Indent with spaces.\n")
-	a := w.open()
-	last, err := a.WhyLast("indentation")
-	w.must(err)
-	w.has(last.Explanation, "tabs", "!spaces")
-	if list := a.Sessions(); len(list) != 1 || list[0].ID != last.Session || list[0].Title != "greet me" {
-		t.Errorf("sessions: %v", list)
-	}
-	stats, err := a.Stats(t.Context())
-	w.must(err)
-	w.has(*stats, "NeverSent:[.qoder/rules/sql.md]", "Sessions:1")
-	w.has(*stats.Costs["AGENTS.md"], "Requests:1")
+	c := w.command()
+	c.Last = true
+	id := c.Workspace.Sessions()[0]
+	w.has(w.result(c.Why(t.Context(), "indentation")), "tabs", "!spaces", `"session":"`+id)
+	w.has(w.result(c.Sessions(t.Context(), "")), `{"sessions":[{"id":"`+id+`","title":"greet me"`, "!events", "!},{")
+	w.has(w.result(c.Stats(t.Context(), "")),
+		`"never_sent":[".qoder/rules/sql.md"]`, `"sessions":1`, `"AGENTS.md":{"requests":1`)
 }
 
 func TestDeepLintKeepsOnlyWhatTheLinesSay(t *testing.T) {
 	w := newWorld(t, files{"AGENTS.md": "- Keep it tidy.\n"}, `{"findings":[
 		{"at":"AGENTS.md:1","quote":"tidy","against":"","problem":"unclear","rewrite":"Run gofmt."},
 		{"at":"AGENTS.md:1","quote":"never said","against":"","problem":"invented","rewrite":""}]}`)
-	view, err := w.open().Lint(t.Context(), "agent", true)
-	w.must(err)
-	w.has(view.Problems, "unclear; the model suggests: Run gofmt.", "!invented")
+	c := w.command()
+	c.Deep = true
+	w.has(w.result(c.Lint(t.Context(), "")), "unclear; the model suggests: Run gofmt.", "!invented")
 	w.has(w.warnings, "was dropped")
-	view, err = w.open().Lint(t.Context(), "agent", true)
-	if view == nil || !errors.Is(err, agent.ErrModel) {
-		t.Errorf("with a model that fails: %v, %v", view, err)
+	r, err := c.Lint(t.Context(), "")
+	if err != nil || r.Value == nil || !errors.Is(r.Fault, agent.ErrModel) {
+		t.Errorf("with a model that fails: %v, %v", r, err)
 	}
 }
 
@@ -95,19 +103,17 @@ func TestEnforceAddsOnlyChecksThatPassTheirExamplesAndAreConfirmed(t *testing.T)
 
 func TestTrustIsRecordedOnlyWhenConfirmed(t *testing.T) {
 	w := newWorld(t, files{"AGENTS.md": "- Test. <!-- agent:run `true` -->\n", ".mcp.json": `{"mcpServers":{"x":{"command":"y"}}}`})
-	a := w.open()
-	_, _, err := a.Trust(t.Context(), w.confirm)
+	a := w.command()
+	_, err := a.Trust(t.Context(), "")
 	if !errors.Is(err, app.ErrDeclined) || a.Workspace.Trusts("true") {
 		t.Errorf("after a refusal: %v", err)
 	}
 	w.has(w.questions, "AGENTS.md:1: true", `.mcp.json: MCP server "x"`)
 	w.answer = true
-	for _, want := range []bool{true, false} {
-		if texts, added, err := a.Trust(t.Context(), w.confirm); len(texts) != 2 || added != want || err != nil {
-			t.Errorf("got %q, %t, %v", texts, added, err)
-		}
-	}
-	w.must(a.Revoke())
+	w.has(w.result(a.Trust(t.Context(), "")), "Trusted.")
+	w.has(w.result(a.Trust(t.Context(), "")), "true\nMCP server", "!Trusted.")
+	a.Revoke = true
+	w.result(a.Trust(t.Context(), ""))
 	if a.Workspace.Trusts("true") {
 		t.Error("trust outlived its revocation")
 	}
@@ -117,55 +123,42 @@ func TestRuleTestsMeanTheSameInAnyFolder(t *testing.T) {
 	w := newWorld(t, files{".qoder/rules/sql.md": sqlRule, "sub/AGENTS.md": "- Local.\n",
 		".ruleagent-tests.yaml": "- {files: [a.sql], load: [sql], skip: [sub/AGENTS.md]}\n- {files: [a.go], load: [sql]}\n"})
 	w.flags.Dir = w.root + "/sub"
-	a := w.open()
-	var failures []int
-	_, err := a.TestRules(t.Context(), "", func(c *app.Case) { failures = append(failures, len(c.Failures)) })
-	w.must(err)
-	w.has(failures, "[0 1]")
-	w.has(a.Workspace.Base.Dir, "sub/")
+	r, err := w.command().TestRules(t.Context(), "")
+	w.has(w.result(r, err), "1 passed, 1 failed")
+	w.has(w.shown, "ok    a.sql", "FAIL  a.go")
+	if !errors.Is(r.Fault, app.ErrFound) {
+		t.Errorf("got %v", r.Fault)
+	}
 }
 
 func TestInitAndTemplatesReplaceNothing(t *testing.T) {
 	w := newWorld(t, files{"go.mod": "module x\n"})
-	a := w.open()
-	for _, want := range []bool{true, false} {
-		if created, err := a.Init(t.Context()); created != want || err != nil {
-			t.Errorf("got %t, %v", created, err)
-		}
-	}
+	c := w.command()
+	w.has(w.result(c.Init(t.Context(), "")), "!exists already")
+	w.has(w.result(c.Init(t.Context(), "")), "exists already")
 	w.has(w.get("AGENTS.md"), "go test")
-	for _, want := range []string{"~/.verdent/VERDENT.md", "~/.qoder/rules/minimal.md"} {
-		path, err := a.AddTemplate("minimal")
-		w.must(err)
-		w.has(path, want)
-	}
-	_, err := a.AddTemplate("minimal")
+	c.Templates = []string{"minimal", "minimal", "minimal"}
+	_, err := c.Init(t.Context(), "")
+	w.has(w.shown, "Created AGENTS.md", "Created ~/.verdent/VERDENT.md", "Created ~/.qoder/rules/minimal.md")
 	w.has(err, "exists already")
 }
 
 func TestARuleIsSwitchedOffAndOnAndItsDeletionUndone(t *testing.T) {
 	w := newWorld(t, files{".qoder/rules/sql.md": sqlRule})
-	a := w.open()
-	for _, off := range []bool{true, false} {
-		if entry, err := a.SetDisabled(t.Context(), "sql", off); (entry.Status == rules.Disabled) != off || err != nil {
-			t.Errorf("off=%t: %s, %v", off, entry.Status, err)
-		}
-	}
-	_, err := a.ChangeRule(t.Context(), agent.RuleChange{Action: "delete", Name: "sql"})
-	w.must(err)
+	c := w.command()
+	w.has(w.result(c.Disable(true)(t.Context(), "sql")), "is disabled")
+	w.has(w.result(c.Disable(false)(t.Context(), "sql")), "is waiting")
+	w.result(c.RemoveRule(t.Context(), "sql"))
 	w.answer = true
-	report, err := a.Undo(t.Context(), w.confirm)
-	w.must(err)
-	w.has(report, "Restored .qoder/rules/sql.md")
+	w.has(w.result(c.UndoTurn(t.Context(), "")), "Restored .qoder/rules/sql.md")
 	w.has(w.get(".qoder/rules/sql.md"), sqlRule)
 }
 
 func TestTheDoctorFailsAModelThatCallsNoTool(t *testing.T) {
 	w := newWorld(t, nil, "One.", "I would rather not.")
-	var findings []app.Finding
-	err := app.Doctor(t.Context(), w.open(), nil, func(f app.Finding) { findings = append(findings, f) })
-	w.has(findings, "Name:endpoint Status:ok", "Name:streaming Status:warn", "Name:tool calls Status:fail")
-	if !errors.Is(err, agent.ErrModel) {
-		t.Errorf("got %v", err)
+	r := w.command().Doctor(t.Context(), nil)
+	w.has(r.Value, "Name:endpoint Status:ok", "Name:streaming Status:warn", "Name:tool calls Status:fail")
+	if !errors.Is(r.Fault, agent.ErrModel) {
+		t.Errorf("got %v", r.Fault)
 	}
 }

@@ -9,10 +9,12 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"ruleagent/agent"
+	"ruleagent/cmd/internal/render"
 	"ruleagent/modes"
 	"ruleagent/rules"
 )
@@ -30,25 +32,32 @@ type Case struct {
 	Failures []string `json:"failures" yaml:"-"`
 }
 
-// TestRules runs the cases in the file called name, or in the repository's own, and gives each to done as it ends.
-func (a *App) TestRules(ctx context.Context, name string, done func(*Case)) ([]*Case, error) {
-	file := a.Workspace.Abs(".ruleagent-tests.yaml")
+// TestRules runs the cases in the file called name, or in the repository's own.
+func (c *Command) TestRules(ctx context.Context, name string) (Result, error) {
+	file := c.Workspace.Abs(".ruleagent-tests.yaml")
 	if name != "" {
-		file = a.path(name)
+		file = c.path(name)
 	}
 	cases, err := readCases(file)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w; write a list of cases, each with message or files, and load or skip", file, err)
+		return Result{}, fmt.Errorf("%s: %w; write a list of cases, each with message or files, and load or skip", file, err)
 	}
-	defer func(dir string) { a.Workspace.Base.Dir = dir }(a.Workspace.Base.Dir)
-	a.Workspace.Base.Dir = "" // a case means the same wherever it is run
+	c.Workspace.Base.Dir = "" // a case means the same wherever it is run
+	failed := 0
 	for _, t := range cases {
-		if err := a.runCase(ctx, t); err != nil {
-			return nil, err
+		if err := c.runCase(ctx, t); err != nil {
+			return Result{}, err
 		}
-		done(t)
+		verdict := "ok    "
+		if len(t.Failures) > 0 {
+			verdict = "FAIL  "
+			failed++
+		}
+		title := verdict + render.OneLine(t.Message+" "+strings.Join(t.Files, " "), 100)
+		c.Progress(strings.Join(append([]string{title}, t.Failures...), "\n        "))
 	}
-	return cases, nil
+	text := fmt.Sprintf("%d passed, %d failed", len(cases)-failed, failed)
+	return Result{Value: object{"cases": cases}, Text: text, Fault: unless(failed == 0, "%w", ErrFound)}, nil
 }
 
 func readCases(file string) (cases []*Case, err error) {

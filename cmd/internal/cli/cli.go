@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -20,9 +21,6 @@ import (
 // version is that of the source. A release build may set another.
 var version = "0.1.0"
 
-// errFound ends a command that has listed violations, lint errors or failed tests.
-var errFound = app.Shown{Err: errors.New("faults were found")}
-
 // Main runs a command line and returns its exit status.
 func Main(args []string, in io.Reader, out, errOut io.Writer) int {
 	writable, fail := context.WithCancelCause(context.Background())
@@ -31,6 +29,10 @@ func Main(args []string, in io.Reader, out, errOut io.Writer) int {
 	defer stop()
 	e := &env{in: in, out: watched{out, fail}, err: errOut, stdout: out, writable: writable}
 	e.flags.Version = version
+	e.Command = app.Command{Confirm: e.confirm, Print: e.print, Progress: e.progress, Fold: term.IsTerminal(out)}
+	if cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR")) != "" || term.IsTerminal(in) {
+		e.Editor = e.edit
+	}
 	root := rootCommand(e)
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
@@ -47,7 +49,7 @@ func Main(args []string, in io.Reader, out, errOut io.Writer) int {
 		e.note("agent: " + err.Error())
 	}
 	switch {
-	case errors.Is(err, errFound), errors.Is(err, agent.ErrViolation):
+	case errors.Is(err, app.ErrFound), errors.Is(err, agent.ErrViolation):
 		return 1
 	case errors.Is(err, agent.ErrModel), errors.Is(err, agent.ErrLimit):
 		return 3
@@ -63,17 +65,10 @@ type env struct {
 	stdout   io.Writer       // out as it was given, for what needs the file itself
 	writable context.Context // ends when a write to out fails
 
-	flags app.Flags
-	json  bool
-	args  []string
-	*app.App
-
-	// The flags of one command, or of a few.
-	mode, carryOut, at                  string
-	rule                                agent.RuleChange
-	user, plan                          bool // the scope is otherwise the project
-	templates                           []string
-	list, revoke, modelName, deep, last bool
+	flags    app.Flags
+	json     bool
+	carryOut string
+	app.Command
 }
 
 // watched ends the command when a write fails: nobody would see what it went on to do.
@@ -108,28 +103,35 @@ func (e *env) write(w io.Writer, text string) {
 	}
 }
 
-func (e *env) conclude(done string, err error) error {
-	if err == nil {
-		e.print(done)
-	}
-	return err
-}
-
-// object gives a result's JSON its keys.
-type object = map[string]any
-
-func (e *env) show(value any, text string) error {
+func (e *env) progress(text string) {
 	if !e.json {
 		e.print(text)
-		return nil
 	}
-	var b strings.Builder
-	encoder := json.NewEncoder(&b)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	err := encoder.Encode(value)
-	fmt.Fprint(e.out, e.Redact(b.String()))
-	return err
+}
+
+// show is the one place where a command's result is written.
+func (e *env) show(r app.Result, err error) error {
+	if err != nil {
+		return err
+	}
+	if e.json && r.Value != nil {
+		var b strings.Builder
+		encoder := json.NewEncoder(&b)
+		encoder.SetEscapeHTML(false)
+		encoder.SetIndent("", "  ")
+		err = encoder.Encode(r.Value)
+		fmt.Fprint(e.out, e.Redact(b.String()))
+	} else {
+		e.print(r.Text)
+	}
+	e.note(r.Note)
+	return cmp.Or(err, r.Fault)
+}
+
+func (e *env) edit(file string) error {
+	cmd := term.Editor(file)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.Env = e.in, e.stdout, e.err, e.Workspace.Repo.Env
+	return cmd.Run()
 }
 
 // confirm asks at the terminal, outside a conversation.

@@ -5,11 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
 
+	"ruleagent/cmd/internal/app"
+	"ruleagent/cmd/internal/mcp/server"
 	"ruleagent/cmd/internal/render"
 	"ruleagent/cmd/internal/term"
 )
@@ -64,57 +68,107 @@ func addCommands(e *env, root *cobra.Command) {
 		e.conversation("run [PROMPT]", "agent", "Agent mode: read, edit and run commands"),
 		e.conversation("plan [PROMPT]", "plan", "Plan mode: read only, under the plan rules"),
 		e.conversation("chat [PROMPT]", "chat", "Chat mode: change nothing but rules"))
-
-	rules := e.add(root, "rules", "List the rules: which apply, and why", e.listRules)
-	rules.PersistentFlags().StringVar(&e.mode, "mode", "agent", "agent, plan or chat")
-	e.add(rules, "show NAME", "Show a rule with its line numbers", e.showRule)
-	lint := e.add(rules, "lint", "Find faults in the rules", e.lint)
-	lint.Flags().BoolVar(&e.deep, "deep", false, "also ask the model for subtler conflicts and rewrites")
-	e.add(rules, "stats", "Show how often each rule was sent, why, and at what cost", e.stats)
-	e.add(rules, "enforce [NAME]", "Have the model propose checks for prose rules", e.enforce)
-	e.add(rules, "test [FILE]", "Test that example messages and paths load the right rules", e.testRules)
-	create := e.add(rules, "new NAME", "Create a rule", e.newRule)
-	create.ValidArgsFunction = nil
-	create.Flags().StringVar(&e.rule.Trigger, "trigger", "",
-		"always_on, model_decision, file_glob or manual (default: what the other flags suggest)")
-	create.Flags().StringVar(&e.rule.Description, "description", "", "when the rule applies")
-	create.Flags().StringArrayVar(&e.rule.Globs, "glob", nil, "the files that it applies to")
-	create.Flags().StringVar(&e.rule.Body, "body", "", "its text; without this, $EDITOR opens")
-	edit := e.add(rules, "edit [NAME]", "Open a rule, or a scope's main file, in $EDITOR", e.editRule)
-	for _, cmd := range []*cobra.Command{create, edit} {
-		cmd.Flags().BoolVar(&e.user, "user", false, "your own rules, for every project")
-		cmd.Flags().Bool("project", false, "the project's rules")
-		cmd.Flags().BoolVar(&e.plan, "plan", false, "the rules for plans")
-		cmd.MarkFlagsMutuallyExclusive("user", "project", "plan")
-	}
-	e.add(rules, "rm NAME", "Delete a rule; `agent undo` brings it back", e.removeRule)
-	e.add(rules, "disable NAME", "Turn a rule off for you, in this repository", e.setDisabled(true))
-	e.add(rules, "enable NAME", "Turn a rule back on", e.setDisabled(false))
+	addRules(e, root)
+	addCheck(e, root)
 
 	why := e.add(root, "why [TOPIC]...",
-		"Show the rule that governs a topic, or the rules of a line or a turn, with no model", e.why)
-	why.Flags().StringVar(&e.mode, "mode", "agent", "agent, plan or chat")
-	why.Flags().StringVar(&e.at, "at", "", "show the turn that wrote `PATH:LINE`, and its rules")
-	why.Flags().BoolVar(&e.last, "last", false,
+		"Show the rule that governs a topic, or the rules of a line or a turn, with no model", e.Why)
+	why.Flags().StringVar(&e.Mode, "mode", "agent", "agent, plan or chat")
+	why.Flags().StringVar(&e.At, "at", "", "show the turn that wrote `PATH:LINE`, and its rules")
+	why.Flags().BoolVar(&e.Last, "last", false,
 		"answer from the record of the last turn, not from the files as they are now")
-	addCheck(e, root)
-	e.add(root, "skills", "List the skills that /name starts", e.skills)
-	draft := e.add(root, "init", "Draft an AGENTS.md from what the repository has, or add templates", e.initRules)
-	draft.Flags().StringArrayVar(&e.templates, "template", nil, "add the template `NAME`")
-	draft.Flags().BoolVar(&e.list, "list", false, "list the templates")
-	trust := e.add(root, "trust", "Review the commands that this repository asks to run, and trust them", e.trust)
-	trust.Flags().BoolVar(&e.revoke, "revoke", false, "forget all trust and approvals for this repository")
-	e.add(root, "undo", "Take back the files that the last turn changed", e.undo)
-	e.add(root, "sessions [ID]...", "List this repository's conversations, or show one", e.sessions)
-	e.add(root, "config", "Show every setting, and where it came from", e.settings)
+	e.add(root, "skills", "List the skills that /name starts", e.Skills)
+	draft := e.add(root, "init", "Draft an AGENTS.md from what the repository has, or add templates", e.Init)
+	draft.Flags().StringArrayVar(&e.Templates, "template", nil, "add the template `NAME`")
+	draft.Flags().BoolVar(&e.List, "list", false, "list the templates")
+	trust := e.add(root, "trust", "Review the commands that this repository asks to run, and trust them", e.Trust)
+	trust.Flags().BoolVar(&e.Revoke, "revoke", false, "forget all trust and approvals for this repository")
+	e.add(root, "undo", "Take back the files that the last turn changed", e.UndoTurn)
+	e.add(root, "sessions [ID]...", "List this repository's conversations, or show one", e.Sessions)
+	e.add(root, "config", "Show every setting, and where it came from", e.Settings)
 	doctor := e.add(root, "doctor", "Check the set-up, and say how to fix what is wrong", nil)
 	doctor.Args, doctor.RunE = cobra.NoArgs, e.doctor // it runs even if the repository does not open
-	doctor.Flags().BoolVar(&e.modelName, "model-name", false, "only print the model that would be used")
+	doctor.Flags().Bool("model-name", false, "only print the model that would be used")
 	e.add(root, "mcp", "Serve the rules to another agent over MCP, read-only", e.serveMCP)
 }
 
+func addRules(e *env, root *cobra.Command) {
+	rules := e.add(root, "rules", "List the rules: which apply, and why", e.Rules)
+	rules.PersistentFlags().StringVar(&e.Mode, "mode", "agent", "agent, plan or chat")
+	e.add(rules, "show NAME", "Show a rule with its line numbers", e.Rule)
+	lint := e.add(rules, "lint", "Find faults in the rules", e.Lint)
+	lint.Flags().BoolVar(&e.Deep, "deep", false, "also ask the model for subtler conflicts and rewrites")
+	e.add(rules, "stats", "Show how often each rule was sent, why, and at what cost", e.Stats)
+	e.add(rules, "enforce [NAME]", "Have the model propose checks for prose rules", e.enforce)
+	e.add(rules, "test [FILE]", "Test that example messages and paths load the right rules", e.TestRules)
+	create := e.add(rules, "new NAME", "Create a rule", e.CreateRule)
+	create.ValidArgsFunction = nil
+	create.Flags().StringVar(&e.NewRule.Trigger, "trigger", "",
+		"always_on, model_decision, file_glob or manual (default: what the other flags suggest)")
+	create.Flags().StringVar(&e.NewRule.Description, "description", "", "when the rule applies")
+	create.Flags().StringArrayVar(&e.NewRule.Globs, "glob", nil, "the files that it applies to")
+	create.Flags().StringVar(&e.NewRule.Body, "body", "", "its text; without this, $EDITOR opens")
+	edit := e.add(rules, "edit [NAME]", "Open a rule, or a scope's main file, in $EDITOR", e.EditRule)
+	for _, cmd := range []*cobra.Command{create, edit} {
+		cmd.Flags().BoolVar(&e.User, "user", false, "your own rules, for every project")
+		cmd.Flags().Bool("project", false, "the project's rules")
+		cmd.Flags().BoolVar(&e.Plan, "plan", false, "the rules for plans")
+		cmd.MarkFlagsMutuallyExclusive("user", "project", "plan")
+	}
+	e.add(rules, "rm NAME", "Delete a rule; `agent undo` brings it back", e.RemoveRule)
+	e.add(rules, "disable NAME", "Turn a rule off for you, in this repository", e.Disable(true))
+	e.add(rules, "enable NAME", "Turn a rule back on", e.Disable(false))
+}
+
+func addCheck(e *env, root *cobra.Command) {
+	check := e.add(root, "check", "Apply the rules' checks to changes, with no model", e.CheckChanges)
+	review := e.add(root, "review",
+		"Apply the checks to changes, and have a model judge them by the other rules", e.ReviewChanges)
+	for _, cmd := range []*cobra.Command{check, review} {
+		cmd.Flags().BoolVar(&e.Range.Staged, "staged", false, "check the index, not the working tree")
+		cmd.Flags().StringVar(&e.Range.Base, "base", "", "check all since the merge base with `REF`")
+		cmd.Flags().StringVar(&e.Format, "format", "text", "text, json, sarif or github")
+		cmd.PreRunE = func(*cobra.Command, []string) error {
+			e.json = e.json || e.Format == "json" || e.Format == "sarif"
+			if !slices.Contains([]string{"text", "json", "sarif", "github"}, e.Format) {
+				return fmt.Errorf("%q is not a format; use text, json, sarif or github", e.Format)
+			}
+			return nil
+		}
+	}
+	check.Flags().BoolVar(&e.Range.All, "all", false, "check every file")
+	check.Flags().BoolVar(&e.InstallHook, "install-hook", false, "make git run this check before each commit")
+	check.Flags().BoolVar(&e.PreCommit, "pre-commit", false, "run as a hook of pre-commit, which adds the names of files")
+	check.MarkFlagsMutuallyExclusive("staged", "base", "all", "pre-commit")
+	review.Flags().BoolVar(&e.Strict, "strict", false, "fail for the model's findings too")
+	review.MarkFlagsMutuallyExclusive("staged", "base")
+}
+
+func (e *env) enforce(ctx context.Context, name string) (app.Result, error) {
+	return app.Result{}, e.Enforce(ctx, name, e.confirm, e.print)
+}
+
+func (e *env) serveMCP(ctx context.Context, _ string) (app.Result, error) {
+	return app.Result{}, server.New(e.flags).Run(ctx, &sdk.IOTransport{Reader: io.NopCloser(e.in), Writer: e.out})
+}
+
+func (e *env) doctor(cmd *cobra.Command, _ []string) error {
+	err := e.open(cmd.Context())
+	if nameOnly, _ := cmd.Flags().GetBool("model-name"); !nameOnly {
+		return e.show(e.Doctor(cmd.Context(), err), nil)
+	}
+	if err != nil {
+		return err
+	}
+	model, _, _, err := e.Models(cmd.Context())
+	if err == nil {
+		e.print(model.Name())
+	}
+	return err
+}
+
 // handler does the work of a command in the open repository. arg is its arguments, joined by spaces.
-type handler func(ctx context.Context, arg string) error
+type handler func(ctx context.Context, arg string) (app.Result, error)
 
 // add makes a subcommand. Its use gives its arguments: ARG, [ARG], ARG... or none. A NAME is a rule's.
 func (e *env) add(parent *cobra.Command, use, short string, run handler) *cobra.Command {
@@ -122,7 +176,7 @@ func (e *env) add(parent *cobra.Command, use, short string, run handler) *cobra.
 	least := most - strings.Count(use, "[")
 	cmd := &cobra.Command{Use: use, Short: short}
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
-		fixed := !strings.Contains(use, "...")
+		fixed := !strings.Contains(use, "...") && !e.PreCommit
 		if len(args) < least || fixed && (len(args) > most || slices.Contains(args, "")) {
 			return fmt.Errorf("usage: %s; see `%s --help`", cmd.UseLine(), cmd.CommandPath())
 		}
@@ -132,8 +186,8 @@ func (e *env) add(parent *cobra.Command, use, short string, run handler) *cobra.
 		if err := e.open(cmd.Context()); err != nil {
 			return err
 		}
-		e.args = args
-		return run(cmd.Context(), strings.Join(args, " "))
+		e.Args = args
+		return e.show(run(cmd.Context(), strings.Join(args, " ")))
 	}
 	if strings.Contains(use, "NAME") {
 		cmd.ValidArgsFunction = e.completeRule

@@ -82,12 +82,6 @@ func entryRows(e rules.Entry, fold bool) [][]string {
 	return rows
 }
 
-// Rule shows one rule whole, under its status.
-func Rule(e rules.Entry) string {
-	return fmt.Sprintf("%s (%s, %s, %s)\n%s: %s\n\n%s",
-		e.Path, e.Scope, e.Format, e.Trigger, e.Status, e.Reason, Numbered(e.Clauses))
-}
-
 // Numbered shows clauses with their line numbers.
 func Numbered(clauses []rules.Clause) string {
 	var b strings.Builder

@@ -4,14 +4,12 @@ package server
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"strings"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/app"
-	"ruleagent/cmd/internal/render"
 	"ruleagent/cmd/internal/term"
 )
 
@@ -25,15 +23,16 @@ type arguments struct {
 
 var tools = []struct {
 	name, about, properties string
-	answer                  func(context.Context, *app.App, arguments) (string, error)
+	answer                  func(*app.Command, context.Context, string) (app.Result, error)
 }{
 	{"rules", "The rules to follow for these files, which need not exist yet. Call it before writing them.",
-		`{"paths":{"type":"array","items":{"type":"string"}}}`, rules},
-	{"rule", "One rule's text, by its name or path.", `{"name":{"type":"string"}},"required":["name"]`, rule},
+		`{"paths":{"type":"array","items":{"type":"string"}}}`, (*app.Command).Briefing},
+	{"rule", "One rule's text, by its name or path.",
+		`{"name":{"type":"string"}},"required":["name"]`, (*app.Command).Rule},
 	{"why", "The rule line that governs a topic, and those it outranks.",
-		`{"topic":{"type":"string"}},"required":["topic"]`, why},
+		`{"topic":{"type":"string"}},"required":["topic"]`, (*app.Command).Explain},
 	{"check", "Apply the rules' checks to uncommitted changes, or to all since the ref base.",
-		`{"base":{"type":"string"}}`, check},
+		`{"base":{"type":"string"}}`, (*app.Command).CheckChanges},
 }
 
 // New serves the repository that the flags name. Each call opens it anew, so calls can overlap and none is stale.
@@ -49,45 +48,12 @@ func New(f app.Flags) *sdk.Server {
 			if err != nil {
 				return nil, nil, err
 			}
-			answer, err := t.answer(ctx, a, in)
-			text := term.Clean(a.Redact(warnings + strings.TrimSuffix(answer, "\n") + "\n"))
+			command := &app.Command{App: a, Mode: "agent", Range: agent.Range{Base: in.Base, NoRun: true}}
+			r, err := t.answer(command, ctx, in.Name+in.Topic)
+			text := term.Clean(a.Redact(warnings + strings.TrimSuffix(r.Text+r.Note, "\n") + "\n"))
 			return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: text}}}, nil, err
 		}
 		sdk.AddTool(server, tool, handle)
 	}
 	return server
-}
-
-func rules(ctx context.Context, a *app.App, _ arguments) (string, error) {
-	view, err := a.Rules(ctx, "agent")
-	if err != nil {
-		return "", err
-	}
-	var b strings.Builder
-	for _, e := range view.Entries {
-		about := render.OneLine(e.Description, 400)
-		fmt.Fprintf(&b, "%s (%s: %s) %s\n%s", e.Path, e.Status, e.Reason, about, render.Numbered(e.Sent))
-	}
-	return b.String() + render.Problems(view.Problems), nil
-}
-
-func rule(ctx context.Context, a *app.App, in arguments) (string, error) {
-	entry, err := a.Rule(ctx, "agent", in.Name)
-	if err != nil {
-		return "", err
-	}
-	return render.Rule(entry), nil
-}
-
-func why(ctx context.Context, a *app.App, in arguments) (string, error) {
-	explanation, err := a.Why(ctx, "agent", in.Topic)
-	return explanation.String(), err
-}
-
-func check(ctx context.Context, a *app.App, in arguments) (string, error) {
-	r, err := a.Check(ctx, agent.Range{Base: in.Base, NoRun: true})
-	if err != nil {
-		return "", err
-	}
-	return render.Report(r) + render.Summary(r), nil
 }
