@@ -141,7 +141,7 @@ func (g *gate) admit(ctx context.Context, p *passage) error {
 	if err != nil {
 		return err
 	}
-	if v.Decision == guard.Hold {
+	if len(v.Unseen) > 0 {
 		return p.hold(v.Unseen)
 	}
 	g.out.working(p.call.Name + " " + text.Title(p.About))

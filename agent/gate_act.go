@@ -42,11 +42,11 @@ func (g *gate) admitChange(ctx context.Context, p *passage, v guard.Verdict) err
 	c := *p.Change
 	start, worked := g.work.SinceStart(c)
 	putsBack := worked && bytes.Equal(start.Old, c.New)
-	if p.Blind != nil && !putsBack && v.Decision != guard.Deny {
+	if p.Blind != nil && !putsBack && !v.Denies() {
 		return tools.Refusal{Err: p.Blind}
 	}
 	diff := ""
-	if v.Decision == guard.Ask {
+	if len(v.Waivers) > 0 || v.Reason != "" {
 		diff = Diff(c)
 	}
 	v = g.settle(ctx, v, diff)

@@ -23,15 +23,13 @@ type Report = guard.Report
 
 // Check applies the checks of both states to a range of changes, so that none passes by deleting the check it breaks.
 func (g *Guard) Check(ctx context.Context, r Range) (*Report, error) {
-	return (&guard.Guard{Workspace: g.w.inner(), Trust: r.Trust}).Audit(ctx, r)
+	return guard.Audit(ctx, g.w.inner(), r)
 }
 
-// Trial is what a proposed check would do.
-type Trial = guard.Trial
-
 // Try enforces a proposed check on an example that must pass and one that must fail. Getting either wrong is an error.
-func (g *Guard) Try(ctx context.Context, c rules.Check, pass, fail string) (Trial, error) {
-	return (&guard.Guard{Workspace: g.w.inner()}).Try(ctx, c, pass, fail)
+// It returns how many existing files the check covers, and how many of their lines would trip it.
+func (g *Guard) Try(ctx context.Context, c rules.Check, pass, fail string) (covered, tripped int, err error) {
+	return guard.Try(ctx, g.w.inner(), c, pass, fail)
 }
 
 // RunCheck runs a run check's command unconfined, and returns a violation if it fails. The caller must verify trust.

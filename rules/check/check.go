@@ -8,39 +8,40 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"ruleagent/rules"
 	"ruleagent/rules/internal/kind"
 )
 
 // Subject is what a check judges, and so says when to ask it.
-type Subject int
+type Subject string
 
 // The subjects.
 const (
-	Lines    = Subject(kind.Lines)    // the content of changed files: see Files
-	Paths    = Subject(kind.Paths)    // only that a path changes: see Files
-	Commands = Subject(kind.Commands) // a command, before it runs: see Command
-	Runs     = Subject(kind.Runs)     // the exit status of its own command, which the caller runs: see Due
-	NewPaths = Subject(kind.NewPaths) // only that a path is new: see Files. New may be empty, but not nil
-	Sets     = Subject(kind.Sets)     // all the paths that a piece of work changed: see Whole
-	Messages = Subject(kind.Messages) // a commit's message: see Message
+	Lines    Subject = "lines"     // the content of changed files: see Files
+	Paths    Subject = "paths"     // only that a path changes: see Files
+	Commands Subject = "commands"  // a command, before it runs: see Command
+	Runs     Subject = "runs"      // the exit status of its own command, which the caller runs: see Due
+	NewPaths Subject = "new paths" // only that a path is new: see Files. New may be empty, but not nil
+	Sets     Subject = "sets"      // all the paths that a piece of work changed: see Whole
+	Messages Subject = "messages"  // a commit's message: see Message
 )
 
-// SubjectOf returns what a check judges, or 0 for a kind that does not exist.
+// SubjectOf returns what a check judges, or "" for a kind that does not exist.
 func SubjectOf(c rules.Check) Subject { return Subject(kind.Named(string(c.Kind)).SubjectOf(c.Arg)) }
 
 // Forms returns a line for each kind of check: how it is written, and what breaks it.
 func Forms() string { return kind.Forms }
 
-// Change is one file before and after. A nil content means that the file does not exist.
-type Change struct {
-	Path     string
-	From     string // the earlier path, if the file was renamed
-	Old, New []byte
-	RuleFile bool // forbid skips it, since a rule must be able to name what it forbids
-}
+// Change is the file at Path before and after: Old and New, each nil if the file does not exist. From is its earlier
+// path, if it was renamed. Checks of lines skip a RuleFile, and cannot run on one that is Unread. A finding counts
+// only if it is new to all Known versions too, such as the other side of a merge.
+type Change = kind.Change
+
+// Unread is why a check of lines did not run on a change that is marked so.
+const Unread = "it is unreadable, or larger than 16 MiB"
 
 // Violation is a broken check, or a waiver of one.
 type Violation struct {
@@ -95,62 +96,73 @@ func Files(checks []rules.Check, changes ...Change) Result {
 	return Checker{}.Files(checks, changes...)
 }
 
+// Each is that of the zero Checker.
+func Each(checks []rules.Check, n int, get func(int) Change) Result {
+	return Checker{}.Each(checks, n, get)
+}
+
 // Files applies the checks of lines and paths. It starts ast-grep once if need be, and again to find a refused pattern.
 func (k Checker) Files(checks []rules.Check, changes ...Change) Result {
-	return k.each(checks, len(changes), func(i int) Change { return changes[i] })
+	return sorted(k.files(checks, changes...))
 }
 
 // Each is Files for n changes that are read when they are needed. It uses every core, so get is called concurrently.
-func Each(checks []rules.Check, n int, get func(int) Change) Result {
-	return Checker{}.each(checks, n, get)
-}
-
-func (k Checker) each(checks []rules.Check, n int, get func(int) Change) Result {
-	parses := func(c rules.Check) bool { return kind.Named(string(c.Kind)).Parses }
-	parsing := slices.DeleteFunc(slices.Clone(checks), func(c rules.Check) bool { return !parses(c) })
-	judge := compile(slices.DeleteFunc(slices.Clone(checks), parses), Lines, Paths, NewPaths)
-	all := kind.Pass{Changes: make([]kind.Change, n), Parser: kind.NewParser()}
-	found, workers := make([][]finding, n), min(n, runtime.GOMAXPROCS(0))
-	var wg sync.WaitGroup
-	for w := range workers {
-		wg.Go(func() {
-			for i := w; i < n; i += workers {
-				change := kind.Change(get(i))
-				found[i] = judge(kind.Pass{Changes: []kind.Change{change}})
-				if len(parsing) > 0 {
-					all.Changes[i] = change
-				}
+// They are judged in batches, which bounds the memory, so code that moves between two may count as new.
+func (k Checker) Each(checks []rules.Check, n int, get func(int) Change) Result {
+	const size = 1000
+	batches := make([][]finding, n/size+1)
+	var workers errgroup.Group
+	workers.SetLimit(runtime.GOMAXPROCS(0))
+	for b := range batches {
+		workers.Go(func() error {
+			var changes []Change
+			for i := b * size; i < min(n, (b+1)*size); i++ {
+				changes = append(changes, get(i))
 			}
+			batches[b] = k.files(checks, changes...)
+			return nil
 		})
 	}
-	wg.Wait()
-	judge = compile(parsing, Lines, NewPaths)
-	judge(all) // tells the parser what will be asked of it
-	all.Parser.Run(k.AstGrep)
-	for _, f := range judge(all) {
-		found[f.Change] = append(found[f.Change], f)
+	_ = workers.Wait() // none fails
+	return sorted(slices.Concat(batches...))
+}
+
+func (k Checker) files(checks []rules.Check, changes ...Change) []finding {
+	found := k.judge(checks, kind.Pass{Changes: changes}, Lines, Paths, NewPaths)
+	for i, c := range changes {
+		here := func(f finding) bool { return f.Change == i && !f.NotRun }
+		for _, version := range c.Known {
+			if !slices.ContainsFunc(found, here) || version == nil && c.From != "" { // that side lacks the rename
+				continue
+			}
+			again := k.files(checks, Change{Path: c.Path, Old: version, New: c.New, RuleFile: c.RuleFile})
+			found = slices.DeleteFunc(found, func(f finding) bool { return here(f) && !slices.ContainsFunc(again, f.is) })
+		}
+		for _, check := range checks {
+			if c.Unread && c.New != nil && SubjectOf(check) == Lines && check.Covers(c.Path) {
+				f := kind.Finding{Change: i, Path: c.Path, Line: 1, Message: Unread, NotRun: true}
+				found = append(found, finding{f, check})
+			}
+		}
 	}
-	return Result{Violations: []Violation{}, Waivers: []Violation{}}.with(slices.Concat(found...))
+	slices.SortStableFunc(found, func(a, b finding) int { return a.Change - b.Change })
+	return found
 }
 
 // Command applies the checks of commands to one simple command. The caller has parsed the shell's syntax,
 // and removed wrappers such as env and the options that come before git's subcommand.
 func Command(checks []rules.Check, args []string) []Violation {
-	return Result{}.with(compile(checks, Commands)(kind.Pass{Command: args})).Violations
+	return violations(checks, kind.Pass{Command: args}, Commands)
 }
 
 // Whole applies the checks of sets to all the paths that a piece of work changed.
 func Whole(checks []rules.Check, paths []string) []Violation {
-	var pass kind.Pass
-	for _, path := range paths {
-		pass.Changes = append(pass.Changes, kind.Change{Path: path})
-	}
-	return Result{}.with(compile(checks, Sets)(pass)).Violations
+	return violations(checks, kind.Pass{Paths: paths}, Sets)
 }
 
 // Message applies the checks of messages to that of one commit. The caller leaves merges out.
 func Message(checks []rules.Check, message string) []Violation {
-	return Result{}.with(compile(checks, Messages)(kind.Pass{Message: message})).Violations
+	return violations(checks, kind.Pass{Message: message}, Messages)
 }
 
 // Due returns the run checks that cover one of the changed paths.
@@ -167,33 +179,24 @@ func (k Checker) Example(c rules.Check, example string) (trips bool, err error) 
 	if _, err := rules.ParseCheck(rules.Check{Kind: c.Kind, Arg: c.Arg}.String()); err != nil {
 		return false, err
 	}
-	var found []Violation
+	words := strings.Fields(strings.ReplaceAll(example, ",", " "))
+	pass := kind.Pass{Paths: words, Command: strings.Fields(example), Message: example}
 	switch SubjectOf(c) {
+	case Runs:
+		return false, fmt.Errorf("agent:%s has no examples: only running its command can try it", c.Kind)
 	case Lines:
 		c.Dir, c.In = "", kind.ExampleFiles(c.In)
-		var changes []Change
 		for _, path := range c.In {
-			changes = append(changes, Change{Path: path, New: []byte(example)})
+			pass.Changes = append(pass.Changes, Change{Path: path, New: []byte(example)})
 		}
-		result := k.Files([]rules.Check{c}, changes...)
-		if len(result.NotRun) == len(changes) {
-			return false, errors.New(result.NotRun[0].Message)
-		}
-		found = result.Violations
-	case NewPaths:
-		found = Files([]rules.Check{c}, Change{Path: example, New: []byte{}}).Violations
-	case Sets:
-		found = Whole([]rules.Check{c}, strings.Fields(strings.ReplaceAll(example, ",", " ")))
-	case Messages:
-		found = Message([]rules.Check{c}, example)
-	case Paths:
-		found = Files([]rules.Check{c}, Change{Path: example, Old: []byte("old"), New: []byte("new")}).Violations
-	case Commands:
-		found = Command([]rules.Check{c}, strings.Fields(example))
-	default:
-		return false, fmt.Errorf("agent:%s has no examples: only running its command can try it", c.Kind)
+	default: // both new and deleted, as a check of paths minds one of those
+		pass.Changes = []Change{{Path: example, New: []byte{}}, {Path: example, Old: []byte{}}}
 	}
-	return len(found) > 0, nil
+	found := sorted(k.judge([]rules.Check{c}, pass, SubjectOf(c)))
+	if len(found.NotRun) == len(pass.Changes) {
+		return false, errors.New(found.NotRun[0].Message)
+	}
+	return len(found.Violations) > 0, nil
 }
 
 type finding struct {
@@ -201,37 +204,46 @@ type finding struct {
 	check rules.Check
 }
 
-// compile returns one judge for all the checks of some subjects. It leaves out any that rules.ParseCheck would refuse.
-func compile(checks []rules.Check, subjects ...Subject) func(kind.Pass) []finding {
-	judges := make([]kind.Judge, len(checks))
-	for i, c := range checks {
-		if !slices.Contains(subjects, SubjectOf(c)) {
-			continue
-		}
-		if judge, err := kind.Named(string(c.Kind)).Compile(c.Arg); err == nil {
-			judges[i] = judge
-		}
-	}
-	return func(pass kind.Pass) (found []finding) {
-		for i, judge := range judges {
-			if judge == nil {
+func (f finding) is(other finding) bool {
+	return f.Path == other.Path && f.Line == other.Line && f.NotRun == other.NotRun && Same(f.check, other.check)
+}
+
+// judge shows a pass to the checks of some subjects. It leaves out any that rules.ParseCheck would refuse.
+func (k Checker) judge(checks []rules.Check, pass kind.Pass, subjects ...Subject) []finding {
+	pass.Parser = kind.NewParser()
+	all := func() (found []finding) {
+		for _, c := range checks {
+			if !slices.Contains(subjects, SubjectOf(c)) {
 				continue
 			}
-			pass.Covers, pass.Scoped = checks[i].Covers, len(checks[i].In) > 0
-			pass.Names = func(path string) bool {
-				named, err := rules.ParseCheck(rules.Check{Kind: rules.Protect, Arg: checks[i].Arg}.String())
-				named.Dir = checks[i].Dir
-				return err == nil && named.Covers(path)
+			judge, err := kind.Named(string(c.Kind)).Compile(c.Arg)
+			if err != nil {
+				continue
+			}
+			pass.Covers, pass.Scoped = c.Covers, len(c.In) > 0
+			if SubjectOf(c) == Sets { // the argument is patterns, as that of protect is
+				named, _ := rules.ParseCheck(rules.Check{Kind: rules.Protect, Arg: c.Arg}.String())
+				pass.Names = rules.Check{Dir: c.Dir, In: named.In}.Covers
 			}
 			for _, f := range judge(pass) {
-				found = append(found, finding{f, checks[i]})
+				found = append(found, finding{f, c})
 			}
 		}
 		return found
 	}
+	found := all()
+	if pass.Parser.Run(k.AstGrep) { // the first round has only told it what to answer
+		return all()
+	}
+	return found
 }
 
-func (r Result) with(found []finding) Result {
+func violations(checks []rules.Check, pass kind.Pass, subject Subject) []Violation {
+	return append([]Violation(nil), sorted(Checker{}.judge(checks, pass, subject)).Violations...) // nil for none
+}
+
+func sorted(found []finding) Result {
+	r := Result{Violations: []Violation{}, Waivers: []Violation{}}
 	for _, f := range found {
 		v := Violation{f.Path, f.Line, f.Message, f.check}
 		switch {

@@ -128,7 +128,7 @@ func TestEveryKindHasASubjectAndTriesItsExamples(t *testing.T) {
 	} {
 		c := parse(t, tt.check)[0]
 		if got := check.SubjectOf(c); got != tt.subject {
-			t.Errorf("%s: subject %d, want %d", c, got, tt.subject)
+			t.Errorf("%s: subject %q, want %q", c, got, tt.subject)
 		}
 		for example, want := range map[string]bool{tt.passes: false, tt.trips: true} {
 			if got, err := (check.Checker{}).Example(c, example); got != want || err != nil {
@@ -137,7 +137,7 @@ func TestEveryKindHasASubjectAndTriesItsExamples(t *testing.T) {
 		}
 	}
 	if got := check.SubjectOf(parse(t, "run `make`")[0]); got != check.Runs {
-		t.Errorf("run: subject %d", got)
+		t.Errorf("run: subject %q", got)
 	}
 }
 
@@ -154,7 +154,7 @@ func TestACheckThatCannotBeJudgedHasNoExamplesAndFindsNothing(t *testing.T) {
 
 func TestViolationsComeByChangeThenByCheckForAnyNumberOfChanges(t *testing.T) {
 	checks := parse(t, "forbid `x`", "require `y`")
-	for n := range 70 {
+	for _, n := range []int{0, 1, 2, 69, 999, 1000, 1001, 3500} {
 		var got, want []string
 		r := check.Each(checks, n, func(i int) check.Change { return check.Change{Path: fmt.Sprint(i), New: []byte("x")} })
 		for _, v := range r.Violations {

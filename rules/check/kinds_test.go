@@ -28,7 +28,7 @@ func TestKindsThatNeedNoSyntaxTellTheirExamplesApart(t *testing.T) {
 	} {
 		c := parse(t, tt.check)[0]
 		if got := check.SubjectOf(c); got != tt.subject {
-			t.Errorf("%s: subject %d, want %d", c, got, tt.subject)
+			t.Errorf("%s: subject %q, want %q", c, got, tt.subject)
 		}
 		for examples, want := range map[string]bool{tt.passes: false, tt.trips: true} {
 			for example := range strings.SplitSeq(examples, "|") {

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -65,91 +66,88 @@ func (g *Guard) Watched(view workspace.View) (files, dirs []string, protected fu
 func (g *Guard) Changed() { g.State.Turn.Checked = false }
 
 // After judges the files that a command changed, since the turn began, and its commits. cmd is nil for no command line.
-func (g *Guard) After(ctx context.Context, cmd *Command, changes []git.Change, commits []git.Commit) (Verdict, error) {
+func (g *Guard) After(ctx context.Context, cmd *Command, changes []git.Change, commits []git.Commit) (v Verdict, err error) {
 	if cmd != nil && cmd.hasGit("rebase", "cherry-pick", "pull", "am") && !cmd.hasGit("commit") {
 		for _, commit := range commits {
 			g.State.Turn.Replayed = append(g.State.Turn.Replayed, commit.ID)
 		}
 	}
-	if len(changes) == 0 {
-		return g.inspect(ctx, nil, commits), nil
+	if len(changes) > 0 {
+		g.Changed()
+		changes, err = g.Turn.Work(ctx, workspace.Paths(changes)...)
 	}
-	g.Changed()
-	work, err := g.Turn.Work(ctx, workspace.Paths(changes)...)
-	return g.inspect(ctx, work, commits), err
+	if len(changes)+len(commits) == 0 {
+		return v, err
+	}
+	return g.verdict(g.inspect(ctx, g.rulesOf(pathsIn(changes, commits)), changes, commits)), err
 }
 
-// Finish judges all that the turn has done. Its Due are the run checks that have yet to see the files as they are:
-// run them with Run, pass what they find to Checked, and ask again.
-func (g *Guard) Finish(ctx context.Context) (Verdict, Changed, error) {
+// Finish judges all that the turn has done. Given a runner, it first runs the checks that have yet to see the files as
+// they are. Without one they are left as Due.
+func (g *Guard) Finish(ctx context.Context, run Runner) (Verdict, error) {
 	work, workErr := g.Turn.Work(ctx)
 	commits, commitsErr := g.Turn.Commits(ctx)
 	turn := &g.State.Turn
-	v := g.inspect(ctx, work, commits)
 	paths := pathsIn(work, commits, turn.Inherited...)
-	changed := Changed{paths, g.checks(g.rulesOf(paths)), len(commits)}
-	v = g.add(v, slices.Concat(check.Whole(changed.checks, pathsIn(work, commits)), turn.Failing))
-	v.Due = filter(check.Due(changed.checks, paths), func(c rules.Check) bool { return !c.BeforeCommit && !turn.Checked })
-	return v, changed, errors.Join(workErr, commitsErr)
+	view := g.rulesOf(paths)
+	checks := g.checks(view)
+	due := filter(check.Due(checks, paths), func(c rules.Check) bool { return !c.BeforeCommit && !turn.Checked })
+	if run != nil && !turn.Checked {
+		ran := g.RunChecks(ctx, due, run)
+		if ctx.Err() != nil {
+			return Verdict{}, ctx.Err()
+		}
+		turn.Failing, turn.Checked = slices.Concat(ran.Violations, ran.Warnings), true
+		if len(due) > 0 { // a formatter may have changed files
+			return g.Finish(ctx, nil)
+		}
+	}
+	v := g.verdict(g.inspect(ctx, view, work, commits))
+	v = g.add(v, slices.Concat(check.Whole(checks, pathsIn(work, commits)), turn.Failing)...)
+	v.Due, v.Paths, v.checks, v.commits = due, paths, checks, len(commits)
+	return v, errors.Join(workErr, commitsErr)
 }
 
-// Changed is what a turn has changed, with the checks that hold for it.
-type Changed struct {
-	Paths   []string
-	checks  []rules.Check
-	commits int
-}
-
-// Checked notes what the run checks that end a turn have found in the files as they are.
-func (g *Guard) Checked(failing []check.Violation) {
-	g.State.Turn.Failing, g.State.Turn.Checked = failing, true
-}
-
-// Closing is the account of a turn.
-type Closing struct {
-	Outcomes []Outcome // one for each check that holds
-	Missed   []Outcome // those that were due and did not run
-	Owed     []string  // what the next turn must judge again
-}
-
-// Close draws up the account of a turn from its last, settled verdict.
-func (g *Guard) Close(last Verdict, changed Changed) Closing {
+// Close draws up the account of a turn from the settled verdict of Finish: an outcome for each check that holds, those
+// of them that were due and did not run, and the paths that the next turn must judge again.
+func (g *Guard) Close(last Verdict) (outcomes, missed []Outcome, owed []string) {
 	for _, c := range last.Due {
 		g.Note(Outcome{c, NotRun, "the turn ended first; the next one in Agent mode runs it"})
 	}
 	for _, v := range last.NotRun {
 		g.Note(Outcome{v.Rule, NotRun, v.Path + ": " + v.Message})
 	}
-	closing := Closing{Outcomes: slices.Clone(g.State.Turn.Ran), Owed: []string{}}
-	closing.Missed = filter(closing.Outcomes, func(o Outcome) bool {
+	outcomes, owed = slices.Clone(g.State.Turn.Ran), []string{}
+	missed = filter(outcomes, func(o Outcome) bool {
 		return o.Result == NotRun && !o.Check.BeforeCommit && !o.Check.Warn // the first kind has stopped its commit
 	})
-	for _, c := range changed.checks {
-		if !slices.ContainsFunc(closing.Outcomes, func(o Outcome) bool { return check.Same(c, o.Check) }) {
-			closing.Outcomes = append(closing.Outcomes, g.outcome(c, slices.Concat(last.Violations, last.Warnings), changed))
+	for _, c := range last.checks {
+		if !slices.ContainsFunc(outcomes, func(o Outcome) bool { return check.Same(c, o.Check) }) {
+			outcomes = append(outcomes, g.outcome(c, last))
 		}
 	}
 	mayYetRun := func(o Outcome) bool { return check.SubjectOf(o.Check) != check.Lines } // no turn teaches it a language
-	if len(last.Violations) > 0 || slices.ContainsFunc(closing.Missed, mayYetRun) {
-		closing.Owed = append(closing.Owed, changed.Paths...)
+	if len(last.Violations) > 0 || slices.ContainsFunc(missed, mayYetRun) {
+		owed = append(owed, last.Paths...)
 	}
-	return closing
+	return outcomes, missed, owed
 }
 
 // outcome judges a check that ran no command.
-func (g *Guard) outcome(c rules.Check, standing []check.Violation, changed Changed) Outcome {
+func (g *Guard) outcome(c rules.Check, last Verdict) Outcome {
 	same := func(other rules.Check) bool { return check.Same(c, other) }
-	applied := slices.ContainsFunc(changed.Paths, c.Covers)
+	breaks := func(v check.Violation) bool { return same(v.Rule) }
+	applied := slices.ContainsFunc(last.Paths, c.Covers)
 	switch check.SubjectOf(c) {
 	case check.Commands:
 		applied = g.State.Turn.Commands > 0
 	case check.Messages:
-		applied = changed.commits > 0
+		applied = last.commits > 0
 	case check.Runs:
 		applied = false
 	}
 	switch {
-	case slices.ContainsFunc(standing, func(v check.Violation) bool { return same(v.Rule) }):
+	case slices.ContainsFunc(last.Violations, breaks), slices.ContainsFunc(last.Warnings, breaks):
 		return Outcome{c, Failed, ""}
 	case slices.ContainsFunc(g.State.Turn.Tripped, same):
 		return Outcome{c, Passed, "it caught something earlier in the turn"}
@@ -166,21 +164,40 @@ func (g *Guard) Note(o Outcome) {
 	turn.Ran = append(turn.Ran, o)
 }
 
-// Why a run check may not run.
-var (
-	ErrUntrusted = errors.New("it is not trusted; review it with `agent trust`")
-	ErrGone      = errors.New("it went with its folder")
-)
+const untrusted = "it is not trusted; review it with `agent trust`"
 
-// MayRun returns nil if a run check can be run and the user has trusted it.
-func (g *Guard) MayRun(c rules.Check) error {
-	if !g.Workspace.Exists(c.Dir) {
-		return ErrGone
+// Trusts reports whether a run check's command may be run.
+func (g *Guard) Trusts(c rules.Check) bool {
+	return g.Trust || g.Workspace.Trusts(workspace.TrustText(c))
+}
+
+// Runner runs one check's command, by way of Run.
+type Runner func(context.Context, rules.Check) (*check.Violation, error)
+
+// RunChecks runs those that are trusted, and notes what became of each. The Refusal is for a commit that awaits them.
+func (g *Guard) RunChecks(ctx context.Context, checks []rules.Check, run Runner) (v Verdict) {
+	for _, c := range checks {
+		if !g.Workspace.Exists(c.Dir) { // it went with its folder
+			continue
+		}
+		var failure *check.Violation
+		outcome, err := Outcome{Check: c, Result: Passed}, errors.New(untrusted)
+		if g.Trusts(c) {
+			failure, err = run(ctx, c)
+		}
+		if err != nil {
+			outcome = Outcome{c, NotRun, err.Error()}
+			v.NotRun = append(v.NotRun, check.Violation{Path: c.Path, Line: c.Line, Message: err.Error(), Rule: c})
+		} else if failure != nil {
+			outcome.Result = Failed
+			v = g.add(v, *failure)
+		}
+		if err != nil && !c.Warn {
+			v.Refusal = cmp.Or(v.Refusal, "the commit must wait for a check: "+outcome.String())
+		}
+		g.Note(outcome)
 	}
-	if !g.Trust && !g.Workspace.Trusts(workspace.TrustText(c)) {
-		return ErrUntrusted
-	}
-	return nil
+	return v
 }
 
 // Run runs a run check's command, confined if there is a policy, and returns a violation if it fails.

@@ -40,57 +40,68 @@ type Report struct {
 }
 
 // Audit judges anyone's changes by the checks of both states, so that none passes by deleting the check that it breaks.
-func (g *Guard) Audit(ctx context.Context, r Range) (*Report, error) {
+func Audit(ctx context.Context, w *workspace.Workspace, r Range) (*Report, error) {
 	ctx, cancel := context.WithCancel(ctx) // ends the processes behind git's trees
 	defer cancel()
-	changes, older, err := g.compare(ctx, r)
+	changes, older, err := compare(ctx, w.Repo, r)
 	if err != nil {
 		return nil, err
 	}
-	paths := workspace.Paths(changes)
-	sets, err := g.load(ctx, r, older, changes)
+	sets, err := load(ctx, w, r, older, changes)
 	if err != nil {
 		return nil, err
 	}
-	var checks []rules.Check
-	for _, set := range sets {
-		checks = check.Merge(checks, rules.Resolve(set, g.Workspace.Base).Checks())
-	}
-	report := &Report{
-		Violations: []check.Violation{}, Waivers: []check.Violation{}, NotRun: []rules.Problem{}, Lifted: []string{},
-		Warnings: []check.Violation{}, Files: len(changes), Checks: len(checks), Changes: changes, Sets: sets,
-	}
-	report.noteUnusable(sets[0], g.Workspace.Base)
-	g.auditFiles(ctx, report, checks, sets, changes, r.All)
-	if !r.All {
-		report.add(check.Whole(checks, paths)...)
-	}
+	// The older checks hold as those do that an author removes in a conversation.
+	pins := rules.Resolve(sets[len(sets)-1], w.Base).Checks()
+	g := &Guard{Workspace: w, State: &State{Pins: pins}, Trust: r.Trust || r.NoRun}
+	view := workspace.View{Resolution: rules.Resolve(sets[0], w.Base), Set: sets[0]}
+	checks, paths := g.checks(view), workspace.Paths(changes)
+	var commits []git.Commit
 	if r.Base != "" && len(about(check.Messages, checks)) > 0 {
-		commits, err := g.Workspace.Repo.Commits(ctx, r.Base, cmp.Or(r.Head, "HEAD"))
+		commits, err = w.Repo.Commits(ctx, r.Base, cmp.Or(r.Head, "HEAD"))
 		if err != nil {
 			return nil, err
 		}
-		for _, commit := range commits {
-			report.add(g.judgeMessage(ctx, checks, commit, paths)...)
-		}
 	}
-	for _, c := range check.Due(checks, paths) {
-		if !c.BeforeCommit || r.Staged || r.All || r.Base != "" {
-			g.auditRun(ctx, report, c, r.NoRun)
+	var found check.Result
+	if r.All {
+		found = asNew(ctx, w, checks, view.Set, paths)
+	} else {
+		found = g.inspect(ctx, view, changes, commits)
+		found.Violations = append(found.Violations, check.Whole(checks, paths)...)
+	}
+	committing := r.Staged || r.All || r.Base != ""
+	due := filter(check.Due(checks, paths), func(c rules.Check) bool { return committing || !c.BeforeCommit })
+	ran := g.RunChecks(ctx, due, func(ctx context.Context, c rules.Check) (*check.Violation, error) {
+		if r.NoRun {
+			return nil, errors.New("`agent check` runs commands")
 		}
+		return Run(ctx, w, c, nil)
+	})
+	v := g.add(Verdict{Violations: []check.Violation{}, Warnings: []check.Violation{}},
+		slices.Concat(found.Violations, ran.Violations, ran.Warnings)...)
+	report := &Report{
+		Violations: v.Violations, Warnings: v.Warnings, Waivers: found.Waivers, NotRun: []rules.Problem{},
+		Lifted: []string{}, Files: len(changes), Checks: len(checks), Changes: changes, Sets: sets,
+	}
+	report.noteUnusable(view)
+	for _, v := range slices.Concat(found.NotRun, ran.NotRun) {
+		report.missed(v)
 	}
 	return report, ctx.Err()
 }
 
 // compare returns the changes, and the commit that they start from. With All, contents are read later.
-func (g *Guard) compare(ctx context.Context, r Range) (changes []git.Change, older string, err error) {
-	repo := g.Workspace.Repo
+func compare(ctx context.Context, repo *git.Repo, r Range) (changes []git.Change, older string, err error) {
 	switch {
 	case r.All:
 		if r.Paths == nil {
 			r.Paths, err = repo.Files(ctx, "")
 		}
-		return named(r.Paths), "", err
+		for _, path := range r.Paths {
+			changes = append(changes, git.Change{Path: path})
+		}
+		return changes, "", err
 	case !repo.InGit:
 		return nil, "", errors.New("this is not a git repository, so there are no changes to check; use --all")
 	case r.Staged:
@@ -108,16 +119,11 @@ func (g *Guard) compare(ctx context.Context, r Range) (changes []git.Change, old
 	return changes, older, cmp.Or(baseErr, err)
 }
 
-func named(paths []string) (changes []git.Change) {
-	for _, path := range paths {
-		changes = append(changes, git.Change{Path: path})
-	}
-	return changes
-}
-
 // load returns the rules of the newer state, and then those of the older one.
-func (g *Guard) load(ctx context.Context, r Range, older string, changes []git.Change) (sets []*rules.Set, err error) {
-	w, paths := g.Workspace, workspace.Paths(changes)
+func load(ctx context.Context, w *workspace.Workspace, r Range, older string, changes []git.Change) (
+	sets []*rules.Set, err error,
+) {
+	paths := workspace.Paths(changes)
 	newer := rules.Loader{
 		Root: w.Repo.Root, Home: w.Loader.Home, Ignored: w.Loader.Ignored, Private: w.Private,
 		FormatsOff: w.Loader.FormatsOff, UserFormats: w.Loader.UserFormats,
@@ -147,72 +153,37 @@ func (g *Guard) load(ctx context.Context, r Range, older string, changes []git.C
 	return append(sets, old.Load(paths...)), nil
 }
 
-// auditFiles judges changes, reading their content from the disk if it has not been loaded.
-func (g *Guard) auditFiles(
-	ctx context.Context, report *Report, checks []rules.Check, sets []*rules.Set, changes []git.Change, read bool,
-) {
-	isRule := func(path string) bool {
-		return slices.ContainsFunc(sets, func(set *rules.Set) bool { return set.IsRuleFile(path) })
-	}
+// asNew judges files on the disk as if they were new.
+func asNew(ctx context.Context, w *workspace.Workspace, checks []rules.Check, set *rules.Set, paths []string) check.Result {
 	reading := slices.Concat(about(check.Lines, checks), about(check.NewPaths, checks)) // the second, for waivers
-	for chunk := range slices.Chunk(changes, 2000) {                                    // this bounds the memory of a look at every file
-		chunk = slices.Clone(chunk)
-		for i, c := range chunk {
-			if read && slices.ContainsFunc(reading, func(k rules.Check) bool { return k.Covers(c.Path) }) {
-				if file, _ := git.ReadFile(g.Workspace.Abs(c.Path)); file.Mode.IsRegular() { // unreadable is Omitted
-					chunk[i].New, chunk[i].Omitted = file.Data, file.Omitted
-				}
-			} else if read {
-				chunk[i].New = []byte{} // enough for the checks of its path
+	return astgrep.Checker(ctx).Each(reading, len(paths), func(i int) check.Change {
+		c := check.Change{Path: paths[i]}
+		if slices.ContainsFunc(reading, func(k rules.Check) bool { return k.Covers(c.Path) }) {
+			if file, _ := git.ReadFile(w.Abs(c.Path)); file.Mode.IsRegular() { // unreadable is Omitted
+				c.New, c.Unread, c.RuleFile = file.Data, file.Omitted, set.IsRuleFile(c.Path)
 			}
 		}
-		found := judge(ctx, checks, isRule, chunk...)
-		report.add(found.Violations...)
-		for _, v := range found.NotRun {
-			report.missed(v, "not-run")
-		}
-		report.Waivers = append(report.Waivers, found.Waivers...)
-	}
-}
-
-func (g *Guard) auditRun(ctx context.Context, report *Report, c rules.Check, noRun bool) {
-	skip := func(code, why string) {
-		report.missed(check.Violation{Path: c.Path, Line: c.Line, Message: why, Rule: c}, code)
-	}
-	err := g.MayRun(c)
-	switch {
-	case errors.Is(err, ErrGone):
-	case noRun:
-		skip("not-run", "`agent check` runs commands")
-	case err != nil:
-		skip("untrusted", err.Error()+", or pass --trust in CI")
-	default:
-		violation, err := Run(ctx, g.Workspace, c, nil)
-		if err != nil {
-			skip("not-run", err.Error())
-		} else if violation != nil {
-			report.add(*violation)
-		}
-	}
-}
-
-func (r *Report) add(found ...check.Violation) {
-	r.Violations = append(r.Violations, filter(found, func(v check.Violation) bool { return !v.Rule.Warn })...)
-	r.Warnings = append(r.Warnings, filter(found, func(v check.Violation) bool { return v.Rule.Warn })...)
+		return c
+	})
 }
 
 // missed notes a check that did not run. One that only warns cannot fail the report by that either.
-func (r *Report) missed(v check.Violation, code string) {
+func (r *Report) missed(v check.Violation) {
 	why := v.Message
 	v.Message = fmt.Sprintf("`%s` was not run: %s", v.Rule.Arg, why)
+	if why == untrusted {
+		v.Message += ", or pass --trust in CI"
+	}
 	switch {
 	case v.Rule.Warn:
-		r.add(v)
-	case why == unread:
+		r.Warnings = append(r.Warnings, v)
+	case why == check.Unread:
 		r.skip(v.Path, 1, "unread", "its lines were not checked: "+why)
 		r.NotRun = slices.Compact(r.NotRun) // once for a file, however many checks cover it
+	case why == untrusted:
+		r.skip(v.Path, v.Line, "untrusted", v.Message)
 	default:
-		r.skip(v.Path, max(v.Line, 1), code, v.Message)
+		r.skip(v.Path, v.Line, "not-run", v.Message)
 	}
 }
 
@@ -221,9 +192,9 @@ func (r *Report) skip(path string, line int, code, message string) {
 }
 
 // noteUnusable reports checks that are malformed, that stand in a broken rule, or that do not hold here.
-func (r *Report) noteUnusable(set *rules.Set, s rules.Situation) {
-	r.NotRun = append(r.NotRun, filter(set.Problems, func(p rules.Problem) bool { return p.Code == "check" })...)
-	for _, e := range rules.Resolve(set, s).Entries {
+func (r *Report) noteUnusable(view workspace.View) {
+	r.NotRun = append(r.NotRun, filter(view.Set.Problems, func(p rules.Problem) bool { return p.Code == "check" })...)
+	for _, e := range view.Entries {
 		switch {
 		case len(e.Checks) == 0:
 		case e.Status == rules.Broken:
@@ -237,34 +208,19 @@ func (r *Report) noteUnusable(set *rules.Set, s rules.Situation) {
 	}
 }
 
-// Trial is what a proposed check would do.
-type Trial struct {
-	Covered, Tripped int  // existing files that it covers, and violations in them
-	Ran              bool // it was tested: a run check is not
-	Files            bool // it is about files, not commands
-}
-
-// Try tests a proposed check on two examples, and counts what it would catch in the repository as it is.
-func (g *Guard) Try(ctx context.Context, c rules.Check, pass, fail string) (Trial, error) {
-	if check.SubjectOf(c) == check.Runs {
-		return Trial{}, nil
-	}
-	checker := astgrep.Checker(ctx)
-	tripsOnPass, passErr := checker.Example(c, pass)
-	tripsOnFail, failErr := checker.Example(c, fail)
-	_, vetErr := g.Workspace.Vet(ctx, c)
-	if err := cmp.Or(passErr, failErr, vetErr); err != nil {
-		return Trial{}, err
+// Try tests a proposed check on two examples. It returns how many files the check covers in the repository as it is,
+// and how many lines of those would trip it.
+func Try(ctx context.Context, w *workspace.Workspace, c rules.Check, pass, fail string) (covered, tripped int, err error) {
+	tripsOnPass, passErr := astgrep.Checker(ctx).Example(c, pass)
+	tripsOnFail, failErr := astgrep.Checker(ctx).Example(c, fail)
+	_, vetErr := w.Vet(ctx, c)
+	set, files, loadErr := w.LoadAll(ctx)
+	if err := cmp.Or(passErr, failErr, vetErr, loadErr); err != nil {
+		return 0, 0, err
 	}
 	if tripsOnPass || !tripsOnFail {
-		return Trial{}, fmt.Errorf("it does not pass %q and fail %q", pass, fail)
+		return 0, 0, fmt.Errorf("it does not pass %q and fail %q", pass, fail)
 	}
-	if subject := check.SubjectOf(c); subject == check.Commands || subject == check.Messages {
-		return Trial{Ran: true}, nil
-	}
-	set, files, err := g.Workspace.LoadAll(ctx)
-	covered := named(filter(files, c.Covers))
-	var report Report
-	g.auditFiles(ctx, &report, []rules.Check{c}, []*rules.Set{set}, covered, true)
-	return Trial{Covered: len(covered), Tripped: len(report.Violations) + len(report.Warnings), Ran: true, Files: true}, err
+	files = filter(files, c.Covers)
+	return len(files), len(asNew(ctx, w, []rules.Check{c}, set, files).Violations), nil
 }

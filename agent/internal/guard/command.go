@@ -132,14 +132,12 @@ func (g *Guard) beforeCommand(ctx context.Context, view workspace.View, cmd *Com
 		}
 	}
 	ofPaths := slices.Concat(about(check.Paths, checks), about(check.NewPaths, checks))
-	v := g.add(Verdict{}, append(found, judge(ctx, ofPaths, view.Set.IsRuleFile, changes...).Violations...))
-	if commit, ok := cmd.Script.Commit(); ok && v.Decision != Deny && len(checks) > 0 && g.Workspace.Repo.InGit {
-		committing, err := g.beforeGitCommit(ctx, commit)
-		if err != nil || committing.Decision == Deny {
-			return committing, err
-		}
-		v.Waivers, v.Due = committing.Waivers, committing.Due
+	v := g.add(Verdict{Reason: danger}, append(found, judge(ctx, ofPaths, view.Set, changes...).Violations...)...)
+	commit, commits := cmd.Script.Commit()
+	if !commits || v.Denies() || len(checks) == 0 || !g.Workspace.Repo.InGit {
+		return v, nil
 	}
-	v.Reason = danger
-	return v.decided(), nil
+	committing, err := g.beforeGitCommit(ctx, commit)
+	committing.Reason, committing.Warnings = danger, v.Warnings // the commit's own are told once it is made
+	return committing, err
 }

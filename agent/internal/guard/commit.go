@@ -29,10 +29,11 @@ func (g *Guard) BeforeCommit(ctx context.Context, changes []git.Change, message 
 		}
 	}
 	paths := workspace.Paths(changes)
-	checks := concerning(g.checks(g.rulesOf(paths)), paths)
-	v := g.inspect(ctx, own, nil)
+	view := g.rulesOf(paths)
+	checks := concerning(g.checks(view), paths)
+	v := g.verdict(g.inspect(ctx, view, own, nil))
 	if message != "" && g.Workspace.Repo.Incoming() == "" {
-		v = g.add(v, check.Message(checks, message))
+		v = g.add(v, check.Message(checks, message)...)
 	}
 	v.Due = filter(checks, func(c rules.Check) bool { return c.BeforeCommit })
 	return v, nil
@@ -40,7 +41,7 @@ func (g *Guard) BeforeCommit(ctx context.Context, changes []git.Change, message 
 
 // WithCommand adds to a verdict one simple command that is run for the author.
 func (g *Guard) WithCommand(v Verdict, args ...string) Verdict {
-	return g.add(v, check.Command(g.checks(g.Rules()), args))
+	return g.add(v, check.Command(g.checks(g.Rules()), args)...)
 }
 
 // beforeGitCommit judges what a command would commit: the index, with what the command stages taken from the disk.
@@ -62,20 +63,20 @@ func (g *Guard) beforeGitCommit(ctx context.Context, commit shell.Commit) (Verdi
 	}
 	staged = slices.DeleteFunc(staged, stagedAnew)
 	v, err := g.BeforeCommit(ctx, slices.Concat(staged, filter(onDisk, stagedAnew)), commit.Message)
-	if err != nil || v.Decision == Deny || len(v.Due) == 0 {
+	if err != nil || v.Denies() || len(v.Due) == 0 {
 		return v, err
 	}
 	// A run check sees the disk, so it says nothing of a commit that would hold something else.
 	must := fmt.Sprintf("%s:%d must be checked just before a commit", v.Due[0].Path, v.Due[0].Line)
 	if commit.Chained {
-		return Verdict{Decision: Deny, Reason: must + "; run git commit on its own, or after git add only"}, nil
+		return Verdict{Refusal: must + "; run git commit on its own, or after git add only"}, nil
 	}
 	for _, c := range staged {
 		same := func(now git.Change) bool { return now.Path == c.Path && bytes.Equal(now.New, c.New) }
 		covered := slices.ContainsFunc(v.Due, func(due rules.Check) bool { return due.Covers(c.Path) })
 		if c.New != nil && covered && !slices.ContainsFunc(onDisk, same) {
 			reason := fmt.Sprintf("%s, and %s is staged in another version than is on disk; stage it again", must, c.Path)
-			return Verdict{Decision: Deny, Reason: reason}, nil
+			return Verdict{Refusal: reason}, nil
 		}
 	}
 	return v, nil

@@ -62,38 +62,24 @@ type TurnState struct {
 	Inherited []string          `json:"inherited,omitempty"` // the owed paths that are still the author's
 }
 
-// Decision is the gist of a verdict.
-type Decision int
-
-// The decisions, from the mildest.
-const (
-	Allow Decision = iota
-	Ask            // a person must agree first: to the Waivers, and in spite of the Reason
-	Hold           // the author must first see the Unseen rules
-	Deny           // for the Violations, or else for the Reason
-)
-
-// Verdict is the guard's answer.
+// Verdict is the guard's answer. With nothing in it, the work may go on.
 type Verdict struct {
-	Decision   Decision
-	Reason     string
-	Violations []check.Violation
+	Unseen     []rules.Entry     // rules that the author must see first
+	Violations []check.Violation // these deny the work
+	Refusal    string            // so does this, for a reason that is no violation
+	Reason     string            // a person must agree first, in spite of this
 	Waivers    []check.Violation // each counts as a violation until a person approves it: see Settle
 	Warnings   []check.Violation // of checks that only warn
-	NotRun     []check.Violation // files that a check could not judge, and why; they refuse nothing
-	Unseen     []rules.Entry
-	Due        []rules.Check // run checks that must pass before the action
+	NotRun     []check.Violation // what a check could not judge, and why; it refuses nothing
+	Due        []rules.Check     // run checks that have yet to pass: see RunChecks
+
+	Paths   []string // what the turn has changed; Finish sets these three for Close
+	checks  []rules.Check
+	commits int
 }
 
-func (v Verdict) decided() Verdict {
-	v.Decision = Allow
-	if len(v.Violations) > 0 {
-		v.Decision = Deny
-	} else if len(v.Waivers) > 0 || v.Reason != "" {
-		v.Decision = Ask
-	}
-	return v
-}
+// Denies reports whether the work may not be done, whoever agrees.
+func (v Verdict) Denies() bool { return len(v.Violations) > 0 || v.Refusal != "" }
 
 // MaxListed is how many violations are spelled out at once.
 const MaxListed = 20
@@ -156,7 +142,7 @@ func (g *Guard) Before(ctx context.Context, act Action) (Verdict, error) {
 	held := g.hold(view, act.Uses)
 	switch {
 	case len(held) > 0:
-		return Verdict{Decision: Hold, Unseen: held}, nil
+		return Verdict{Unseen: held}, nil
 	case act.Command != nil:
 		return g.beforeCommand(ctx, view, act.Command)
 	}
@@ -180,7 +166,7 @@ func (g *Guard) hold(view workspace.View, uses []rules.Use) []rules.Entry {
 
 func (g *Guard) beforeWrite(ctx context.Context, view workspace.View, c git.Change, isRule bool) Verdict {
 	if slices.Contains(strings.Split(strings.ToLower(c.Path), "/"), ".git") {
-		return Verdict{Decision: Deny, Reason: "files in .git are not written directly; use git commands"}
+		return Verdict{Refusal: "files in .git are not written directly; use git commands"}
 	}
 	// The change must be at fault itself, and leave the file at fault since the turn began. So old violations
 	// block nothing, a partial repair is welcome, and restoring the file is always allowed.
@@ -188,13 +174,13 @@ func (g *Guard) beforeWrite(ctx context.Context, view workspace.View, c git.Chan
 	if worked {
 		sinceStart.Known = slices.Concat(sinceStart.Known, [][]byte{c.Old})
 	}
-	v := g.verdict(judge(ctx, g.checks(view), view.Set.IsRuleFile, sinceStart))
+	v := g.verdict(judge(ctx, g.checks(view), view.Set, sinceStart))
 	if isRule || view.Guarded(c.Path) {
 		v.Reason = "holds rules or settings"
 	} else if c.Old != nil && g.Workspace.Private(c.Path) {
 		v.Reason = "looks secret"
 	}
-	return v.decided()
+	return v
 }
 
 // checks returns those of the rules, and those that the author has removed from them.

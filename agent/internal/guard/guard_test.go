@@ -85,24 +85,35 @@ func (a *author) restart() {
 	a.must(json.Unmarshal(data, a.State))
 }
 
-func (a *author) decides(what string, v guard.Verdict, want guard.Decision) {
+const allow, ask, hold, deny = "allow", "ask", "hold", "deny"
+
+func (a *author) decides(what string, v guard.Verdict, want string) {
 	a.Helper()
-	if v.Decision != want {
-		a.Errorf("%s: got %+v, want decision %d", what, v, want)
+	got := allow
+	switch {
+	case v.Denies():
+		got = deny
+	case len(v.Unseen) > 0:
+		got = hold
+	case len(v.Waivers) > 0 || v.Reason != "":
+		got = ask
+	}
+	if got != want {
+		a.Errorf("%s: got %+v, want %s", what, v, want)
 	}
 }
 
 func TestVerdictsBeforeAnAction(t *testing.T) {
 	a := newAuthor(t)
-	a.decides("a clean edit", a.beforeWrite("a.py", "x = 2\n"), guard.Allow)
-	a.decides("a forbidden line", a.beforeWrite("a.py", "print(1)\n"), guard.Deny)
-	a.decides("a waiver", a.beforeWrite("a.py", "print(1) # agent:allow output\n"), guard.Ask)
-	a.decides("a rule file", a.beforeWrite("AGENTS.md", "free"), guard.Ask)
-	a.decides("a secret", a.beforeWrite(".env", "A=2"), guard.Ask)
-	a.decides("git's files", a.beforeWrite(".git/hooks/x", "x"), guard.Deny)
-	for line, want := range map[string]guard.Decision{
-		"ls": guard.Allow, "git push -f": guard.Deny, "rm -r gen": guard.Deny, "cp web/a gen": guard.Deny, "git reset --hard": guard.Ask,
-		"cat .env": guard.Ask, "echo x > web/a": guard.Hold,
+	a.decides("a clean edit", a.beforeWrite("a.py", "x = 2\n"), allow)
+	a.decides("a forbidden line", a.beforeWrite("a.py", "print(1)\n"), deny)
+	a.decides("a waiver", a.beforeWrite("a.py", "print(1) # agent:allow output\n"), ask)
+	a.decides("a rule file", a.beforeWrite("AGENTS.md", "free"), ask)
+	a.decides("a secret", a.beforeWrite(".env", "A=2"), ask)
+	a.decides("git's files", a.beforeWrite(".git/hooks/x", "x"), deny)
+	for line, want := range map[string]string{
+		"ls": allow, "git push -f": deny, "rm -r gen": deny, "cp web/a gen": deny, "git reset --hard": ask,
+		"cat .env": ask, "echo x > web/a": hold,
 	} {
 		a.decides(line, a.beforeCommand(line), want)
 	}
@@ -110,11 +121,11 @@ func TestVerdictsBeforeAnAction(t *testing.T) {
 
 func TestARuleHoldsTheWritesOfOneStepEvenAcrossProcesses(t *testing.T) {
 	a := newAuthor(t)
-	a.decides("the first", a.beforeWrite("web/a", "x"), guard.Hold)
+	a.decides("the first", a.beforeWrite("web/a", "x"), hold)
 	a.restart()
-	a.decides("another in that step", a.beforeWrite("web/b", "x"), guard.Hold)
+	a.decides("another in that step", a.beforeWrite("web/b", "x"), hold)
 	a.State.Turn.Step++
-	a.decides("the next step", a.beforeWrite("web/a", "x"), guard.Allow)
+	a.decides("the next step", a.beforeWrite("web/a", "x"), allow)
 }
 
 func TestAWaiverIsAskedAboutOnce(t *testing.T) {
@@ -122,30 +133,27 @@ func TestAWaiverIsAskedAboutOnce(t *testing.T) {
 	const yes, no = "print(1) # agent:allow output\n", "print(1) # agent:allow I want to\n"
 	v := a.beforeWrite("a.py", yes)
 	a.State.Waived = append(a.State.Waived, guard.WaiverKey(v.Waivers[0]))
-	a.decides("approved", a.Settle(v), guard.Allow)
-	a.decides("declined", a.Settle(a.beforeWrite("a.py", no)), guard.Deny)
+	a.decides("approved", a.Settle(v), allow)
+	a.decides("declined", a.Settle(a.beforeWrite("a.py", no)), deny)
 	a.restart()
-	a.decides("approved before", a.beforeWrite("a.py", yes), guard.Allow)
-	a.decides("declined before", a.beforeWrite("a.py", no), guard.Deny)
+	a.decides("approved before", a.beforeWrite("a.py", yes), allow)
+	a.decides("declined before", a.beforeWrite("a.py", no), deny)
 }
 
 func TestACommitIsJudgedByWhatItHolds(t *testing.T) {
 	a := newAuthor(t)
-	a.decides("staging it", a.run("echo 'print(1)' >>a.py && git add a.py"), guard.Deny)
-	a.decides("mending the disk", a.run("echo 'x = 2' >a.py"), guard.Allow)
-	a.decides("committing the index", a.beforeCommand("git commit -m x"), guard.Deny)
-	a.decides("staging another file", a.beforeCommand("git add gen && git commit -m x"), guard.Deny)
-	a.decides("staging the repair", a.beforeCommand("git add a.py && git commit -m x"), guard.Allow)
-	a.decides("a script's commit", a.run("git commit -qm x"), guard.Deny)
-	v, changed, err := a.Finish(t.Context())
-	a.must(err)
-	if closing := a.Close(v, changed); v.Decision != guard.Deny || closing.Outcomes[0].Result != guard.Failed || len(closing.Owed) != 1 {
-		t.Errorf("%+v\n%+v", v, closing)
+	a.decides("staging it", a.run("echo 'print(1)' >>a.py && git add a.py"), deny)
+	a.decides("mending the disk", a.run("echo 'x = 2' >a.py"), allow)
+	a.decides("committing the index", a.beforeCommand("git commit -m x"), deny)
+	a.decides("staging another file", a.beforeCommand("git add gen && git commit -m x"), deny)
+	a.decides("staging the repair", a.beforeCommand("git add a.py && git commit -m x"), allow)
+	a.decides("a script's commit", a.run("git commit -qm x"), deny)
+	v := a.finish()
+	if outcomes, _, owed := a.Close(v); !v.Denies() || outcomes[0].Result != guard.Failed || len(owed) != 1 {
+		t.Errorf("%+v\n%+v, %v", v, outcomes, owed)
 	}
-	a.decides("committing the repair", a.run("git commit -qam mend"), guard.Allow)
-	v, _, err = a.Finish(t.Context())
-	a.must(err)
-	a.decides("the end", v, guard.Allow)
+	a.decides("committing the repair", a.run("git commit -qam mend"), allow)
+	a.decides("the end", a.finish(), allow)
 }
 
 func TestALineThatAnotherVersionHadIsNotTheAuthors(t *testing.T) {
@@ -163,14 +171,14 @@ func TestARemovedCheckIsLostAndHoldsOncePinned(t *testing.T) {
 	a.run("rm AGENTS.md")
 	a.State.Pins = a.Lost(before, []string{"AGENTS.md"})
 	a.restart()
-	a.decides("with the rule gone", a.beforeWrite("a.py", "print(1)\n"), guard.Deny)
+	a.decides("with the rule gone", a.beforeWrite("a.py", "print(1)\n"), deny)
 }
 
 func TestAnAuditAppliesTheChecksOfBothStates(t *testing.T) {
 	a := newAuthor(t)
 	testrepo.Shell(t, a.Workspace.Repo.Root, "git switch -qc topic && git rm -q AGENTS.md && echo 'print(1)' >>a.py && git commit -qam x")
 	for want, r := range []guard.Range{{}, {Base: "main"}} {
-		if report, err := a.Audit(t.Context(), r); err != nil || len(report.Violations) != want {
+		if report, err := guard.Audit(t.Context(), a.Workspace, r); err != nil || len(report.Violations) != want {
 			t.Errorf("%+v: %+v, %v", r, report, err)
 		}
 	}
@@ -179,11 +187,11 @@ func TestAnAuditAppliesTheChecksOfBothStates(t *testing.T) {
 func TestAProposalIsTriedWithTheCodeThatEnforces(t *testing.T) {
 	a := newAuthor(t)
 	c := rules.Check{Kind: rules.Forbid, Arg: `x = `, In: []string{"*.py"}}
-	if trial, err := a.Try(t.Context(), c, "y = 1", "x = 2"); err != nil || trial.Covered != 1 || trial.Tripped != 1 {
-		t.Errorf("%+v, %v", trial, err)
+	if covered, tripped, err := guard.Try(t.Context(), a.Workspace, c, "y = 1", "x = 2"); err != nil || covered != 1 || tripped != 1 {
+		t.Errorf("%d, %d, %v", covered, tripped, err)
 	}
 	c.Arg = `a\nb`
-	if _, err := a.Try(t.Context(), c, "a", "a\nb"); err == nil {
+	if _, _, err := guard.Try(t.Context(), a.Workspace, c, "a", "a\nb"); err == nil {
 		t.Error("a pattern that spans lines was accepted")
 	}
 }

@@ -140,20 +140,20 @@ func (a *App) try(ctx context.Context, r *rules.Rule, p proposal) (k rules.Check
 	if strings.ContainsAny(k.String(), "\r\n") {
 		return k, "", errors.New("it spans several lines")
 	}
+	subject := check.SubjectOf(k)
+	if subject == check.Runs {
+		return k, "It has not been run: it will need `agent trust`.", nil
+	}
 	placed := k
 	placed.Dir = r.Dir
-	if k.In == nil && r.Trigger == rules.FileGlob {
-		placed.In = r.Globs
+	if k.In == nil && subject != check.Commands {
+		placed.In = r.Patterns()
 	}
-	trial, err := agent.NewGuard(a.Workspace).Try(ctx, placed, p.Pass, p.Fail)
-	if !trial.Ran {
-		return k, "It has not been run: it will need `agent trust`.", err
-	}
+	covered, tripped, err := agent.NewGuard(a.Workspace).Try(ctx, placed, p.Pass, p.Fail)
 	brief := func(example string) string { return render.OneLine(strings.ReplaceAll(example, "\n", " ⏎ "), 200) }
 	evidence = fmt.Sprintf("passes: %s\nfails:  %s", brief(p.Pass), brief(p.Fail))
-	if trial.Files {
-		evidence += fmt.Sprintf("\nExisting files that it covers: %d. Existing lines that would trip it: %d.",
-			trial.Covered, trial.Tripped)
+	if subject != check.Commands && subject != check.Messages {
+		evidence += fmt.Sprintf("\nExisting files that it covers: %d. Existing lines that would trip it: %d.", covered, tripped)
 	}
 	return k, evidence, err
 }

@@ -9,27 +9,26 @@ import (
 // Kind is one row: how a check is written, what it is shown, and the function that judges it.
 type Kind struct {
 	Name         string
-	Subject      Subject
+	Subject      string // which part of a Pass it reads, and so when it is asked: see check.Subject
 	Patterns     Patterns
 	BeforeCommit bool                            // "before commit" may follow the argument
-	Parses       bool                            // it is shown all changes at once, with a Parser
 	Compile      func(arg string) (Judge, error) // refuses a bad argument
 }
 
 // All is the table.
 var All = []Kind{
-	{Name: "forbid", Subject: Lines, Compile: forbid},
-	{Name: "require", Subject: Lines, Compile: require},
-	{Name: "protect", Subject: Paths, Patterns: InArgument, Compile: protect},
-	{Name: "forbid-command", Subject: Commands, Patterns: NoFiles, Compile: forbidCommand},
-	{Name: "run", Subject: Runs, BeforeCommit: true, Compile: run},
-	{Name: "limit", Subject: Lines, Parses: true, Compile: limit},
-	{Name: "name", Subject: Lines, Parses: true, Compile: name},
-	{Name: "doc", Subject: Lines, Parses: true, Compile: doc},
-	{Name: "forbid-code", Subject: Lines, Parses: true, Compile: forbidCode},
-	{Name: "forbid-path", Subject: NewPaths, Patterns: InArgument, Compile: forbidPath},
-	{Name: "together", Subject: Sets, Patterns: InBoth, Compile: together},
-	{Name: "message", Subject: Messages, Compile: message},
+	{Name: "forbid", Subject: "lines", Compile: forbid},
+	{Name: "require", Subject: "lines", Compile: require},
+	{Name: "protect", Subject: "paths", Patterns: InArgument, Compile: protect},
+	{Name: "forbid-command", Subject: "commands", Patterns: NoFiles, Compile: forbidCommand},
+	{Name: "run", Subject: "runs", BeforeCommit: true, Compile: run},
+	{Name: "limit", Subject: "lines", Compile: limit},
+	{Name: "name", Subject: "lines", Compile: name},
+	{Name: "doc", Subject: "lines", Compile: doc},
+	{Name: "forbid-code", Subject: "lines", Compile: forbidCode},
+	{Name: "forbid-path", Subject: "new paths", Patterns: InArgument, Compile: forbidPath},
+	{Name: "together", Subject: "sets", Patterns: InBoth, Compile: together},
+	{Name: "message", Subject: "messages", Compile: message},
 }
 
 // Named returns a row, or one with no name and no subject.
@@ -41,26 +40,12 @@ func Named(name string) Kind {
 }
 
 // SubjectOf returns what the kind judges when it has this argument.
-func (k Kind) SubjectOf(arg string) Subject {
+func (k Kind) SubjectOf(arg string) string {
 	if k.Name == "name" && strings.HasPrefix(strings.TrimSpace(arg), "file") {
-		return NewPaths
+		return "new paths"
 	}
 	return k.Subject
 }
-
-// Subject says which part of a Pass a kind reads, and so when it is asked. Package check exports and describes them.
-type Subject int
-
-// The subjects.
-const (
-	Lines Subject = iota + 1
-	Paths
-	Commands
-	Runs
-	NewPaths
-	Sets
-	Messages
-)
 
 // Patterns says where a check names the files that it covers.
 type Patterns int
@@ -73,7 +58,7 @@ const (
 	NoFiles
 )
 
-// Judge is a kind's function, given its argument. It is called concurrently.
+// Judge is a kind's function, given its argument.
 type Judge func(Pass) []Finding
 
 // Pass is what a judge is shown.
@@ -82,16 +67,20 @@ type Pass struct {
 	Names   func(path string) bool // the argument's patterns, for InBoth
 	Scoped  bool                   // the check has patterns
 	Changes []Change               // many at once, covered or not, so that a kind may start one program for them all
+	Paths   []string
 	Command []string
 	Message string
 	Parser  *Parser
 }
 
-// Change is check.Change.
+// Change is one file before and after.
 type Change struct {
-	Path, From string
-	Old, New   []byte
-	RuleFile   bool
+	Path     string
+	From     string   // the earlier path, if the file was renamed
+	Old, New []byte   // nil if the file does not exist
+	RuleFile bool     // forbid skips it, since a rule must be able to name what it forbids
+	Unread   bool     // the content is a stand-in, so checks of lines are reported as not run
+	Known    [][]byte // versions that are not the author's, as a merge brings: a finding must be new to each too
 }
 
 // Finding is an offence, a waiver of one, or the reason why a file was not judged.

@@ -15,8 +15,8 @@ func TestEveryRowIsWholeAndFoundByItsName(t *testing.T) {
 		if !strings.Contains("\n"+Forms, "\n"+k.Name+" `") {
 			t.Errorf("%s has no line in forms.txt", k.Name)
 		}
-		if seen[k.Name] || k.Subject == 0 || err != nil || (judge == nil) != (k.Subject == Runs) {
-			t.Errorf("%s: repeated %v, subject %d, error %v, no judge %v", k.Name, seen[k.Name], k.Subject, err, judge == nil)
+		if seen[k.Name] || k.Subject == "" || err != nil || (judge == nil) != (k.Subject == "runs") {
+			t.Errorf("%s: repeated %v, subject %q, error %v, no judge %v", k.Name, seen[k.Name], k.Subject, err, judge == nil)
 		}
 		seen[k.Name] = true
 	}

@@ -159,14 +159,14 @@ func (p *Parser) addRule(id string, l language, query string) error {
 	return err
 }
 
-// Run answers what has been asked. One bad pattern fails a whole run, so then each rule is tried alone.
-func (p *Parser) Run(astGrep func(dir string, args ...string) ([]byte, error)) {
-	if len(p.rules) == 0 || p.scan(astGrep, slices.Collect(maps.Values(p.rules))...) == nil {
-		return
+// Run answers what has been asked, and reports whether anything was.
+func (p *Parser) Run(astGrep func(dir string, args ...string) ([]byte, error)) bool {
+	if len(p.rules) > 0 && p.scan(astGrep, slices.Collect(maps.Values(p.rules))...) != nil {
+		for id, rule := range p.rules { // one bad pattern fails a whole run, so each is tried alone
+			p.failed[id] = p.scan(astGrep, rule)
+		}
 	}
-	for id, rule := range p.rules {
-		p.failed[id] = p.scan(astGrep, rule)
-	}
+	return len(p.rules) > 0
 }
 
 // scan works in a folder of its own with an empty configuration, since a repository's can load native code.

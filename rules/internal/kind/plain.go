@@ -56,12 +56,12 @@ func forbidPath(globs string) (Judge, error) {
 
 func together(globs string) (Judge, error) {
 	return func(p Pass) []Finding {
-		i := slices.IndexFunc(p.Changes, func(c Change) bool { return p.Covers(c.Path) })
-		if i < 0 || slices.ContainsFunc(p.Changes, func(c Change) bool { return p.Names(c.Path) }) {
+		i := slices.IndexFunc(p.Paths, p.Covers)
+		if i < 0 || slices.ContainsFunc(p.Paths, p.Names) {
 			return nil
 		}
 		message := fmt.Sprintf("this file changed, so `%s` must change too", globs)
-		return []Finding{{Path: p.Changes[i].Path, Line: 1, Message: message}}
+		return []Finding{{Path: p.Paths[i], Line: 1, Message: message}}
 	}, nil
 }
 
