@@ -45,31 +45,53 @@ func (res *Resolution) Prompt() map[int]string {
 			note(e, "[The rule %s also holds for%s]", e.copyOf.Path, cmp.Or(e.reach(), " every file"))
 		}
 	}
-	res.placeOffers(parts)
+	for _, o := range offers {
+		for at, lines := range o.lines(res.Entries) {
+			parts[at] = append(parts[at], lines...)
+		}
+	}
 	for at, texts := range parts {
 		prompt[at] = strings.Join(texts, "\n")
 	}
 	return prompt
 }
 
-func (res *Resolution) placeOffers(parts map[int][]string) {
-	offers := map[int]int{}
-	for _, e := range res.Entries {
-		if e.offered < 0 {
+// offer is a list of rules that the model may load.
+type offer struct {
+	trigger       Trigger
+	most          int // lines in one message
+	opening, more string
+}
+
+var offers = []offer{
+	{ModelDecision, 200, "load_rule gives these rules and skills when a task needs them:",
+		"- and more, which are sent when they fit a request"},
+	{FileGlob, 40, "These rules are sent once you use a matching file. " +
+		"Before you create or change one, call load_rule with the rule's path, along with your reads:",
+		"- and more"},
+}
+
+// lines returns the list, by message. A rule that joins later stays on it, so that no earlier message changes.
+func (o offer) lines(entries []Entry) map[int][]string {
+	lists := map[int][]string{}
+	for _, e := range entries {
+		neverWaited := e.Trigger == FileGlob && e.Status != Waiting && e.At <= e.offered
+		if e.offered < 0 || e.Trigger != o.trigger || neverWaited {
 			continue
 		}
-		line := Escape(fmt.Sprintf("- %s: %s", shorten(e.Name, 100), shorten(e.Description, maxDescription)))
-		offers[e.offered]++
-		switch n := offers[e.offered]; {
-		case n == 1:
-			line = "load_rule gives these rules and skills when a task needs them:\n" + line
-		case n == maxOffers+1:
-			line = "- and more, which are sent when they fit a request"
-		case n > maxOffers:
-			continue
+		line := shorten(e.Name, 100) + ": " + shorten(e.Description, maxDescription)
+		if e.Trigger == FileGlob {
+			line = shorten(e.Path+e.reach(), maxDescription)
 		}
-		parts[e.offered] = append(parts[e.offered], line)
+		lists[e.offered] = append(lists[e.offered], "- "+Escape(line))
 	}
+	for at, list := range lists {
+		if len(list) > o.most {
+			list = append(list[:o.most], o.more)
+		}
+		lists[at] = append([]string{o.opening}, list...)
+	}
+	return lists
 }
 
 // reach returns the attributes that limit a rule to some files. An imported file goes with whichever rule imports it.

@@ -48,6 +48,8 @@ type Use struct {
 	Current bool    `json:"-"`  // the present step needs those rules, so the budget does not release them
 }
 
+func (u Use) isFile() bool { return u.Kind == Touched || u.Kind == Written }
+
 // Situation is all that decides which rules apply. Its zero value is the start of an Agent-mode conversation at the root.
 type Situation struct {
 	Mode     string   // agent, plan, chat or review, in which the rules of Agent mode hold too
@@ -69,7 +71,7 @@ type Entry struct {
 
 	copyOf  *Rule // for a Duplicate, the rule that is sent in its place
 	applies bool  // it is not broken, turned off, or for another mode
-	offered int   // for a model_decision rule, the message from which the model knows of it; else -1
+	offered int   // the message from which the model knows that it may load the rule; else -1
 	order   int   // within a message
 	demand
 }
@@ -146,7 +148,7 @@ func (s Situation) judge(r *Rule, off map[[32]byte]string) Entry {
 	case len(r.modes) > 0 && !slices.Contains(r.modes, s.Mode) && (!reviewing || !slices.Contains(r.modes, "agent")):
 		e.Reason = "applies in " + strings.Join(r.modes, " and ") + " mode only"
 	default:
-		e.applies = true
+		e.applies, e.offered = true, r.offeredAt(s)
 		e.trigger(s)
 	}
 	if e.Status == Disabled && len(r.Checks) > 0 {
@@ -155,25 +157,38 @@ func (s Situation) judge(r *Rule, off map[[32]byte]string) Entry {
 	return e
 }
 
+// offeredAt returns the message in which the conversation first reaches the folder of a rule that a model may load.
+func (r *Rule) offeredAt(s Situation) int {
+	if r.Trigger != ModelDecision && r.Trigger != FileGlob || r.imported || s.NoRules {
+		return -1
+	}
+	var paths matcher
+	if r.Skill() { // one with paths waits for them
+		paths = r.matcher
+	}
+	if paths == nil && strings.HasPrefix(s.Dir, r.Dir) {
+		return 0
+	}
+	for _, u := range s.Uses {
+		if u.isFile() && paths.covers(r.Dir, u.Target) {
+			return u.At
+		}
+	}
+	return -1
+}
+
 // trigger replays the conversation. The first use that fires the rule fixes its place and reason for all that follows.
 func (e *Entry) trigger(s Situation) {
 	e.Reason, e.favoured = e.awaited(), e.Scope == Plan
-	here := strings.HasPrefix(s.Dir, e.Dir)
-	if e.Trigger == AlwaysOn && here && !e.imported {
+	if e.Trigger == AlwaysOn && strings.HasPrefix(s.Dir, e.Dir) && !e.imported {
 		e.Status, e.Reason, e.needed = Active, "always on", true
 		if e.Dir != "" {
 			e.Reason = "started in " + e.Dir
 		}
 	}
-	offerable := e.Trigger == ModelDecision && !e.imported
-	if offerable && here && e.matcher == nil { // a skill with paths waits for one of them
-		e.offered = 0
-	}
 	for i, u := range s.Uses {
-		file := u.Kind == Touched || u.Kind == Written
+		file := u.isFile()
 		switch {
-		case file && offerable && e.offered < 0 && e.Covers(u.Target):
-			e.offered = u.At
 		case file && (!e.scoped() || !e.Covers(u.Target)), !file && u.Target != e.Path: // it is about another rule
 		case u.Kind == Removed:
 			e.Status, e.Reason = Waiting, "dropped by /rules drop; "+e.awaited()
@@ -250,7 +265,7 @@ func markDuplicates(entries []*Entry) {
 // Candidates returns the model_decision rules that a router may choose from.
 func (res *Resolution) Candidates() (found []*Rule) {
 	for _, e := range res.Entries {
-		if e.Status == Waiting && e.offered >= 0 && !e.Skill() {
+		if e.Status == Waiting && e.offered >= 0 && e.Trigger == ModelDecision && !e.Skill() {
 			found = append(found, e.Rule)
 		}
 	}

@@ -32,8 +32,7 @@ const (
 	maxMention     = 300  // bytes
 	longClause     = 2000 // bytes: past this a paragraph is split at its lines, so that the budget can cut inside it
 	maxMargin      = 100  // bytes of indent, quote and list marks that the parser is shown; nesting costs it n²
-	maxOffers      = 200  // these three bound a prompt
-	maxCutNotes    = 50
+	maxCutNotes    = 50   // these two bound a prompt
 	maxDescription = 400
 	maxFindings    = 5 // in an Explanation
 )
