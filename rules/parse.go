@@ -120,6 +120,15 @@ func (r *Rule) parsePlanSettings(lines []string) {
 	}
 }
 
+// Decode returns a file's text, and the name of its encoding unless that is UTF-8. A binary file is an error.
+func Decode(data []byte) (text, charset string, err error) {
+	text, used, charset, err := decode(data)
+	if charset == "" && used != encoding.Nop {
+		charset = "UTF-16"
+	}
+	return text, charset, err
+}
+
 // decode returns a file's text, with its BOM and line ends as they were, so that it can be written back unchanged.
 // guess is the encoding's name, if nothing in the file settles it.
 func decode(data []byte) (text string, charset encoding.Encoding, guess string, err error) {
@@ -133,7 +142,7 @@ func decode(data []byte) (text string, charset encoding.Encoding, guess string, 
 	case mostlyUTF8(data):
 		guess = "UTF-8 with its damaged characters replaced"
 	default:
-		charset, guess = guessEncoding(data)
+		charset, guess = guessEncoding(data[:min(len(data), 64<<10)])
 	}
 	decoded, err := charset.NewDecoder().Bytes(data)
 	if err != nil || bytes.IndexByte(decoded, 0) >= 0 {
