@@ -26,6 +26,7 @@ type Options struct {
 	PlanFile string              // where an answer in Plan mode is saved, if anywhere
 	Clean    func(string) string // takes out of a saved plan what a terminal would obey; needed with PlanFile
 	Keys     string              // what /help adds about the front end
+	Servers  []*mcp.Server       // an editor's, which come after the user's own
 	Review   bool                // each turn's changes are reviewed, and the model is given the findings
 	Terse    bool                // a note on the model is a warning, so that the first event is always the rules
 }
@@ -33,10 +34,10 @@ type Options struct {
 // Conversation is an agent as the settings describe it. It must be closed.
 type Conversation struct {
 	Agent *agent.Agent
+	Next  agent.Prompt // what goes with the next message: the flags' files and rules, or an editor's attachments
 
 	app       *App
 	options   Options
-	first     agent.Prompt // what the flags add to the first message
 	servers   []*mcp.Server
 	planSaved bool
 }
@@ -48,7 +49,7 @@ func (a *App) Start(ctx context.Context, o Options, listen func(agent.Event), as
 	if err := cmp.Or(err, modeErr); err != nil {
 		return nil, err
 	}
-	c := &Conversation{app: a, options: o, first: agent.Prompt{Files: a.Flags.Files, Rules: a.Flags.Named}}
+	c := &Conversation{app: a, options: o, Next: agent.Prompt{Files: a.Flags.Files, Rules: a.Flags.Named}}
 	settings := agent.Options{Model: model, Router: router, Mode: mode, MaxSteps: a.Config.MaxSteps,
 		Listen: listen, Ask: ask, Yes: a.Flags.Yes, Trust: a.Flags.Trust, Secrets: a.secrets}
 	if a.Config.Sandbox.Enabled {
@@ -59,6 +60,7 @@ func (a *App) Start(ctx context.Context, o Options, listen func(agent.Event), as
 		settings.Review = c.secondOpinion
 	}
 	servers, leftOut := a.servers()
+	servers = append(servers, o.Servers...)
 	if servers != nil || leftOut != nil {
 		c.servers = servers
 		settings.External = func(ctx context.Context, warn func(string)) []agent.External { // called at the first turn
@@ -99,15 +101,15 @@ func (c *Conversation) Once(ctx context.Context, text, input string) error {
 	if name := slashName(text); name != "" && !c.isSkill(name) {
 		return fmt.Errorf("/%s is not a skill that can be started here; `agent skills` lists them", name)
 	}
-	c.first.Input = input
+	c.Next.Input = input
 	return c.turn(ctx, text)
 }
 
 // turn sends a message, and keeps a plan that comes back.
 func (c *Conversation) turn(ctx context.Context, text string) error {
-	prompt := c.first
+	prompt := c.Next
 	prompt.Text = text
-	c.first = agent.Prompt{}
+	c.Next = agent.Prompt{}
 	answer, err := c.Agent.Turn(ctx, prompt)
 	if err != nil {
 		return Shown{err}
