@@ -3,7 +3,6 @@ package agent
 import (
 	"context"
 
-	"ruleagent/agent/internal/astgrep"
 	"ruleagent/agent/internal/guard"
 	"ruleagent/rules"
 	"ruleagent/rules/check"
@@ -36,6 +35,3 @@ func (g *Guard) Try(ctx context.Context, c rules.Check, pass, fail string) (cove
 func (w *Workspace) RunCheck(ctx context.Context, c rules.Check) (*check.Violation, error) {
 	return guard.Run(ctx, w.inner(), c, nil)
 }
-
-// ProbeSyntax returns the version of ast-grep, which checks that know syntax need, or how to get it.
-func ProbeSyntax() (version string, err error) { return astgrep.Find() }

@@ -3,6 +3,7 @@
 package check
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"runtime"
@@ -83,33 +84,25 @@ func Merge(lists ...[]rules.Check) (merged []rules.Check) {
 	return merged
 }
 
-// ErrNoAstGrep says that the program is missing, and how to get it.
-var ErrNoAstGrep = kind.ErrNoProgram
-
-// Checker judges changes with the help of the ast-grep program. Without it, checks that need syntax are not run.
-type Checker struct {
-	AstGrep func(dir string, args ...string) (stdout []byte, err error) // runs the program in a folder
+// FindAstGrep returns the version of the program that checks of syntax need, or an error that says how to get it.
+func FindAstGrep() (version string, err error) {
+	out, err := kind.AstGrep(context.Background(), "", "--version")
+	return strings.TrimSpace(strings.TrimPrefix(string(out), "ast-grep")), err
 }
 
-// Files is that of the zero Checker.
+// Files applies the checks of lines and paths to changes.
 func Files(checks []rules.Check, changes ...Change) Result {
-	return Checker{}.Files(checks, changes...)
-}
-
-// Each is that of the zero Checker.
-func Each(checks []rules.Check, n int, get func(int) Change) Result {
-	return Checker{}.Each(checks, n, get)
-}
-
-// Files applies the checks of lines and paths. It starts ast-grep once if need be, and again to find a refused pattern.
-func (k Checker) Files(checks []rules.Check, changes ...Change) Result {
-	return sorted(k.files(checks, changes...))
+	return Each(checks, len(changes), func(i int) Change { return changes[i] })
 }
 
 // Each is Files for n changes that are read when they are needed. It uses every core, so get is called concurrently.
-// They are judged in batches, which bounds the memory, so code that moves between two may count as new.
-func (k Checker) Each(checks []rules.Check, n int, get func(int) Change) Result {
-	const size = 1000
+func Each(checks []rules.Check, n int, get func(int) Change) Result {
+	return EachContext(context.Background(), checks, n, get)
+}
+
+// EachContext is Each with a context for ast-grep, which starts once for a batch of changes if a check needs it.
+func EachContext(ctx context.Context, checks []rules.Check, n int, get func(int) Change) Result {
+	const size = 2000 // this bounds the memory; code that moves from one batch to another counts as new
 	batches := make([][]finding, n/size+1)
 	var workers errgroup.Group
 	workers.SetLimit(runtime.GOMAXPROCS(0))
@@ -119,29 +112,31 @@ func (k Checker) Each(checks []rules.Check, n int, get func(int) Change) Result 
 			for i := b * size; i < min(n, (b+1)*size); i++ {
 				changes = append(changes, get(i))
 			}
-			batches[b] = k.files(checks, changes...)
+			batches[b] = judgeFiles(ctx, checks, changes...)
 			return nil
 		})
 	}
 	_ = workers.Wait() // none fails
-	return sorted(slices.Concat(batches...))
+	return Result{Violations: []Violation{}, Waivers: []Violation{}}.with(slices.Concat(batches...))
 }
 
-func (k Checker) files(checks []rules.Check, changes ...Change) []finding {
-	found := k.judge(checks, kind.Pass{Changes: changes}, Lines, Paths, NewPaths)
+func judgeFiles(ctx context.Context, checks []rules.Check, changes ...Change) []finding {
+	pass := kind.Pass{Changes: changes, Parser: kind.NewParser()}
+	found := judge(checks, pass, Lines, Paths, NewPaths)
+	if pass.Parser.Run(ctx) { // the first round has only told it what to answer
+		found = judge(checks, pass, Lines, Paths, NewPaths)
+	}
 	for i, c := range changes {
 		here := func(f finding) bool { return f.Change == i && !f.NotRun }
 		for _, version := range c.Known {
-			if !slices.ContainsFunc(found, here) || version == nil && c.From != "" { // that side lacks the rename
-				continue
+			if slices.ContainsFunc(found, here) && (version != nil || c.From == "") { // else that side lacks the rename
+				again := judgeFiles(ctx, checks, Change{Path: c.Path, Old: version, New: c.New, RuleFile: c.RuleFile})
+				found = slices.DeleteFunc(found, func(f finding) bool { return here(f) && !slices.ContainsFunc(again, f.is) })
 			}
-			again := k.files(checks, Change{Path: c.Path, Old: version, New: c.New, RuleFile: c.RuleFile})
-			found = slices.DeleteFunc(found, func(f finding) bool { return here(f) && !slices.ContainsFunc(again, f.is) })
 		}
-		for _, check := range checks {
-			if c.Unread && c.New != nil && SubjectOf(check) == Lines && check.Covers(c.Path) {
-				f := kind.Finding{Change: i, Path: c.Path, Line: 1, Message: Unread, NotRun: true}
-				found = append(found, finding{f, check})
+		for _, k := range checks {
+			if c.Unread && c.New != nil && SubjectOf(k) == Lines && k.Covers(c.Path) {
+				found = append(found, finding{kind.Finding{Change: i, Path: c.Path, Line: 1, Message: Unread, NotRun: true}, k})
 			}
 		}
 	}
@@ -152,17 +147,17 @@ func (k Checker) files(checks []rules.Check, changes ...Change) []finding {
 // Command applies the checks of commands to one simple command. The caller has parsed the shell's syntax,
 // and removed wrappers such as env and the options that come before git's subcommand.
 func Command(checks []rules.Check, args []string) []Violation {
-	return violations(checks, kind.Pass{Command: args}, Commands)
+	return Result{}.with(judge(checks, kind.Pass{Command: args}, Commands)).Violations
 }
 
 // Whole applies the checks of sets to all the paths that a piece of work changed.
 func Whole(checks []rules.Check, paths []string) []Violation {
-	return violations(checks, kind.Pass{Paths: paths}, Sets)
+	return Result{}.with(judge(checks, kind.Pass{Paths: paths}, Sets)).Violations
 }
 
 // Message applies the checks of messages to that of one commit. The caller leaves merges out.
 func Message(checks []rules.Check, message string) []Violation {
-	return violations(checks, kind.Pass{Message: message}, Messages)
+	return Result{}.with(judge(checks, kind.Pass{Message: message}, Messages)).Violations
 }
 
 // Due returns the run checks that cover one of the changed paths.
@@ -175,25 +170,27 @@ func Due(checks []rules.Check, paths []string) []rules.Check {
 // Example reports whether an example breaks a check. As fits the check's subject, it is the text of a new file that
 // the check covers, the path of a file that changes or is new, changed paths apart by commas or spaces, the words of
 // a command, or a commit's message. A run check is an error, and so is one that could not be run.
-func (k Checker) Example(c rules.Check, example string) (trips bool, err error) {
+func Example(ctx context.Context, c rules.Check, example string) (trips bool, err error) {
 	if _, err := rules.ParseCheck(rules.Check{Kind: c.Kind, Arg: c.Arg}.String()); err != nil {
 		return false, err
 	}
-	words := strings.Fields(strings.ReplaceAll(example, ",", " "))
-	pass := kind.Pass{Paths: words, Command: strings.Fields(example), Message: example}
-	switch SubjectOf(c) {
-	case Runs:
+	if SubjectOf(c) == Runs {
 		return false, fmt.Errorf("agent:%s has no examples: only running its command can try it", c.Kind)
-	case Lines:
-		c.Dir, c.In = "", kind.ExampleFiles(c.In)
-		for _, path := range c.In {
-			pass.Changes = append(pass.Changes, Change{Path: path, New: []byte(example)})
-		}
-	default: // both new and deleted, as a check of paths minds one of those
-		pass.Changes = []Change{{Path: example, New: []byte{}}, {Path: example, Old: []byte{}}}
 	}
-	found := sorted(k.judge([]rules.Check{c}, pass, SubjectOf(c)))
-	if len(found.NotRun) == len(pass.Changes) {
+	pass := kind.Pass{
+		Changes: []Change{{Path: example, New: []byte{}}, {Path: example, Old: []byte{}}}, // added, and deleted
+		Paths:   strings.Fields(strings.ReplaceAll(example, ",", " ")),
+		Command: strings.Fields(example),
+		Message: example,
+	}
+	if SubjectOf(c) != Lines {
+		return len(judge([]rules.Check{c}, pass, SubjectOf(c))) > 0, nil
+	}
+	c.Dir, c.In = "", kind.ExampleFiles(c.In)
+	found := EachContext(ctx, []rules.Check{c}, len(c.In), func(i int) Change {
+		return Change{Path: c.In[i], New: []byte(example)}
+	})
+	if len(found.NotRun) == len(c.In) {
 		return false, errors.New(found.NotRun[0].Message)
 	}
 	return len(found.Violations) > 0, nil
@@ -209,41 +206,26 @@ func (f finding) is(other finding) bool {
 }
 
 // judge shows a pass to the checks of some subjects. It leaves out any that rules.ParseCheck would refuse.
-func (k Checker) judge(checks []rules.Check, pass kind.Pass, subjects ...Subject) []finding {
-	pass.Parser = kind.NewParser()
-	all := func() (found []finding) {
-		for _, c := range checks {
-			if !slices.Contains(subjects, SubjectOf(c)) {
-				continue
-			}
-			judge, err := kind.Named(string(c.Kind)).Compile(c.Arg)
-			if err != nil {
-				continue
-			}
-			pass.Covers, pass.Scoped = c.Covers, len(c.In) > 0
-			if SubjectOf(c) == Sets { // the argument is patterns, as that of protect is
-				named, _ := rules.ParseCheck(rules.Check{Kind: rules.Protect, Arg: c.Arg}.String())
-				pass.Names = rules.Check{Dir: c.Dir, In: named.In}.Covers
-			}
-			for _, f := range judge(pass) {
+func judge(checks []rules.Check, pass kind.Pass, subjects ...Subject) (found []finding) {
+	for _, c := range checks {
+		if !slices.Contains(subjects, SubjectOf(c)) {
+			continue
+		}
+		pass.Covers, pass.Scoped = c.Covers, len(c.In) > 0
+		if SubjectOf(c) == Sets { // its argument is patterns, as that of protect is
+			named, _ := rules.ParseCheck(rules.Check{Kind: rules.Protect, Arg: c.Arg}.String())
+			pass.Names = rules.Check{Dir: c.Dir, In: named.In}.Covers
+		}
+		if apply, err := kind.Named(string(c.Kind)).Compile(c.Arg); err == nil {
+			for _, f := range apply(pass) {
 				found = append(found, finding{f, c})
 			}
 		}
-		return found
-	}
-	found := all()
-	if pass.Parser.Run(k.AstGrep) { // the first round has only told it what to answer
-		return all()
 	}
 	return found
 }
 
-func violations(checks []rules.Check, pass kind.Pass, subject Subject) []Violation {
-	return append([]Violation(nil), sorted(Checker{}.judge(checks, pass, subject)).Violations...) // nil for none
-}
-
-func sorted(found []finding) Result {
-	r := Result{Violations: []Violation{}, Waivers: []Violation{}}
+func (r Result) with(found []finding) Result {
 	for _, f := range found {
 		v := Violation{f.Path, f.Line, f.Message, f.check}
 		switch {

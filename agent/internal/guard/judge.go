@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"ruleagent/agent/internal/astgrep"
 	"ruleagent/agent/internal/text"
 	"ruleagent/agent/internal/workspace"
 	"ruleagent/git"
@@ -16,16 +15,12 @@ import (
 
 // judge applies checks to changes in the repository.
 func judge(ctx context.Context, checks []rules.Check, set *rules.Set, changes ...git.Change) check.Result {
-	var files []check.Change
-	for _, c := range changes {
-		if !workspace.InHome(c.Path) {
-			files = append(files, check.Change{
-				Path: strings.TrimPrefix(c.Path, "./"), From: strings.TrimPrefix(c.From, "./"),
-				Old: c.Old, New: c.New, Known: c.Known, Unread: c.Omitted, RuleFile: set.IsRuleFile(c.Path),
-			})
-		}
-	}
-	return astgrep.Checker(ctx).Files(checks, files...)
+	changes = filter(changes, func(c git.Change) bool { return !workspace.InHome(c.Path) })
+	return check.EachContext(ctx, checks, len(changes), func(i int) check.Change {
+		c := changes[i]
+		return check.Change{Path: strings.TrimPrefix(c.Path, "./"), From: strings.TrimPrefix(c.From, "./"),
+			Old: c.Old, New: c.New, Known: c.Known, Unread: c.Omitted, RuleFile: set.IsRuleFile(c.Path)}
+	})
 }
 
 // inspect judges files as they are and commits as they were made.

@@ -12,6 +12,7 @@ import (
 	"ruleagent/cmd/internal/config"
 	"ruleagent/cmd/internal/render"
 	"ruleagent/llm"
+	"ruleagent/rules/check"
 )
 
 // Settings shows every setting, and where it came from.
@@ -69,7 +70,7 @@ func (a *App) examineMachine(found diagnosis) {
 	set := w.Loader.Load(w.Base.Dir)
 	found("rules", fmt.Sprintf("%d found", len(set.Rules)), "warn",
 		unless(len(set.Problems) == 0, "some have problems; see `agent rules lint`"))
-	version, err := agent.ProbeSyntax()
+	version, err := check.FindAstGrep()
 	found("ast-grep", version, "warn", err)
 	err = agent.ProbeSandbox()
 	found("sandbox", "commands write only here and in caches, and have no network", "warn", cmp.Or(

@@ -6,12 +6,12 @@ import (
 	"strings"
 	"testing"
 
-	"ruleagent/agent"
+	"ruleagent/rules/check"
 )
 
 func needSyntax(t *testing.T) {
 	t.Helper()
-	if _, err := agent.ProbeSyntax(); err != nil {
+	if _, err := check.FindAstGrep(); err != nil {
 		t.Skip(err)
 	}
 }

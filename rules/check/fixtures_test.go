@@ -1,37 +1,35 @@
-package astgrep_test
+package check_test
 
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
-	"ruleagent/agent/internal/astgrep"
 	"ruleagent/rules"
 	"ruleagent/rules/check"
 )
 
-func checker(t testing.TB) check.Checker {
+func needAstGrep(t testing.TB) {
 	t.Helper()
-	if _, err := astgrep.Find(); err != nil {
+	if _, err := check.FindAstGrep(); err != nil {
 		t.Skip(err)
 	}
-	return astgrep.Checker(t.Context())
 }
 
-func parse(t testing.TB, texts ...string) (checks []rules.Check) {
-	t.Helper()
-	for _, text := range texts {
-		c, err := rules.ParseCheck(text)
-		if err != nil {
-			t.Fatal(err)
-		}
-		checks = append(checks, c)
+// spy makes each start of ast-grep first run a line of shell, in its folder and with its arguments.
+func spy(t testing.TB, line string) {
+	program, _ := exec.LookPath("ast-grep")
+	dir := t.TempDir()
+	script := fmt.Sprintf("#!/bin/sh\n%s\nexec %q \"$@\"\n", line, program)
+	if err := os.WriteFile(filepath.Join(dir, "ast-grep"), []byte(script), 0o700); err != nil {
+		t.Fatal(err)
 	}
-	return checks
+	t.Setenv("PATH", dir+string(os.PathListSeparator)+os.Getenv("PATH"))
 }
 
 // namedChecks returns a check for each cell, in the styles of a language, by the word that fixtures use for it.
@@ -53,7 +51,7 @@ func namedChecks(extension string) map[string]string {
 
 // A fixture marks each line that must be reported with "want" and the cells. Every other line must pass.
 func TestEveryCellFlagsTheMarkedLinesAndNoOthers(t *testing.T) {
-	k := checker(t)
+	needAstGrep(t)
 	mark := regexp.MustCompile(` (?://|#) want ([a-z ]+)$`)
 	for extension, fixtures := range map[string][]string{
 		".go": {"go"}, ".py": {"py"}, ".cs": {"cs"}, ".java": {"java"}, ".rs": {"rs"},
@@ -88,7 +86,7 @@ func TestEveryCellFlagsTheMarkedLinesAndNoOthers(t *testing.T) {
 				}
 			}
 			for _, text := range []string{strings.Join(lines, "\n"), "\uFEFF" + strings.Join(lines, "\r\n")} {
-				result := k.Files(checks, check.Change{Path: "a" + extension, New: []byte(text)})
+				result := check.Files(checks, check.Change{Path: "a" + extension, New: []byte(text)})
 				for _, v := range result.NotRun {
 					t.Fatal(v.Rule, v.Message)
 				}
