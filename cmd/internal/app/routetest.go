@@ -101,20 +101,18 @@ func (a *App) runCase(ctx context.Context, t *Case) error {
 		return err
 	}
 	t.Loaded, t.Failures = []string{}, []string{}
-	reasons, loaded := map[string]string{}, map[string]bool{}
+	loaded := func(e rules.Entry) bool { return e.InForce() || e.Status == rules.Duplicate }
 	for _, e := range res.Entries {
-		reasons[e.Path] = e.Reason
-		if e.InForce() || e.Status == rules.Duplicate {
-			loaded[e.Path] = true
+		if loaded(e) {
 			t.Loaded = append(t.Loaded, e.Name)
 		}
 	}
 	for i, r := range expected {
-		reason := cmp.Or(reasons[r.Path], "no file in its folder was named")
-		if wanted := i < len(t.Load); wanted && !loaded[r.Path] {
-			t.Failures = append(t.Failures, r.Name+" did not load: "+reason)
-		} else if !wanted && loaded[r.Path] {
-			t.Failures = append(t.Failures, r.Name+" loaded: "+reason)
+		e, _ := entryOf(res, r)
+		if wanted := i < len(t.Load); wanted && !loaded(e) {
+			t.Failures = append(t.Failures, r.Name+" did not load: "+cmp.Or(e.Reason, "no file in its folder was named"))
+		} else if !wanted && loaded(e) {
+			t.Failures = append(t.Failures, r.Name+" loaded: "+e.Reason)
 		}
 	}
 	return nil

@@ -65,9 +65,9 @@ type env struct {
 	stdout   io.Writer       // out as it was given, for what needs the file itself
 	writable context.Context // ends when a write to out fails
 
-	flags    app.Flags
-	json     bool
-	carryOut string
+	flags           app.Flags
+	json, modelName bool
+	carryOut        string
 	app.Command
 }
 
@@ -114,7 +114,7 @@ func (e *env) show(r app.Result, err error) error {
 	if err != nil {
 		return err
 	}
-	if e.json && r.Value != nil {
+	if (e.json || e.Format == "json" || e.Format == "sarif") && r.Value != nil {
 		var b strings.Builder
 		encoder := json.NewEncoder(&b)
 		encoder.SetEscapeHTML(false)

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"io"
@@ -29,33 +30,28 @@ func rootCommand(e *env) *cobra.Command {
   agent why indentation
   agent check --staged`
 	root.Version, root.SilenceUsage, root.SilenceErrors = version, true, true
-	root.Args, root.PersistentPreRunE = notATypo, noEmptyFlags
+	root.Args, root.PersistentPreRunE = notATypo, e.checkFlags
 	root.SetOut(e.out)
 	root.SetErr(e.err)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-
-	f := root.PersistentFlags()
-	f.StringVarP(&e.flags.Dir, "directory", "C", ".", "run as if started in `DIR`")
-	f.StringVar(&e.flags.Model, "model", "", "the model, as provider/name or a profile's name")
-	f.StringVar(&e.flags.BaseURL, "base-url", "", "an OpenAI-compatible endpoint")
-	f.StringVar(&e.flags.RouterModel, "router-model", "", "a cheaper model to choose model_decision rules")
-	f.IntVar(&e.flags.MaxSteps, "max-steps", 0, "stop a turn after `N` model calls (default 100)")
-	f.BoolVar(&e.json, "json", false, "write JSON")
-	f.BoolVarP(&e.flags.Yes, "yes", "y", false, "approve what needs approval; this lifts no check and is not trust")
-	f.BoolVar(&e.flags.Trust, "trust", false, "run this repository's commands, for this run only")
-	f.StringArrayVar(&e.flags.Files, "file", nil, "bring in the file at `PATH`, and its rules")
-	f.StringArrayVar(&e.flags.Named, "rule", nil, "load the rule `NAME`")
-	f.StringArrayVar(&e.flags.Without, "without", nil, "leave out the rule `NAME`, and its checks")
-	f.BoolVar(&e.flags.NoRules, "no-rules", false, "leave out every rule that is not named")
+	root.AddCommand(
+		e.conversation("run [PROMPT]", "agent", "Agent mode: read, edit and run commands"),
+		e.conversation("plan [PROMPT]", "plan", "Plan mode: read only, under the plan rules"),
+		e.conversation("chat [PROMPT]", "chat", "Chat mode: change nothing but rules"))
+	addCommands(e, root)
 	for _, flag := range []string{"rule", "without"} {
 		_ = root.RegisterFlagCompletionFunc(flag, e.completeRule) // fails only for an unknown flag
 	}
-
-	addCommands(e, root)
 	root.InitDefaultCompletionCmd()
-	completion, _, _ := root.Find([]string{"completion"})
+	find := func(path ...string) *cobra.Command {
+		cmd, _, _ := root.Find(path)
+		return cmd
+	}
+	find("rules", "new").ValidArgsFunction = nil
+	doctor, completion := find("doctor"), find("completion")
+	doctor.Args, doctor.RunE = cobra.NoArgs, e.doctor // it runs even if the repository does not open
 	completion.Args = nil
 	completion.RunE = func(*cobra.Command, []string) error { // cobra would show help, and succeed
 		return errors.New("usage: agent completion bash|zsh|fish|powershell")
@@ -63,85 +59,59 @@ func rootCommand(e *env) *cobra.Command {
 	return root
 }
 
+//go:embed commands.txt
+var commandTable string
+
 func addCommands(e *env, root *cobra.Command) {
-	root.AddCommand(
-		e.conversation("run [PROMPT]", "agent", "Agent mode: read, edit and run commands"),
-		e.conversation("plan [PROMPT]", "plan", "Plan mode: read only, under the plan rules"),
-		e.conversation("chat [PROMPT]", "chat", "Chat mode: change nothing but rules"))
-	addRules(e, root)
-	addCheck(e, root)
-
-	why := e.add(root, "why [TOPIC]...",
-		"Show the rule that governs a topic, or the rules of a line or a turn, with no model", e.Why)
-	why.Flags().StringVar(&e.Mode, "mode", "agent", "agent, plan or chat")
-	why.Flags().StringVar(&e.At, "at", "", "show the turn that wrote `PATH:LINE`, and its rules")
-	why.Flags().BoolVar(&e.Last, "last", false,
-		"answer from the record of the last turn, not from the files as they are now")
-	e.add(root, "skills", "List the skills that /name starts", e.Skills)
-	draft := e.add(root, "init", "Draft an AGENTS.md from what the repository has, or add templates", e.Init)
-	draft.Flags().StringArrayVar(&e.Templates, "template", nil, "add the template `NAME`")
-	draft.Flags().BoolVar(&e.List, "list", false, "list the templates")
-	trust := e.add(root, "trust", "Review the commands that this repository asks to run, and trust them", e.Trust)
-	trust.Flags().BoolVar(&e.Revoke, "revoke", false, "forget all trust and approvals for this repository")
-	e.add(root, "undo", "Take back the files that the last turn changed", e.UndoTurn)
-	e.add(root, "sessions [ID]...", "List this repository's conversations, or show one", e.Sessions)
-	e.add(root, "config", "Show every setting, and where it came from", e.Settings)
-	doctor := e.add(root, "doctor", "Check the set-up, and say how to fix what is wrong", nil)
-	doctor.Args, doctor.RunE = cobra.NoArgs, e.doctor // it runs even if the repository does not open
-	doctor.Flags().Bool("model-name", false, "only print the model that would be used")
-	e.add(root, "mcp", "Serve the rules to another agent over MCP, read-only", e.serveMCP)
-}
-
-func addRules(e *env, root *cobra.Command) {
-	rules := e.add(root, "rules", "List the rules: which apply, and why", e.Rules)
-	rules.PersistentFlags().StringVar(&e.Mode, "mode", "agent", "agent, plan or chat")
-	e.add(rules, "show NAME", "Show a rule with its line numbers", e.Rule)
-	lint := e.add(rules, "lint", "Find faults in the rules", e.Lint)
-	lint.Flags().BoolVar(&e.Deep, "deep", false, "also ask the model for subtler conflicts and rewrites")
-	e.add(rules, "stats", "Show how often each rule was sent, why, and at what cost", e.Stats)
-	e.add(rules, "enforce [NAME]", "Have the model propose checks for prose rules", e.enforce)
-	e.add(rules, "test [FILE]", "Test that example messages and paths load the right rules", e.TestRules)
-	create := e.add(rules, "new NAME", "Create a rule", e.CreateRule)
-	create.ValidArgsFunction = nil
-	create.Flags().StringVar(&e.NewRule.Trigger, "trigger", "",
-		"always_on, model_decision, file_glob or manual (default: what the other flags suggest)")
-	create.Flags().StringVar(&e.NewRule.Description, "description", "", "when the rule applies")
-	create.Flags().StringArrayVar(&e.NewRule.Globs, "glob", nil, "the files that it applies to")
-	create.Flags().StringVar(&e.NewRule.Body, "body", "", "its text; without this, $EDITOR opens")
-	edit := e.add(rules, "edit [NAME]", "Open a rule, or a scope's main file, in $EDITOR", e.EditRule)
-	for _, cmd := range []*cobra.Command{create, edit} {
-		cmd.Flags().BoolVar(&e.User, "user", false, "your own rules, for every project")
-		cmd.Flags().Bool("project", false, "the project's rules")
-		cmd.Flags().BoolVar(&e.Plan, "plan", false, "the rules for plans")
-		cmd.MarkFlagsMutuallyExclusive("user", "project", "plan")
+	handlers := map[string]handler{
+		"rules": e.Rules, "show": e.Rule, "lint": e.Lint, "stats": e.Stats, "enforce": e.enforce, "test": e.TestRules,
+		"new": e.CreateRule, "edit": e.EditRule, "rm": e.RemoveRule, "disable": e.Disable(true), "enable": e.Disable(false),
+		"why": e.Why, "check": e.CheckChanges, "review": e.ReviewChanges, "init": e.Init, "trust": e.Trust,
+		"skills": e.Skills, "undo": e.UndoTurn, "sessions": e.Sessions, "config": e.Settings, "mcp": e.serveMCP,
 	}
-	e.add(rules, "rm NAME", "Delete a rule; `agent undo` brings it back", e.RemoveRule)
-	e.add(rules, "disable NAME", "Turn a rule off for you, in this repository", e.Disable(true))
-	e.add(rules, "enable NAME", "Turn a rule back on", e.Disable(false))
-}
-
-func addCheck(e *env, root *cobra.Command) {
-	check := e.add(root, "check", "Apply the rules' checks to changes, with no model", e.CheckChanges)
-	review := e.add(root, "review",
-		"Apply the checks to changes, and have a model judge them by the other rules", e.ReviewChanges)
-	for _, cmd := range []*cobra.Command{check, review} {
-		cmd.Flags().BoolVar(&e.Range.Staged, "staged", false, "check the index, not the working tree")
-		cmd.Flags().StringVar(&e.Range.Base, "base", "", "check all since the merge base with `REF`")
-		cmd.Flags().StringVar(&e.Format, "format", "text", "text, json, sarif or github")
-		cmd.PreRunE = func(*cobra.Command, []string) error {
-			e.json = e.json || e.Format == "json" || e.Format == "sarif"
-			if !slices.Contains([]string{"text", "json", "sarif", "github"}, e.Format) {
-				return fmt.Errorf("%q is not a format; use text, json, sarif or github", e.Format)
-			}
-			return nil
+	f, r := &e.flags, &e.NewRule
+	values := map[string]any{
+		"directory": &f.Dir, "model": &f.Model, "base-url": &f.BaseURL, "router-model": &f.RouterModel,
+		"max-steps": &f.MaxSteps, "json": &e.json, "yes": &f.Yes, "trust": &f.Trust,
+		"file": &f.Files, "rule": &f.Named, "without": &f.Without, "no-rules": &f.NoRules,
+		"trigger": &r.Trigger, "description": &r.Description, "glob": &r.Globs, "body": &r.Body,
+		"user": &e.User, "project": new(bool), "plan": &e.Plan,
+		"mode": &e.Mode, "deep": &e.Deep, "at": &e.At, "last": &e.Last,
+		"staged": &e.Range.Staged, "base": &e.Range.Base, "all": &e.Range.All, "format": &e.Format,
+		"pre-commit": &e.PreCommit, "install-hook": &e.InstallHook, "strict": &e.Strict,
+		"template": &e.Templates, "list": &e.List, "revoke": &e.Revoke, "model-name": &e.modelName,
+	}
+	f.Dir, e.Mode, e.Format = ".", "agent", "text"
+	cmd, parent := root, root
+	for line := range strings.Lines(commandTable) {
+		use, help, _ := strings.Cut(strings.TrimSpace(line), " | ")
+		name, rest, _ := strings.Cut(strings.TrimPrefix(use, "--"), " ")
+		switch {
+		case use == "" || name == "#":
+		case use == "one of":
+			cmd.MarkFlagsMutuallyExclusive(strings.Fields(help)...)
+		case use[0] == '-':
+			addFlag(cmd, name, strings.TrimPrefix(rest, "-"), help, values[name])
+		case line[0] == ' ':
+			cmd = e.add(parent, use, help, handlers[name])
+		default:
+			cmd = e.add(root, use, help, handlers[name])
+			parent = cmd
 		}
 	}
-	check.Flags().BoolVar(&e.Range.All, "all", false, "check every file")
-	check.Flags().BoolVar(&e.InstallHook, "install-hook", false, "make git run this check before each commit")
-	check.Flags().BoolVar(&e.PreCommit, "pre-commit", false, "run as a hook of pre-commit, which adds the names of files")
-	check.MarkFlagsMutuallyExclusive("staged", "base", "all", "pre-commit")
-	review.Flags().BoolVar(&e.Strict, "strict", false, "fail for the model's findings too")
-	review.MarkFlagsMutuallyExclusive("staged", "base")
+}
+
+func addFlag(cmd *cobra.Command, name, letter, help string, value any) {
+	switch value := value.(type) {
+	case *bool:
+		cmd.PersistentFlags().BoolVarP(value, name, letter, false, help)
+	case *int:
+		cmd.PersistentFlags().IntVarP(value, name, letter, 0, help)
+	case *string:
+		cmd.PersistentFlags().StringVarP(value, name, letter, *value, help)
+	default:
+		cmd.PersistentFlags().StringArrayVarP(value.(*[]string), name, letter, nil, help)
+	}
 }
 
 func (e *env) enforce(ctx context.Context, name string) (app.Result, error) {
@@ -154,7 +124,7 @@ func (e *env) serveMCP(ctx context.Context, _ string) (app.Result, error) {
 
 func (e *env) doctor(cmd *cobra.Command, _ []string) error {
 	err := e.open(cmd.Context())
-	if nameOnly, _ := cmd.Flags().GetBool("model-name"); !nameOnly {
+	if !e.modelName {
 		return e.show(e.Doctor(cmd.Context(), err), nil)
 	}
 	if err != nil {
@@ -226,8 +196,11 @@ func notATypo(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-// noEmptyFlags keeps --base "$UNSET" from checking nothing, and passing.
-func noEmptyFlags(cmd *cobra.Command, _ []string) error {
+// checkFlags refuses bad values before any work is done. --base "$UNSET" would check nothing, and pass.
+func (e *env) checkFlags(cmd *cobra.Command, _ []string) error {
+	if !slices.Contains([]string{"text", "json", "sarif", "github"}, e.Format) {
+		return fmt.Errorf("%q is not a format; use text, json, sarif or github", e.Format)
+	}
 	for _, name := range []string{"base", "resume", "plan", "output"} {
 		if f := cmd.Flags().Lookup(name); f != nil && f.Changed && f.Value.String() == "" {
 			return fmt.Errorf("--%s is empty; give it a value, or leave it out", name)

@@ -153,14 +153,14 @@ func (r *Review) Counts() string {
 		len(r.Findings), r.Dropped, r.Coverage["checked"], r.Coverage["judged"], r.Coverage["unjudged"])
 }
 
-// each visits all that was found, with its level as SARIF names it. Only a waiver is a note.
-func each(r *agent.Report, visit func(level string, v check.Violation)) {
+// each visits all that was found, with its level: an error, a warning, or the word that a format has for a waiver.
+func each(r *agent.Report, waived string, visit func(level string, v check.Violation)) {
 	for i, found := range [][]check.Violation{r.Violations, r.Warnings, r.Waivers} {
 		for _, v := range found {
 			if v.Path == "" { // a commit's message has no file, and an annotation needs one
 				v.Path, v.Line = v.Rule.Path, v.Rule.Line
 			}
-			visit([]string{"error", "warning", "note"}[i], v)
+			visit([]string{"error", "warning", waived}[i], v)
 		}
 	}
 }
@@ -168,7 +168,7 @@ func each(r *agent.Report, visit func(level string, v check.Violation)) {
 // Report lists the findings for a person, each with its rule's own line.
 func Report(r *agent.Report) string {
 	var b strings.Builder
-	each(r, func(level string, v check.Violation) {
+	each(r, "", func(level string, v check.Violation) {
 		if level == "warning" {
 			v.Message = "warning: " + v.Message
 		}
@@ -195,10 +195,7 @@ func GitHub(r *agent.Report) string {
 	annotate := func(level, path string, line int, message string) {
 		fmt.Fprintf(&b, "::%s file=%s,line=%d::%s\n", level, property.Replace(path), line, data.Replace(message))
 	}
-	each(r, func(level string, v check.Violation) {
-		level = strings.Replace(level, "note", "notice", 1)
-		annotate(level, v.Path, v.Line, explain(v))
-	})
+	each(r, "notice", func(level string, v check.Violation) { annotate(level, v.Path, v.Line, explain(v)) })
 	for _, p := range r.NotRun {
 		annotate("warning", p.Path, p.Line, p.Message)
 	}
@@ -219,7 +216,7 @@ func SARIF(r *agent.Report, version string) any {
 	}
 	descriptors, results, notifications := []object{}, []object{}, []object{}
 	described := map[string]bool{}
-	each(r, func(level string, v check.Violation) {
+	each(r, "note", func(level string, v check.Violation) {
 		text := cmp.Or(v.Rule.Text, v.Rule.String())
 		id := fmt.Sprintf("%s/%.4x", v.Rule.Path, sha256.Sum256([]byte(text))) // the same when its rule moves down
 		if !described[id] {

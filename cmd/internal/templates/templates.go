@@ -21,23 +21,17 @@ import (
 //go:embed */*.md draft.toml
 var embedded embed.FS
 
-// Template is a rule file for a user to adopt and edit.
-type Template struct {
-	Kind    string // user, project, rule or plan
-	Name    string // unique across kinds
-	Summary string // one line, for a list
-	Text    string // the whole file to write
-}
+// Template is a rule file for a user to adopt and edit. Its Kind is user, project, rule or plan, and no two share a Name.
+type Template struct{ Kind, Name, Summary, Text string }
 
-// All returns the templates by kind (user, project, rule, plan), then by name.
+// All returns the templates by kind, then by name.
 func All() (all []Template) {
 	for _, kind := range []string{"user", "project", "rule", "plan"} {
-		files, _ := fs.Glob(embedded, kind+"/*.md") // the pattern is valid, and embedded files always read
-		for _, file := range files {
-			data, _ := embedded.ReadFile(file)
+		for name := range strings.SplitSeq(Names(kind), ", ") {
+			data, _ := embedded.ReadFile(kind + "/" + name + ".md")
 			// A checkout on Windows may have changed the line ends.
 			summary, text, _ := strings.Cut(strings.ReplaceAll(string(data), "\r\n", "\n"), "\n")
-			all = append(all, Template{kind, strings.TrimSuffix(path.Base(file), ".md"), summary, text})
+			all = append(all, Template{kind, name, summary, text})
 		}
 	}
 	return all
@@ -55,13 +49,8 @@ func Find(name string) (Template, bool) {
 
 // Names lists the templates of one kind, for a message.
 func Names(kind string) string {
-	var names []string
-	for _, t := range All() {
-		if t.Kind == kind {
-			names = append(names, t.Name)
-		}
-	}
-	return strings.Join(names, ", ")
+	files, _ := fs.Glob(embedded, kind+"/*.md") // the pattern is valid
+	return strings.NewReplacer(kind+"/", "", ".md", "").Replace(strings.Join(files, ", "))
 }
 
 // A repo is a repository, beside what draft.toml says to look for in it.
