@@ -59,7 +59,7 @@ func (c Check) String() string {
 		return "`" + arg + "`"
 	}
 	text := string(c.Kind) + " " + quote(c.Arg)
-	if len(c.In) > 0 && c.row().Patterns != kind.InArgument {
+	if len(c.In) > 0 && !c.row().CoversArgument() {
 		text += " in " + quote(strings.Join(c.In, ", "))
 	}
 	if c.BeforeCommit {
@@ -94,21 +94,21 @@ func ParseCheck(text string) (Check, error) {
 		after, saysIn := strings.CutPrefix(rest, "in")
 		globs, after, spanned := cutSpan(strings.TrimLeft(after, " \t\n,"))
 		switch {
-		case strings.HasPrefix(rest, "before commit") && row.BeforeCommit:
+		case strings.HasPrefix(rest, "before commit") && c.Kind == Run:
 			c.BeforeCommit, rest = true, rest[len("before commit"):]
 		case strings.HasPrefix(rest, "warn"):
 			c.Warn, rest = true, rest[len("warn"):]
-		case !spanned || !saysIn && c.In == nil || row.Patterns == kind.InArgument || row.Patterns == kind.NoFiles:
+		case !spanned || !saysIn && c.In == nil || row.CoversArgument() || c.Kind == ForbidCommand:
 			return c, fmt.Errorf("%q cannot follow agent:%s", shorten(rest, 40), c.Kind)
 		default:
 			c.In, rest = append(c.In, splitList(globs, false)...), after
 		}
 	}
-	if row.Patterns == kind.InArgument {
+	if row.CoversArgument() {
 		c.In = splitList(c.Arg, false)
 	}
 	_, argErr := row.Compile(c.Arg)
-	if row.Patterns == kind.InBoth {
+	if row.Subject == "sets" { // its argument is other patterns
 		_, argErr = compile(splitList(c.Arg, false))
 	}
 	_, globErr := compile(c.In)
@@ -166,7 +166,7 @@ func (r *Rule) place(checks []Check) []Check {
 	placed := []Check{}
 	for _, c := range checks {
 		c.Dir = r.Dir
-		if c.In == nil && c.row().Patterns != kind.NoFiles {
+		if c.In == nil && c.Kind != ForbidCommand {
 			c.In = r.patterns
 		}
 		placed = append(placed, c)

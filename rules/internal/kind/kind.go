@@ -8,27 +8,25 @@ import (
 
 // Kind is one row: how a check is written, what it is shown, and the function that judges it.
 type Kind struct {
-	Name         string
-	Subject      string // which part of a Pass it reads, and so when it is asked: see check.Subject
-	Patterns     Patterns
-	BeforeCommit bool                            // "before commit" may follow the argument
-	Compile      func(arg string) (Judge, error) // refuses a bad argument
+	Name    string
+	Subject string                          // when it is asked (see check.Subject), and so how it is written
+	Compile func(arg string) (Judge, error) // refuses a bad argument
 }
 
 // All is the table.
 var All = []Kind{
-	{Name: "forbid", Subject: "lines", Compile: forbid},
-	{Name: "require", Subject: "lines", Compile: require},
-	{Name: "protect", Subject: "paths", Patterns: InArgument, Compile: protect},
-	{Name: "forbid-command", Subject: "commands", Patterns: NoFiles, Compile: forbidCommand},
-	{Name: "run", Subject: "runs", BeforeCommit: true, Compile: run},
-	{Name: "limit", Subject: "lines", Compile: limit},
-	{Name: "name", Subject: "lines", Compile: name},
-	{Name: "doc", Subject: "lines", Compile: doc},
-	{Name: "forbid-code", Subject: "lines", Compile: forbidCode},
-	{Name: "forbid-path", Subject: "new paths", Patterns: InArgument, Compile: forbidPath},
-	{Name: "together", Subject: "sets", Patterns: InBoth, Compile: together},
-	{Name: "message", Subject: "messages", Compile: message},
+	{"forbid", "lines", forbid},
+	{"require", "lines", require},
+	{"protect", "paths", protect},
+	{"forbid-command", "commands", forbidCommand},
+	{"run", "runs", func(string) (Judge, error) { return nil, nil }}, // the caller runs it, and has the verdict
+	{"limit", "lines", limit},
+	{"name", "lines", name},
+	{"doc", "lines", doc},
+	{"forbid-code", "lines", forbidCode},
+	{"forbid-path", "new paths", forbidPath},
+	{"together", "sets", together},
+	{"message", "messages", message},
 }
 
 // Named returns a row, or one with no name and no subject.
@@ -47,16 +45,8 @@ func (k Kind) SubjectOf(arg string) string {
 	return k.Subject
 }
 
-// Patterns says where a check names the files that it covers.
-type Patterns int
-
-// The places for patterns.
-const (
-	AfterIn    Patterns = iota // after the word "in", or else in its rule's header
-	InArgument                 // the argument is the patterns
-	InBoth                     // as AfterIn, and the argument is other patterns
-	NoFiles
-)
+// CoversArgument reports whether the argument is the patterns of the files that the check covers.
+func (k Kind) CoversArgument() bool { return k.Subject == "paths" || k.Subject == "new paths" }
 
 // Judge is a kind's function, given its argument.
 type Judge func(Pass) []Finding
@@ -64,7 +54,7 @@ type Judge func(Pass) []Finding
 // Pass is what a judge is shown.
 type Pass struct {
 	Covers  func(path string) bool
-	Names   func(path string) bool // the argument's patterns, for InBoth
+	Names   func(path string) bool // the argument's patterns, for a check of sets
 	Scoped  bool                   // the check has patterns
 	Changes []Change               // many at once, covered or not, so that a kind may start one program for them all
 	Paths   []string
@@ -92,6 +82,3 @@ type Finding struct {
 	Waived  bool
 	NotRun  bool
 }
-
-// run has no judge: its command's exit status is the verdict, and nothing here starts a command.
-func run(string) (Judge, error) { return nil, nil }

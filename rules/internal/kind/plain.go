@@ -13,45 +13,45 @@ import (
 	"sync"
 )
 
-func protect(string) (Judge, error) {
+// eachFile makes a judge of a function that judges one change. Its findings are in that file, unless they name another.
+func eachFile(judge func(Pass, Change) []Finding) Judge {
 	return func(p Pass) (found []Finding) {
 		for i, c := range p.Changes {
-			path, verb := cmp.Or(c.From, c.Path), "changed"
-			if c.From != "" {
-				verb = "renamed"
-			} else if c.New == nil {
-				verb = "deleted"
-			}
-			if c.Old != nil && p.Covers(path) && (verb != "changed" || !bytes.Equal(c.Old, c.New)) {
-				message := "this file is protected and may not be " + verb
-				found = append(found, Finding{Change: i, Path: path, Line: 1, Message: message})
-			}
-		}
-		return found
-	}, nil
-}
-
-// eachArrival makes a judge of a function that objects to a file which is new, or renamed, under a check.
-func eachArrival(objection func(p Pass, c Change) string) Judge {
-	return func(p Pass) (found []Finding) {
-		for i, c := range p.Changes {
-			if c.New != nil && (c.Old == nil || c.From != "") && p.Covers(c.Path) && objection(p, c) != "" {
-				first, _, _ := bytes.Cut(c.New, []byte("\n"))
-				f := Finding{Change: i, Path: c.Path, Line: 1, Message: objection(p, c)}
-				found = append(found, f.unlessWaived(strings.TrimSpace(string(first))))
+			for _, f := range judge(p, c) {
+				f.Change, f.Path = i, cmp.Or(f.Path, c.Path)
+				found = append(found, f)
 			}
 		}
 		return found
 	}
 }
 
-func forbidPath(globs string) (Judge, error) {
-	return eachArrival(func(p Pass, c Change) string {
-		if c.From != "" && p.Covers(c.From) {
-			return ""
+func protect(string) (Judge, error) {
+	return eachFile(func(p Pass, c Change) []Finding {
+		verb := "changed"
+		if c.From != "" {
+			verb = "renamed"
+		} else if c.New == nil {
+			verb = "deleted"
 		}
-		return fmt.Sprintf("no new file may match `%s`", globs)
+		if c.Old == nil || !p.Covers(cmp.Or(c.From, c.Path)) || verb == "changed" && bytes.Equal(c.Old, c.New) {
+			return nil
+		}
+		return []Finding{{Path: c.From, Line: 1, Message: "this file is protected and may not be " + verb}}
 	}), nil
+}
+
+// arrival objects to a file that is new under a check: created, or moved in from elsewhere.
+func (p Pass) arrival(c Change, objection string) []Finding {
+	if c.New == nil || !p.Covers(c.Path) || c.Old != nil && p.Covers(cmp.Or(c.From, c.Path)) {
+		return nil
+	}
+	first, _, _ := bytes.Cut(c.New, []byte("\n"))
+	return []Finding{Finding{Line: 1, Message: objection}.unlessWaived(strings.TrimSpace(string(first)))}
+}
+
+func forbidPath(globs string) (Judge, error) {
+	return eachFile(func(p Pass, c Change) []Finding { return p.arrival(c, "no new file may match `"+globs+"`") }), nil
 }
 
 func together(globs string) (Judge, error) {
@@ -69,22 +69,16 @@ func together(globs string) (Judge, error) {
 func eachText(expr string, judge func(*regexp.Regexp, Change) []Finding) (Judge, error) {
 	_, asWritten := syntax.Parse(expr, syntax.Perl) // so that the error quotes only what was written
 	pattern, err := regexp.Compile("(?m)" + expr)
-	return func(p Pass) (found []Finding) {
-		for i, c := range p.Changes {
-			if c.New == nil || !p.Covers(c.Path) || bytes.IndexByte(c.New, 0) >= 0 {
-				continue
-			}
-			if c.From != "" && !p.Covers(c.From) { // moved into scope, so all of it is new here
-				c.Old = nil
-			}
-			c.Old, c.New = bytes.TrimPrefix(c.Old, []byte("\uFEFF")), bytes.TrimPrefix(c.New, []byte("\uFEFF"))
-			for _, f := range judge(pattern, c) {
-				f.Change, f.Path = i, c.Path
-				found = append(found, f)
-			}
+	return eachFile(func(p Pass, c Change) []Finding {
+		if c.New == nil || !p.Covers(c.Path) || bytes.IndexByte(c.New, 0) >= 0 {
+			return nil
 		}
-		return found
-	}, cmp.Or(asWritten, err)
+		if c.From != "" && !p.Covers(c.From) { // moved into scope, so all of it is new here
+			c.Old = nil
+		}
+		c.Old, c.New = bytes.TrimPrefix(c.Old, []byte("\uFEFF")), bytes.TrimPrefix(c.New, []byte("\uFEFF"))
+		return judge(pattern, c)
+	}), cmp.Or(asWritten, err)
 }
 
 func require(expr string) (Judge, error) {
@@ -103,17 +97,11 @@ func forbid(expr string) (Judge, error) {
 		return nil, errors.New("forbid sees one line at a time, so a pattern that needs `\\n` never matches; try forbid-code")
 	}
 	return eachText(expr, func(pattern *regexp.Regexp, c Change) (found []Finding) {
-		if c.RuleFile {
-			return nil
-		}
-		before := sync.OnceValue(func() map[string]int { // most files never need it
-			count := map[string]int{}
-			eachMatch(pattern, c.Old, func(_ int, text string) { count[text]++ })
-			return count
-		})
+		before := map[string]int{}
+		eachMatch(pattern, c.Old, func(_ int, text string) { before[text]++ })
 		eachMatch(pattern, c.New, func(line int, text string) {
-			before()[text]--
-			if before()[text] < 0 {
+			before[text]--
+			if before[text] < 0 && !c.RuleFile {
 				found = append(found, Finding{Line: line, Message: forbidden(expr, text)}.unlessWaived(text))
 			}
 		})

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf8"
 )
 
@@ -127,14 +128,16 @@ func name(arg string) (Judge, error) {
 	form, err := regexp.Compile(expr)
 	objection := func(name string) string { return fmt.Sprintf("the %s name %s is not %s", subject, name, style) }
 	if subject == "file" {
-		return eachArrival(func(p Pass, c Change) string {
+		return eachFile(func(p Pass, c Change) []Finding {
 			base := path.Base(c.Path)
 			stem, _, _ := strings.Cut(strings.TrimSuffix(base, "_test.go"), ".")
-			moved := path.Base(c.From) == base && p.Covers(c.From)
-			if moved || form.MatchString(stem) || isExpr && form.MatchString(base) || !isExpr && table().Exempt.MatchString(base) {
-				return ""
+			if form.MatchString(stem) || isExpr && form.MatchString(base) || !isExpr && table().Exempt.MatchString(base) {
+				return nil
 			}
-			return objection(base)
+			if c.From != "" && path.Base(c.From) != base { // a new name, wherever the file was
+				c.Old = nil
+			}
+			return p.arrival(c, objection(base))
 		}), err
 	}
 	return worse(func(s source) (found []offence) {
@@ -168,9 +171,11 @@ func doc(arg string) (Judge, error) {
 	}, subject), nil
 }
 
+var literal = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"(\\.|[^"])*"|'(\\.|[^'])'|/\S+/`) })
+
 // forbidCode knows a match again by its first line, so that the body of an old one may be edited.
 func forbidCode(pattern string) (Judge, error) {
-	code := regexp.MustCompile(`"(\\.|[^"])*"|'(\\.|[^'])'|/\S+/`).ReplaceAllString(pattern, "")
+	code := literal().ReplaceAllString(pattern, "")
 	for _, pair := range []string{"()", "[]", "{}"} {
 		if strings.Count(code, pair[:1]) != strings.Count(code, pair[1:]) && !strings.ContainsAny(code, "'`") {
 			return nil, fmt.Errorf("its %s do not pair up, so it is not whole code and would never match", pair)
