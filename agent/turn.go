@@ -145,7 +145,7 @@ func (t *turn) review(ctx context.Context, answer string) (objection string, use
 	if t.options.Mode.Revise != "" && !t.revised {
 		t.revised, uses = true, pathsIn(t.w, answer)
 	}
-	if len(t.gate.guard.Unseen(uses)) > 0 {
+	if uses != nil && len(t.gate.guard.Unseen(t.rules.view(uses...), uses)) > 0 {
 		t.out.notice("The answer names files that have rules of their own, so it is being revised.")
 		return t.options.Mode.Revise, uses
 	}

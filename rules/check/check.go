@@ -39,7 +39,7 @@ func Forms() string { return kind.Forms }
 // Change is the file at Path before and after: Old and New, each nil if the file does not exist. From is its earlier
 // path, if it was renamed. Checks of lines skip a RuleFile, and cannot run on one that is Unread. A finding counts
 // only if it is new to all Known versions too, such as the other side of a merge.
-type Change = kind.Change
+type Change kind.Change
 
 // Unread is why a check of lines did not run on a change that is marked so.
 const Unread = "it is unreadable, or larger than 16 MiB"
@@ -108,9 +108,9 @@ func EachContext(ctx context.Context, checks []rules.Check, n int, get func(int)
 	workers.SetLimit(runtime.GOMAXPROCS(0))
 	for b := range batches {
 		workers.Go(func() error {
-			var changes []Change
+			var changes []kind.Change
 			for i := b * size; i < min(n, (b+1)*size); i++ {
-				changes = append(changes, get(i))
+				changes = append(changes, kind.Change(get(i)))
 			}
 			batches[b] = judgeFiles(ctx, checks, changes...)
 			return nil
@@ -120,7 +120,7 @@ func EachContext(ctx context.Context, checks []rules.Check, n int, get func(int)
 	return Result{Violations: []Violation{}, Waivers: []Violation{}}.with(slices.Concat(batches...))
 }
 
-func judgeFiles(ctx context.Context, checks []rules.Check, changes ...Change) []finding {
+func judgeFiles(ctx context.Context, checks []rules.Check, changes ...kind.Change) []finding {
 	pass := kind.Pass{Changes: changes, Parser: kind.NewParser()}
 	found := judge(checks, pass, Lines, Paths, NewPaths)
 	if pass.Parser.Run(ctx) { // the first round has only told it what to answer
@@ -130,7 +130,7 @@ func judgeFiles(ctx context.Context, checks []rules.Check, changes ...Change) []
 		here := func(f finding) bool { return f.Change == i && !f.NotRun }
 		for _, version := range c.Known {
 			if slices.ContainsFunc(found, here) && (version != nil || c.From == "") { // else that side lacks the rename
-				again := judgeFiles(ctx, checks, Change{Path: c.Path, Old: version, New: c.New, RuleFile: c.RuleFile})
+				again := judgeFiles(ctx, checks, kind.Change{Path: c.Path, Old: version, New: c.New, RuleFile: c.RuleFile})
 				found = slices.DeleteFunc(found, func(f finding) bool { return here(f) && !slices.ContainsFunc(again, f.is) })
 			}
 		}
@@ -178,7 +178,7 @@ func Example(ctx context.Context, c rules.Check, example string) (trips bool, er
 		return false, fmt.Errorf("agent:%s has no examples: only running its command can try it", c.Kind)
 	}
 	pass := kind.Pass{
-		Changes: []Change{{Path: example, New: []byte{}}, {Path: example, Old: []byte{}}}, // added, and deleted
+		Changes: []kind.Change{{Path: example, New: []byte{}}, {Path: example, Old: []byte{}}}, // added, and deleted
 		Paths:   strings.Fields(strings.ReplaceAll(example, ",", " ")),
 		Command: strings.Fields(example),
 		Message: example,

@@ -79,7 +79,7 @@ func (g *Guard) After(ctx context.Context, cmd *Command, changes []git.Change, c
 	if len(changes)+len(commits) == 0 {
 		return v, err
 	}
-	return g.verdict(g.inspect(ctx, g.rulesOf(pathsIn(changes, commits)), changes, commits)), err
+	return g.verdict(g.judge(ctx, g.rulesOf(pathsIn(changes, commits)), changes, commits...)), err
 }
 
 // Finish judges all that the turn has done. Given a runner, it first runs the checks that have yet to see the files as
@@ -102,7 +102,7 @@ func (g *Guard) Finish(ctx context.Context, run Runner) (Verdict, error) {
 			return g.Finish(ctx, nil)
 		}
 	}
-	v := g.verdict(g.inspect(ctx, view, work, commits))
+	v := g.verdict(g.judge(ctx, view, work, commits...))
 	v = g.add(v, slices.Concat(check.Whole(checks, pathsIn(work, commits)), turn.Failing)...)
 	v.Due, v.Paths, v.checks, v.commits = due, paths, checks, len(commits)
 	return v, errors.Join(workErr, commitsErr)

@@ -66,7 +66,7 @@ func Audit(ctx context.Context, w *workspace.Workspace, r Range) (*Report, error
 	if r.All {
 		found = asNew(ctx, w, checks, view.Set, paths)
 	} else {
-		found = g.inspect(ctx, view, changes, commits)
+		found = g.judge(ctx, view, changes, commits...)
 		found.Violations = append(found.Violations, check.Whole(checks, paths)...)
 	}
 	committing := r.Staged || r.All || r.Base != ""

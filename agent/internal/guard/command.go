@@ -120,7 +120,7 @@ func (g *Guard) beforeCommand(ctx context.Context, view workspace.View, cmd *Com
 	var changes []git.Change
 	danger := cmp.Or(cmd.Script.Destructive(), cmd.secret)
 	for _, path := range slices.Concat(cmd.Written, cmd.Moved, cmd.Removed) {
-		c := git.Change{Path: path, New: []byte{0}} // some change, as yet unknown
+		c := git.Change{Path: path, New: []byte{0}} // as yet unknown: only the checks of paths look at a binary file
 		if g.Workspace.Exists(path) {
 			c.Old = []byte{}
 		}
@@ -131,8 +131,7 @@ func (g *Guard) beforeCommand(ctx context.Context, view workspace.View, cmd *Com
 			danger = fmt.Sprintf("it changes %s, which holds rules or settings", path)
 		}
 	}
-	ofPaths := slices.Concat(about(check.Paths, checks), about(check.NewPaths, checks))
-	v := g.add(Verdict{Reason: danger}, append(found, judge(ctx, ofPaths, view.Set, changes...).Violations...)...)
+	v := g.add(Verdict{Reason: danger}, append(found, g.judge(ctx, view, changes).Violations...)...)
 	commit, commits := cmd.Script.Commit()
 	if !commits || v.Denies() || len(checks) == 0 || !g.Workspace.Repo.InGit {
 		return v, nil

@@ -31,7 +31,7 @@ func (g *Guard) BeforeCommit(ctx context.Context, changes []git.Change, message 
 	paths := workspace.Paths(changes)
 	view := g.rulesOf(paths)
 	checks := concerning(g.checks(view), paths)
-	v := g.verdict(g.inspect(ctx, view, own, nil))
+	v := g.verdict(g.judge(ctx, view, own))
 	if message != "" && g.Workspace.Repo.Incoming() == "" {
 		v = g.add(v, check.Message(checks, message)...)
 	}

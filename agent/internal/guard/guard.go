@@ -106,14 +106,7 @@ func (s *State) Sending(res *rules.Resolution) {
 func digest(e rules.Entry) string { return text.Digest(fmt.Append(nil, e.Sent)) }
 
 // Unseen returns the rules for these paths that the author does not have, or has in another version.
-func (g *Guard) Unseen(uses []rules.Use) []rules.Entry {
-	if len(uses) == 0 {
-		return nil
-	}
-	return g.unseen(g.Rules(uses...), uses)
-}
-
-func (g *Guard) unseen(view workspace.View, uses []rules.Use) []rules.Entry {
+func (g *Guard) Unseen(view workspace.View, uses []rules.Use) []rules.Entry {
 	return filter(view.Entries, func(e rules.Entry) bool {
 		byPath := e.Trigger == rules.FileGlob || e.Trigger == rules.AlwaysOn
 		covers := slices.ContainsFunc(uses, func(u rules.Use) bool { return e.Covers(u.Target) })
@@ -155,7 +148,7 @@ func (g *Guard) hold(view workspace.View, uses []rules.Use) []rules.Entry {
 	if turn.Held == nil {
 		turn.Held = map[string]int{}
 	}
-	unseen := g.unseen(view, filter(uses, func(u rules.Use) bool { return u.Kind == rules.Written }))
+	unseen := g.Unseen(view, filter(uses, func(u rules.Use) bool { return u.Kind == rules.Written }))
 	for _, e := range unseen {
 		if _, held := turn.Held[e.Path]; !held {
 			turn.Held[e.Path] = turn.Step
@@ -174,7 +167,7 @@ func (g *Guard) beforeWrite(ctx context.Context, view workspace.View, c git.Chan
 	if worked {
 		sinceStart.Known = slices.Concat(sinceStart.Known, [][]byte{c.Old})
 	}
-	v := g.verdict(judge(ctx, g.checks(view), view.Set, sinceStart))
+	v := g.verdict(g.judge(ctx, view, []git.Change{sinceStart}))
 	if isRule || view.Guarded(c.Path) {
 		v.Reason = "holds rules or settings"
 	} else if c.Old != nil && g.Workspace.Private(c.Path) {

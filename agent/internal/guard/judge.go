@@ -13,25 +13,20 @@ import (
 	"ruleagent/rules/check"
 )
 
-// judge applies checks to changes in the repository.
-func judge(ctx context.Context, checks []rules.Check, set *rules.Set, changes ...git.Change) check.Result {
-	changes = filter(changes, func(c git.Change) bool { return !workspace.InHome(c.Path) })
-	return check.EachContext(ctx, checks, len(changes), func(i int) check.Change {
-		c := changes[i]
+// judge applies the checks to files as they are, and to commits as they were made.
+func (g *Guard) judge(ctx context.Context, view workspace.View, files []git.Change, commits ...git.Commit) check.Result {
+	checks := g.checks(view)
+	files = filter(files, func(c git.Change) bool { return !workspace.InHome(c.Path) })
+	found := check.EachContext(ctx, checks, len(files), func(i int) check.Change {
+		c := files[i]
 		return check.Change{Path: strings.TrimPrefix(c.Path, "./"), From: strings.TrimPrefix(c.From, "./"),
-			Old: c.Old, New: c.New, Known: c.Known, Unread: c.Omitted, RuleFile: set.IsRuleFile(c.Path)}
+			Old: c.Old, New: c.New, Known: c.Known, Unread: c.Omitted, RuleFile: view.Set.IsRuleFile(c.Path)}
 	})
-}
-
-// inspect judges files as they are and commits as they were made.
-func (g *Guard) inspect(ctx context.Context, view workspace.View, files []git.Change, commits []git.Commit) check.Result {
-	checks, paths := g.checks(view), pathsIn(files, commits)
-	found := judge(ctx, checks, view.Set, files...)
 	for _, commit := range commits {
-		committed := judge(ctx, checks, view.Set, commit.Changes...)
+		committed := g.judge(ctx, view, commit.Changes)
 		found.Waivers = append(found.Waivers, committed.Waivers...)
 		found.NotRun = append(found.NotRun, committed.NotRun...)
-		found.Violations = append(found.Violations, g.judgeMessage(ctx, checks, commit, paths)...)
+		found.Violations = append(found.Violations, g.judgeMessage(ctx, checks, commit)...)
 		for _, v := range committed.Violations {
 			same := func(onDisk check.Violation) bool { return onDisk.Path == v.Path && onDisk.Message == v.Message }
 			if !slices.ContainsFunc(found.Violations, same) {
@@ -43,15 +38,13 @@ func (g *Guard) inspect(ctx context.Context, view workspace.View, files []git.Ch
 	return found
 }
 
-// judgeMessage checks a commit's message. Its files are among the paths, and git is asked which only if that matters.
-func (g *Guard) judgeMessage(ctx context.Context, checks []rules.Check, c git.Commit, paths []string) []check.Violation {
-	found := check.Message(concerning(checks, paths), c.Message)
-	if len(found) == 0 || c.Merge || slices.Contains(g.State.Turn.Replayed, c.ID) {
+// judgeMessage checks a commit's message. Git is asked for the commit's files only if a check would object.
+func (g *Guard) judgeMessage(ctx context.Context, checks []rules.Check, c git.Commit) []check.Violation {
+	if c.Merge || slices.Contains(g.State.Turn.Replayed, c.ID) || len(check.Message(checks, c.Message)) == 0 {
 		return nil
 	}
-	if own, err := g.Workspace.Repo.Between(ctx, c.ID+"^", c.ID); err == nil { // a first commit has no parent
-		found = check.Message(concerning(checks, workspace.Paths(own)), c.Message)
-	}
+	own, _ := g.Workspace.Repo.Between(ctx, c.ID+"^", c.ID) // a first commit has no parent, and its Changes serve
+	found := check.Message(concerning(checks, pathsIn(own, []git.Commit{c})), c.Message)
 	for i := range found {
 		found[i].Message += fmt.Sprintf(" (commit %.8s)", c.ID)
 	}

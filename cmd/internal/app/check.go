@@ -15,7 +15,7 @@ import (
 // Check applies the rules' checks to a range of changes, whoever made them.
 func (a *App) Check(ctx context.Context, r agent.Range) (*agent.Report, error) {
 	r.Trust = a.Flags.Trust
-	return agent.NewGuard(a.Workspace).Check(ctx, r)
+	return a.Workspace.Check(ctx, r)
 }
 
 // CheckChanges is `agent check`.

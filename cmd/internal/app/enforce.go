@@ -149,7 +149,7 @@ func (a *App) try(ctx context.Context, r *rules.Rule, p proposal) (k rules.Check
 	if k.In == nil && subject != check.Commands {
 		placed.In = r.Patterns()
 	}
-	covered, tripped, err := agent.NewGuard(a.Workspace).Try(ctx, placed, p.Pass, p.Fail)
+	covered, tripped, err := a.Workspace.Try(ctx, placed, p.Pass, p.Fail)
 	brief := func(example string) string { return render.OneLine(strings.ReplaceAll(example, "\n", " ⏎ "), 200) }
 	evidence = fmt.Sprintf("passes: %s\nfails:  %s", brief(p.Pass), brief(p.Fail))
 	if subject != check.Commands && subject != check.Messages {
