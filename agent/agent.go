@@ -28,13 +28,15 @@ var (
 // Agent holds one conversation at a time. It is not safe for concurrent use.
 type Agent struct {
 	Options
-	w *Workspace
-	s *session
+	w    *Workspace
+	s    *session
+	jobs *jobs
+	dir  string // where the user started; a resumed conversation may work elsewhere
 }
 
 // New returns an agent with an empty conversation.
 func New(w *Workspace, o Options) *Agent {
-	a := &Agent{Options: o, w: w}
+	a := &Agent{Options: o, w: w, jobs: &jobs{}, dir: w.Base.Dir}
 	a.Reset()
 	return a
 }
@@ -45,47 +47,30 @@ type Prompt struct {
 	Input string   // piped in: it follows Text, and an @ in it means nothing
 	Files []string // attached, as @path in the text is
 	Rules []string // loaded, as @name in the text is
+
+	Images []llm.Image // besides those that Text and Files name
 }
 
-// Reset ends the conversation, so that the next turn starts a new one. Call it when done, too.
+// Reset ends the conversation and its jobs, so that the next turn starts a new one. Call it when done, too.
 func (a *Agent) Reset() { a.use(journal.New(a.w.logs())) }
 
 func (a *Agent) use(log *journal.Log) {
 	if a.s != nil {
+		a.jobs.stopAll()
+		a.s.wake()
 		a.s.log.Close()
 	}
 	o, w := &a.Options, a.w.inner()
-	a.s = &session{options: o, w: w, log: log, ledger: ledgerOf(w), summary: summarise(log.Conversation)}
+	w.Base.Dir = a.dir
+	a.s = &session{options: o, w: w, log: log, ledger: ledgerOf(w), summary: summarise(log.Conversation), jobs: a.jobs}
 	a.s.rules = &resolver{options: o, w: w, log: log.Conversation}
 	a.s.out = &reporter{options: o, log: log, told: map[string]bool{}}
 }
 
-// Resume continues a conversation in place of this one. The id is as for Workspace.Session.
-func (a *Agent) Resume(id string) error {
-	id, err := journal.Find(a.w.logs(), id)
-	if err != nil {
-		return err
-	}
-	if id == a.s.log.ID { // any other stays open until its successor is
-		a.Reset()
-	}
-	log, err := journal.Open(a.w.logs(), id)
-	if err != nil {
-		return err
-	}
-	a.use(log)
-	if log.Torn {
-		a.s.out.holding = true
-		a.s.out.notice("The last line of the log was cut short and has been dropped; all before it is whole.")
-	}
-	if log.Unsettled > 0 {
-		return a.s.ledger.Recover(context.Background())
-	}
-	return nil
-}
-
 // Tell lets the model know, with the next prompt, of something that happened between turns.
-func (a *Agent) Tell(text string) { a.s.news += "(" + text + ")\n\n" }
+func (a *Agent) Tell(text string) { a.s.tell(text) }
+
+func (s *session) tell(text string) { s.log.Tell("(" + s.options.redact(text) + ")\n\n") }
 
 // SetModel changes the model, and forgets what was learned of the old one's window.
 func (a *Agent) SetModel(m llm.Model) {
@@ -190,6 +175,8 @@ type Options struct {
 	Sandbox       *Sandbox // nil turns it off
 	// Review, if set, is given a turn's changes once its checks hold. What it returns goes to the model, once.
 	Review func(ctx context.Context, changes []git.Change) (findings string, err error)
+	// Inbox, if set, returns the next message that the user has typed during a turn, or "". It joins at the next step.
+	Inbox func() string
 	// External is asked for its tools at each turn, and may tell the user of faults through warn.
 	External func(ctx context.Context, warn func(string)) []External
 }
@@ -218,7 +205,8 @@ type session struct {
 
 	summary *Conversation     // the log, as callers see it
 	sent    *rules.Resolution // the rules of this process's last request
-	news    string            // for the next prompt
+	jobs    *jobs
+	idle    func() (news string) // ends the watch that lasts from one turn to the next, if there is one
 }
 
 // save is the one way in which the conversation changes.

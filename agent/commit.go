@@ -36,7 +36,12 @@ func (a *Agent) Commit(ctx context.Context, hint string) (string, error) {
 	if _, err := g.judgeCommit(ctx, changes, ""); err != nil { // before a message is paid for
 		return "", err
 	}
-	message, err := commitMessage(ctx, a.s, changes, hint)
+	return g.commit(ctx, changes, hint)
+}
+
+// commit proposes a message, and another for each no that comes with a reason.
+func (g *gate) commit(ctx context.Context, changes []git.Change, hint string) (string, error) {
+	message, err := commitMessage(ctx, g.session, changes, hint)
 	if err != nil {
 		return "", err
 	}
@@ -45,15 +50,25 @@ func (a *Agent) Commit(ctx context.Context, hint string) (string, error) {
 		return "", err
 	}
 	paths := workspace.Paths(changes)
-	if g.approve(ctx, Question{Title: "Commit " + strings.Join(paths, ", ") + " with this message?", Command: message}) != nil {
-		return "Nothing was committed. /commit WORDS steers the message.", nil //nolint:nilerr // a no is no fault
+	answer := Answer{Yes: true}
+	if !g.options.Yes {
+		answer = g.ask(ctx, Question{Title: "Commit " + strings.Join(paths, ", ") + " with this message?", Command: message})
+	}
+	if !answer.Yes && answer.Reason != "" {
+		return g.commit(ctx, changes, fmt.Sprintf("%s\nThe user refused %q, and said: %s", hint, message, answer.Reason))
+	} else if !answer.Yes {
+		return "Nothing was committed. /commit WORDS steers the message.", nil
 	}
 	if err := g.obey(ctx, v); errors.Is(err, errBroken) {
 		return "", errNotCommitted
 	} else if err != nil {
 		return "", err
 	}
-	return g.w.Repo.Commit(ctx, paths, message)
+	output, err := g.w.Repo.Commit(ctx, paths, message)
+	if err == nil {
+		g.tell(fmt.Sprintf("The user committed %s, as %q.", text.Clip(strings.Join(paths, ", "), 1000), text.Title(message)))
+	}
+	return output, err
 }
 
 func (g *gate) judgeCommit(ctx context.Context, changes []git.Change, message string) (guard.Verdict, error) {

@@ -22,6 +22,7 @@ type Conversation struct {
 	Events   []Event   `json:"events,omitempty"` // what was shown, with each prompt as an EventPrompt; read from a log only
 	Outcomes []Outcome `json:"-"`                // of the last turn
 	Plan     string    `json:"-"`                // the last answer in Plan mode
+	Plans    []string  `json:"-"`                // all of them since Agent mode last ran
 	Answered bool      `json:"-"`                // a reply shows that the rules of LastSent reached the model
 
 	log journal.Conversation
@@ -51,7 +52,7 @@ func summarise(log *journal.Conversation) *Conversation {
 // update brings all but the events in line with the log.
 func (c *Conversation) update(log *journal.Conversation) {
 	*c = Conversation{ID: log.ID, Title: log.Title, Updated: log.Updated, Mode: log.Mode, Turns: log.Turns,
-		Usage: Usage(log.Usage), Events: c.Events, Plan: log.Plan, Answered: log.Answered, log: *log}
+		Usage: Usage(log.Usage), Events: c.Events, Plan: log.Plan, Plans: log.Plans, Answered: log.Answered, log: *log}
 	for _, o := range log.Outcomes {
 		c.Outcomes = append(c.Outcomes, Outcome(o))
 	}

@@ -31,14 +31,15 @@ const (
 	EventViolation EventType = "violation" // Violation. Text: the offence, then the rule, a line each
 	EventWhy       EventType = "why"       // Text: recorded facts that answer "which rule?", on several lines
 	EventNotice    EventType = "notice"    // Text: something that the user should know
-	EventError     EventType = "error"     // Text: why the turn failed, and the next step. Answer, Citations: if there is one
-	EventDone      EventType = "done"      // Text: the answer. Session, Usage, Citations
+	EventError     EventType = "error"     // Text: why the turn failed, and the next step. Facts. Answer, Citations: if any
+	EventDone      EventType = "done"      // Text: the answer. Session, Usage, Citations, Facts
 	EventPrompt    EventType = "prompt"    // only in Conversation.Events. Text: what the user said
 
 	// These show progress. They are neither logged nor written as JSON.
 	EventStart     EventType = "start"     // a call begins: Call, Tool. Text: what it is on. EventTool or EventHeld ends it
 	EventDelta     EventType = "delta"     // Text: the next piece of a reply; EventText follows with all of it
 	EventReasoning EventType = "reasoning" // Text: the next piece of the model's reasoning
+	EventOutput    EventType = "output"    // Call. Text: the next piece of a command's output; EventTool has all of it
 	EventWorking   EventType = "working"   // Text: what is being waited for, such as "shell go test ./..."
 	EventRetry     EventType = "retry"     // the deltas since the last reply are void. Text: why. Wait: for how long
 )
@@ -60,20 +61,44 @@ type Event struct {
 	Session   string           `json:"session,omitempty"`
 	Usage     *Usage           `json:"usage,omitempty"`
 	Citations []rules.Citation `json:"citations,omitzero"`
+	Facts     *Facts           `json:"facts,omitempty"`
+	Changes   []git.Change     `json:"-"` // the files of Diff, less the private ones; secrets are not hidden in them
 	Wait      time.Duration    `json:"-"`
 }
 
 // Progress reports whether the event only shows progress, and so is no part of the record.
 func (e Event) Progress() bool {
-	return slices.Contains([]EventType{EventStart, EventDelta, EventReasoning, EventWorking, EventRetry}, e.Type)
+	return slices.Contains([]EventType{EventStart, EventOutput, EventDelta, EventReasoning, EventWorking, EventRetry}, e.Type)
 }
 
 // Usage counts tokens. Cached, Router and Rules are parts of the first two, not additions to them.
 type Usage journal.Usage
 
+// Facts is what the ledger and the checks say of a turn, whatever the model says.
+type Facts struct {
+	Files  []string `json:"files"` // that it changed
+	Passed int      `json:"passed"`
+	Failed int      `json:"failed"`
+	NotRun int      `json:"not_run"` // of the checks that were due
+}
+
+func (f *Facts) String() string {
+	line := "no files changed"
+	if len(f.Files) == 1 {
+		line = f.Files[0] + " changed"
+	} else if len(f.Files) > 1 {
+		line = fmt.Sprintf("%d files changed", len(f.Files))
+	}
+	if f.Passed+f.Failed+f.NotRun > 0 {
+		line += fmt.Sprintf(" · checks: %d passed, %d failed, %d not run", f.Passed, f.Failed, f.NotRun)
+	}
+	return line
+}
+
 // Question asks the user to approve something.
 type Question struct {
 	Title   string // such as "Run this command outside the sandbox?"
+	Reason  string // what a yes allows, and why that is wanted, or empty
 	Command string // the exact command or other text to approve, or empty
 	Diff    string // the exact change, or empty
 	Always  string // a command prefix that may be approved for the project from now on, or empty

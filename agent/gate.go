@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 	"ruleagent/agent/internal/ledger"
 	"ruleagent/agent/internal/text"
 	"ruleagent/agent/internal/tools"
+	"ruleagent/git"
 	"ruleagent/llm"
 	"ruleagent/rules"
 	"ruleagent/rules/check"
@@ -24,10 +26,14 @@ type gate struct {
 	work  *ledger.Turn
 	tools []tools.Tool
 
-	call     string          // the id of the call that is passing
-	fresh    map[string]bool // files that the calls of this step have shown for the first time
-	warned   map[string]bool
-	whyShown bool // the turn has shown the facts about a rule already
+	following func(*passage) error // ends the watch on what the jobs change, if there is one
+	held      map[string][]byte    // see tools.View
+	call      string               // the id of the call that is passing
+	fresh     map[string]bool      // files that the calls of this step have shown for the first time
+	warned    map[string]bool
+	touched   map[string]bool // the paths that it has changed
+	facts     *Facts          // once the turn is concluded
+	whyShown  bool            // the turn has shown the facts about a rule already
 }
 
 func newGate(s *session, about string, number int) *gate {
@@ -35,13 +41,15 @@ func newGate(s *session, about string, number int) *gate {
 	s.log.Guard.Turn = guard.TurnState{}
 	judge := &guard.Guard{Workspace: s.w, State: &s.log.Guard, Trust: s.options.Trust, Rules: s.rules.view, Turn: work}
 	judge.Session = func() (guard.Work, error) { return s.ledger.Session(s.log.ID) }
-	return &gate{session: s, guard: judge, work: work, warned: map[string]bool{}}
+	return &gate{session: s, guard: judge, work: work, warned: map[string]bool{}, held: map[string][]byte{},
+		touched: map[string]bool{}}
 }
 
 // open gathers the mode's tools, and takes up what earlier turns left broken or unchecked, to be judged or put back.
 func (g *gate) open(ctx context.Context) (err error) {
 	mode := g.options.Mode
-	g.tools = slices.DeleteFunc(tools.Builtin(), func(t tools.Tool) bool { return !mode.offers(t.Name) })
+	confined := g.options.Sandbox != nil && runtime.GOOS == "linux" // to be sure would take a process
+	g.tools = slices.DeleteFunc(tools.Builtin(confined), func(t tools.Tool) bool { return !mode.offers(t.Name) })
 	if g.options.External != nil {
 		for _, x := range g.options.External(ctx, g.out.noticeOnce) {
 			if x.ReadOnly || mode.offers("external") {
@@ -67,7 +75,7 @@ func (g *gate) view() *tools.View {
 		Files: g.w, Repo: g.w.Repo, Rules: g.rules.view, Sent: g.sent, Shown: g.shown, Why: g.explain,
 		Seen:  func(path string) string { return g.log.Seen[path] },
 		Fresh: func(path string) bool { return g.fresh[path] },
-		Limit: g.rules.resultLimit(),
+		Limit: g.rules.resultLimit(), Held: g.held, Job: g.jobs.report,
 	}
 }
 
@@ -79,6 +87,7 @@ type passage struct {
 	command *guard.Command // what Action.Command visibly does
 
 	result   tools.Result
+	aside    string            // what else happened meanwhile, for the model
 	broke    []check.Violation // found after it ran
 	warnings []check.Violation
 	event    Event
@@ -92,11 +101,17 @@ func (g *gate) pass(ctx context.Context, call llm.Call) *passage {
 	err := g.prepare(ctx, p)
 	p.event.Text = p.About
 	g.out.emit(Event{Type: EventStart, Call: call.ID, Tool: call.Name, Text: p.About})
+	if err == nil && g.following != nil && (p.Change != nil || p.Command != nil || p.External) {
+		err = g.follow(ctx, p, g.jobs.running() != nil)
+	}
 	if err == nil {
 		err = g.admit(ctx, p)
 	}
 	if err == nil {
 		err = g.perform(ctx, p)
+	}
+	if err == nil && call.Name == "job" {
+		err = g.follow(ctx, p, g.jobs.running() != nil)
 	}
 	g.withhold(ctx, p)
 	g.describe(ctx, p, err)
@@ -142,7 +157,7 @@ func (g *gate) admit(ctx context.Context, p *passage) error {
 		return err
 	}
 	if len(v.Unseen) > 0 {
-		return p.hold(v.Unseen)
+		return g.hold(p, v.Unseen)
 	}
 	g.out.working(p.call.Name + " " + text.Title(p.About))
 	p.warnings = v.Warnings
@@ -167,7 +182,7 @@ func (g *gate) admit(ctx context.Context, p *passage) error {
 func refuse(format string, args ...any) error { return tools.Refusal{Err: fmt.Errorf(format, args...)} }
 
 // hold refuses a write whose rules the model has not seen.
-func (p *passage) hold(unseen []rules.Entry) error {
+func (g *gate) hold(p *passage, unseen []rules.Entry) error {
 	var paths []string
 	for _, e := range unseen {
 		paths = append(paths, e.Path)
@@ -175,13 +190,20 @@ func (p *passage) hold(unseen []rules.Entry) error {
 	file := p.Uses[slices.IndexFunc(p.Uses, func(u rules.Use) bool { return u.Kind == rules.Written })].Target
 	list := strings.Join(paths, ", ")
 	p.event.Type, p.event.Path, p.event.Text = EventHeld, file, file+" waits until the model has read "+list
-	return fmt.Errorf("held: nothing was written, because %s has rules that you had not seen (%s). "+
-		"Read them, then make the call again, changed if they ask for it", file, list)
+	next := "make the call again, changed if they ask for it"
+	if p.call.Name == "write" {
+		g.held[p.Change.Path] = p.Change.New
+		next += "; if they do not, give held: true in place of the content"
+	}
+	return fmt.Errorf("held: nothing was written, because %s has rules that you had not seen (%s). Read them, then %s",
+		file, list, next)
 }
 
 func (g *gate) describe(ctx context.Context, p *passage, err error) {
 	e, output := &p.event, p.result.Text
-	if p.Command != nil {
+	e.Diff = Diff(e.Changes...)
+	e.Changes = slices.DeleteFunc(slices.Clone(e.Changes), func(c git.Change) bool { return g.w.Private(c.Path) })
+	if p.Command != nil || p.call.Name == "job" {
 		e.Output = output
 	}
 	switch {

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -20,7 +21,7 @@ func (g *gate) ask(ctx context.Context, q Question) Answer {
 		return Answer{}
 	}
 	q.Call = g.call
-	q.Command, q.Diff = g.options.redact(q.Command), g.options.redact(q.Diff)
+	q.Command, q.Diff, q.Reason = g.options.redact(q.Command), g.options.redact(q.Diff), g.options.redact(q.Reason)
 	return g.options.Ask(ctx, q)
 }
 
@@ -66,20 +67,20 @@ func (g *gate) approveExternal(ctx context.Context, call llm.Call) error {
 }
 
 // attach returns the text of the files that a prompt names, and what the model then knows of them.
-func (g *gate) attach(ctx context.Context, files []rules.Mention) (attached string, seen map[string]string) {
-	seen = map[string]string{}
+func (g *gate) attach(ctx context.Context, files []rules.Mention) tools.Result {
+	attached := tools.Result{Seen: map[string]string{}}
 	for i, m := range files {
 		file := m.Path
-		info, err := os.Stat(g.w.Abs(file))
+		info, err := os.Stat(g.view().Place(file))
 		if err != nil {
-			attached += "\n\nThis concerns " + g.w.Display(file) + ", which does not exist yet."
+			attached.Text += "\n\nThis concerns " + g.view().Name(file) + ", which does not exist yet."
 			continue
 		}
 		if info.IsDir() || slices.Contains(files[:i], m) {
-			attached += "\n\nThis concerns " + g.w.Display(file) + "."
+			attached.Text += "\n\nThis concerns " + g.view().Name(file) + "."
 			continue
 		}
-		result, err := tools.ReadLines(g.view(), file, m.First, m.Last-max(m.First-1, 0))
+		result, err := tools.Read(g.view(), tools.Page{Path: file, Offset: m.First, Limit: m.Last - max(m.First-1, 0)})
 		if err == nil && g.w.Private(file) {
 			err = g.approve(ctx, Question{Title: "Send this file, which looks secret, to the model?", Command: file})
 		}
@@ -87,10 +88,11 @@ func (g *gate) attach(ctx context.Context, files []rules.Mention) (attached stri
 			g.out.notice("%s is not attached: %v", file, err)
 			continue
 		}
-		seen[file] = result.Seen[file]
-		attached += "\n\n" + g.w.Display(file) + " holds:\n" + result.Text
+		maps.Copy(attached.Seen, result.Seen)
+		attached.Images = append(attached.Images, result.Images...)
+		attached.Text += "\n\n" + g.view().Name(file) + " holds:\n" + result.Text
 	}
-	return attached, seen
+	return attached
 }
 
 // withhold cuts a result's lines short where they quote a rule that --no-rules or --without leaves out. A sentence is

@@ -85,6 +85,7 @@ func (g *gate) conclude(ctx context.Context) error {
 		}
 		err = errors.Join(err, fmt.Errorf("%w (%d in all); mend that, or %s", ErrViolation, len(v.Violations), advice))
 	}
+	g.sumUp(v.Paths, outcomes)
 	record := journal.Record{Outcomes: outcomes}
 	if g.options.Mode.works() && len(owed)+len(g.log.Guard.Owed)+g.log.Unsettled > 0 {
 		record.Owed = owed
@@ -93,6 +94,24 @@ func (g *gate) conclude(ctx context.Context) error {
 		err = errors.Join(err, g.save(record))
 	}
 	return err
+}
+
+// sumUp draws the turn's facts from the paths that hold work of the agent's, which may be that of earlier turns.
+func (g *gate) sumUp(paths []string, outcomes []guard.Outcome) {
+	facts := &Facts{Files: slices.DeleteFunc(append([]string{}, paths...), func(path string) bool { return !g.touched[path] })}
+	for _, o := range outcomes {
+		switch {
+		case o.Result == guard.Passed:
+			facts.Passed++
+		case o.Result == guard.Failed:
+			facts.Failed++
+		case slices.ContainsFunc(g.guard.State.Turn.Ran, func(due guard.Outcome) bool { return check.Same(due.Check, o.Check) }):
+			facts.NotRun++
+		}
+	}
+	if g.options.Mode.works() || len(facts.Files) > 0 {
+		g.facts = facts
+	}
 }
 
 // readyChecks says what keeps the checks of a rule that was just written from working, and asks to trust its commands.

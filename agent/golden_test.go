@@ -119,7 +119,7 @@ var goldenScenes = map[string]func(s *scene){
 		s.start(modes.Agent(), "AGENTS.md", "- Never force-push. <!-- agent:forbid-command `git push --force|-f` -->\n")
 		s.answers = []agent.Answer{{Reason: "use the write tool"}, {Yes: true, Always: true}, {}}
 		s.turn("look around", calls("shell", "command", "touch x"), calls("shell", "command", "git status -s"),
-			calls("shell", "command", "git status -sb"), calls("shell", "command", "git push -f"),
+			calls("shell", "command", "git add -n ."), calls("shell", "command", "git add -nv ."), calls("shell", "command", "git push -f"),
 			calls("shell", "command", "git reset --hard"), says("Clean."))
 	},
 	"shell-repair": func(s *scene) {
@@ -315,6 +315,7 @@ func (s *scene) finish() string {
 	s.section("uncommitted at the end", s.git("diff", "--cached", "--no-renames"))
 	text := strings.NewReplacer(s.base, "$TMP", "system is "+runtime.GOOS, "system is $OS").Replace(s.transcript.String())
 	text = regexp.MustCompile(`\d{8}-\d{6}-\w+`).ReplaceAllLiteralString(text, "$SESSION")
+	text = regexp.MustCompile(`date is [\d-]+`).ReplaceAllLiteralString(text, "date is $DATE")
 	text = regexp.MustCompile(`repo-[0-9a-f]{12}`).ReplaceAllLiteralString(text, "$PROJECT")
 	text = regexp.MustCompile(`\b\d{19}\b`).ReplaceAllLiteralString(text, "$TIME")
 	return strings.TrimPrefix(text, "\n")
@@ -331,6 +332,9 @@ func (s *scene) entry(title, body string) {
 
 func (s *scene) ask(_ context.Context, q agent.Question) agent.Answer {
 	s.entry("question: "+q.Title, q.Command+q.Diff)
+	if q.Reason != "" {
+		s.entry("  because: "+q.Reason, "")
+	}
 	if q.Always != "" {
 		s.entry("  offers always for: "+q.Always, "")
 	}
@@ -346,6 +350,9 @@ func (s *scene) ask(_ context.Context, q agent.Question) agent.Answer {
 
 // listen shows every field that --json would, so a new one appears in the transcripts by itself.
 func (s *scene) listen(e agent.Event) {
+	if e.Type == agent.EventOutput { // whether there is one depends on the machine's speed
+		return
+	}
 	s.entry("event "+string(e.Type), e.Text)
 	for _, rule := range e.Rules {
 		s.entry(fmt.Sprintf("  rule %s: %s: %s", rule.Path, rule.Status, rule.Reason), "")

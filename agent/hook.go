@@ -80,7 +80,7 @@ func (w *Workspace) Hook(ctx context.Context, o Options, e HookEvent) (HookAnswe
 	}
 	defer log.Close()
 	o.Mode = Mode{Name: "agent", Tools: []string{"shell"}}
-	a := &Agent{Options: o, w: w}
+	a := New(w, o)
 	a.use(log)
 	// A watch stays open between events. In the repository's ledger, any other process would end it.
 	a.s.ledger = ledger.Open(w.Repo, w.Loader.Home, h.folder)

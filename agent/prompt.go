@@ -4,13 +4,17 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/url"
+	"os"
 	"path"
 	"slices"
 	"strings"
 	"unicode"
 
 	"ruleagent/agent/internal/text"
+	"ruleagent/agent/internal/tools"
 	"ruleagent/agent/internal/workspace"
+	"ruleagent/llm"
 	"ruleagent/rules"
 )
 
@@ -18,6 +22,9 @@ var (
 	mention   = text.Lazy(`(?:^|[^\w@./-])@(rule[ \t]+)?`)
 	codeText  = text.Lazy("(?s)```.*?```|`[^`\n]*`")
 	extension = text.Lazy(`\.[A-Za-z]\w{0,9}(?:$|[^\w(.])`)
+	imageEnd  = text.Lazy(`(?i)\.(png|jpe?g|gif|webp)\b`)
+	wordStart = text.Lazy(`^|[\s'"(\x60]|[^\x00-\x7f]`)
+	escaped   = text.Lazy(`\\([ '"()&!\[\]])`)
 	fileName  = text.Lazy(`^[^@:]*\.[A-Za-z]\w{0,9}$|^[^@:]+/[^@:]*$`)
 )
 
@@ -26,13 +33,17 @@ type opening struct {
 	prompt string // for the log and the router
 	text   string // for the model
 	uses   []rules.Use
-	files  []rules.Mention // to attach
+	files  []rules.Mention // to attach; only an image may lie outside the repository, and then has an absolute path
+	images []llm.Image
 }
 
 // readPrompt finds the paths, rules and skill that a prompt names.
 func readPrompt(ctx context.Context, s *session, p Prompt) (opening, error) {
-	o := opening{text: strings.TrimSpace(p.Text + "\n\n" + p.Input)}
-	o.prompt = text.Clip(s.options.redact(o.text), 10_000)
+	o := opening{text: strings.TrimSpace(p.Text + "\n\n" + p.Input), images: p.Images}
+	if slices.ContainsFunc(p.Images, func(i llm.Image) bool { return len(i.Data) > tools.MaxImage }) {
+		return o, tools.ErrLargeImage
+	}
+	o.prompt = cmp.Or(text.Clip(s.options.redact(o.text), 10_000), "(no text)")
 	o.uses = pathsIn(s.w, o.text)
 	for _, file := range p.Files {
 		o.files = append(o.files, rules.Mention{Path: file})
@@ -46,7 +57,8 @@ func readPrompt(ctx context.Context, s *session, p Prompt) (opening, error) {
 		o.uses = append(o.uses, rules.Use{Kind: rules.Named, Target: skill.Path, Reason: "started with /" + skill.Name})
 		o.text = fmt.Sprintf("Carry out the skill %s (%s).\n$ARGUMENTS: %s", skill.Name, skill.Path, arguments)
 	}
-	names, files, err := mentions(s, set, p.Text)
+	images, rest := imagesIn(s.w, p.Text)
+	names, files, err := mentions(s, set, rest)
 	if err != nil {
 		return o, err
 	}
@@ -60,15 +72,38 @@ func readPrompt(ctx context.Context, s *session, p Prompt) (opening, error) {
 		}
 		o.uses = append(o.uses, rules.Use{Kind: rules.Named, Target: rule.Path})
 	}
-	o.files = append(o.files, files...)
+	o.files = slices.Concat(o.files, files, images)
 	for i, file := range o.files {
 		o.files[i].Path, err = s.w.Rel(file.Path)
-		if err != nil {
+		if err != nil && imageEnd().MatchString(path.Ext(file.Path)) {
+			o.files[i].Path = s.w.Locate(file.Path)
+		} else if err != nil {
 			return o, err
 		}
 		o.uses = append(o.uses, s.w.Uses(rules.Touched, file.Path)...)
 	}
 	return o, nil
+}
+
+// imagesIn finds the images that a prompt names with @ or by a path, however a terminal quoted it, and cuts them out.
+func imagesIn(w *workspace.Workspace, prompt string) (images []rules.Mention, rest string) {
+	rest = prompt
+	for _, end := range imageEnd().FindAllStringIndex(prompt, workspace.MaxNamed) {
+		before := prompt[max(0, end[1]-500):end[1]]
+		for _, start := range wordStart().FindAllStringIndex(before, -1) { // the longest reading first
+			typed := before[start[1]:]
+			file := escaped().ReplaceAllString(strings.TrimPrefix(typed, "@"), "$1")
+			if address, err := url.Parse(typed); err == nil && address.Scheme == "file" {
+				file = address.Path
+			}
+			info, err := os.Stat(w.Locate(file))
+			if err == nil && info.Mode().IsRegular() && strings.ContainsAny(typed, `@/\`) {
+				images, rest = append(images, rules.Mention{Path: file}), strings.Replace(rest, typed, " ", 1)
+				break
+			}
+		}
+	}
+	return images, rest
 }
 
 // mentions returns the rules and files that a prompt names with @. Any other @word is plain text.

@@ -108,7 +108,8 @@ func messagesFor(s *session, res *rules.Resolution) []llm.Message {
 	if dir := s.w.Base.Dir; dir != "" {
 		place = "You work in " + dir + ": tools take paths relative to it, while rules give them from the repository root."
 	}
-	system := fmt.Sprintf("%s\nThe system is %s. %s\n\n%s", s.options.Mode.Instructions, runtime.GOOS, place, rules.Preamble)
+	system := fmt.Sprintf("%s\nThe system is %s. %s %s\n\n%s",
+		s.options.Mode.Instructions, runtime.GOOS, describeSetting(s.log.First), place, rules.Preamble)
 	messages := append([]llm.Message{{Role: "system", Content: system}}, s.log.Messages...)
 	for at, text := range res.Prompt() {
 		m := &messages[min(at, len(messages)-1)]

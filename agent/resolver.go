@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 
 	"ruleagent/agent/internal/journal"
@@ -79,5 +80,7 @@ func ruleTokens(res *rules.Resolution) (tokens int) {
 
 const maxResult = 40_000
 
-// resultLimit is the most bytes that one result may take: about a quarter of a small window.
-func (r *resolver) resultLimit() int { return min(max(cmp.Or(r.window, maxResult), 2000), maxResult) }
+// resultLimit is the most bytes that one result may take: about a quarter of what a small window has left.
+func (r *resolver) resultLimit() int {
+	return min(max(cmp.Or(r.window, math.MaxInt32)-journal.Overhead, 2000), maxResult)
+}

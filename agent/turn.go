@@ -9,7 +9,7 @@ import (
 
 	"ruleagent/agent/internal/guard"
 	"ruleagent/agent/internal/journal"
-	"ruleagent/agent/internal/text"
+	"ruleagent/agent/internal/workspace"
 	"ruleagent/llm"
 	"ruleagent/rules"
 )
@@ -20,6 +20,7 @@ type turn struct {
 	gate *gate
 
 	request  string // its first message
+	typed    string // a message that waits for the next step
 	stuck    stuck
 	toolless bool   // the mode's Conclude has been said
 	revised  bool   // and this, its Revise
@@ -36,7 +37,8 @@ func (a *Agent) Turn(ctx context.Context, p Prompt) (answer string, err error) {
 	err = t.begin(ctx, p)
 	if err == nil {
 		answer, err = t.loop(ctx)
-		err = errors.Join(t.gate.conclude(ctx), err)
+		t.watchIdle(context.WithoutCancel(ctx))
+		err = errors.Join(t.gate.follow(ctx, &passage{}, false), t.gate.conclude(ctx), err)
 	}
 	t.out.release()
 	end := Event{Type: EventDone, Text: answer, Session: t.log.ID, Usage: new(Usage(t.log.TurnUsage))}
@@ -45,6 +47,7 @@ func (a *Agent) Turn(ctx context.Context, p Prompt) (answer string, err error) {
 	} else if err != nil {
 		end = Event{Type: EventError, Text: err.Error(), Answer: answer}
 	}
+	end.Facts = t.gate.facts
 	if err == nil || answer != "" {
 		end.Citations = t.sent.Citations(answer, t.w.Exists)
 	}
@@ -52,7 +55,7 @@ func (a *Agent) Turn(ctx context.Context, p Prompt) (answer string, err error) {
 	return answer, err
 }
 
-// begin turns a prompt into the turn's first message, with all that it triggers.
+// begin makes the turn's first message.
 func (t *turn) begin(ctx context.Context, p Prompt) error {
 	t.retrying = slices.ContainsFunc(t.log.Outcomes, func(o guard.Outcome) bool { return o.Result == guard.Failed })
 	t.out.holding = true
@@ -66,28 +69,63 @@ func (t *turn) begin(ctx context.Context, p Prompt) error {
 	if err != nil {
 		return err
 	}
-	attached, seen := t.gate.attach(ctx, opening.files)
 	if err := t.gate.open(ctx); err != nil {
 		return err
 	}
-	r := route(ctx, t.session, t.rules.opening(opening.uses...).Candidates(), opening.prompt)
+	m, r := t.compose(ctx, opening, t.rules.opening)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	r.Prompt, r.Mode, r.Model = opening.prompt, t.options.Mode.Name, t.options.Model.Name()
-	r.Uses, r.Seen = slices.Concat(opening.uses, r.Uses), seen
-	view := t.rules.opening(slices.Concat(r.Uses, r.Fallback)...)
-	for _, e := range view.Entries {
+	m.Content = t.news(ctx, &r) + m.Content
+	t.request = m.Content
+	if asksWhy(p.Text) {
+		now := t.rules.opening(slices.Concat(r.Uses, r.Fallback)...).Resolution
+		t.why, _, _ = t.explain(ctx, p.Text, now) // a guess must not fail the turn
+	}
+	if err := t.say(m, r); err != nil {
+		return err
+	}
+	return t.gate.follow(ctx, &passage{}, t.jobs.running() != nil)
+}
+
+// compose makes a message of what the user said, and a record of all that it triggers.
+func (t *turn) compose(ctx context.Context, o opening, view func(...rules.Use) workspace.View) (llm.Message, journal.Record) {
+	attached := t.gate.attach(ctx, o.files)
+	r := route(ctx, t.session, view(o.uses...).Candidates(), o.prompt)
+	r.Uses, r.Seen = slices.Concat(o.uses, r.Uses), attached.Seen
+	for _, e := range view(slices.Concat(r.Uses, r.Fallback)...).Entries {
 		named := slices.Contains(r.Uses, rules.Use{Kind: rules.Named, Target: e.Path})
 		if named && !e.InForce() && e.Status != rules.Duplicate {
 			t.out.notice("%s is not sent: %s", e.Path, e.Reason)
 		}
 	}
-	t.request, t.news = t.news+opening.text+attached, ""
-	if asksWhy(p.Text) {
-		t.why, _, _ = t.explain(ctx, p.Text, view.Resolution) // a guess must not fail the turn
+	return llm.Message{Role: "user", Content: o.text + attached.Text, Images: slices.Concat(o.images, attached.Images)}, r
+}
+
+// interrupted reports whether the user has typed a message that the model has yet to see.
+func (t *turn) interrupted() bool {
+	if t.typed == "" && t.options.Inbox != nil {
+		t.typed = t.options.Inbox()
 	}
-	return t.say(llm.Message{Role: "user", Content: t.request}, r)
+	return t.typed != ""
+}
+
+// steer adds the messages that were typed during the turn, with their rules.
+func (t *turn) steer(ctx context.Context) error {
+	for t.interrupted() {
+		said, err := readPrompt(ctx, t.session, Prompt{Text: t.typed})
+		if err != nil { // the words still count
+			t.out.notice("%v", err)
+		}
+		t.log.Note(journal.Event{Type: string(EventPrompt), Text: said.prompt})
+		m, r := t.compose(ctx, said, t.rules.view)
+		t.typed, t.request, t.stuck = "", t.request+"\n\n"+said.text, stuck{}
+		if err := t.say(m, r); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // loop asks the model and runs its calls, until it gives an answer that stands.
@@ -122,13 +160,21 @@ func (t *turn) loop(ctx context.Context) (string, error) {
 func (t *turn) answerCalls(ctx context.Context, calls []llm.Call) error {
 	t.stuck.failures++ // until a call works
 	for _, call := range calls {
+		if t.interrupted() {
+			const waits = "Not run: the user has sent a message, which follows. Make the call again if it still fits."
+			t.out.emit(Event{Type: EventTool, Call: call.ID, Tool: call.Name, Status: "interrupted", Text: "waits for your message"})
+			if err := t.say(llm.Message{Role: "tool", CallID: call.ID, Content: waits}, journal.Record{}); err != nil {
+				return err
+			}
+			continue
+		}
 		p := t.gate.pass(ctx, call)
 		failed := p.event.Type == EventTool && p.event.Status != "ok"
-		output := p.result.Text + t.stuck.note(call, p.result.Text, failed)
+		output := p.result.Text + t.stuck.note(call, p.result.Text, failed) + p.aside + t.endedJobs(ctx)
 		if len(p.broke) > 0 {
 			output += "\nThis broke checks of the project's rules. Put it right:\n" + guard.Describe(p.broke)
 		}
-		message := llm.Message{Role: "tool", CallID: call.ID, Content: output}
+		message := llm.Message{Role: "tool", CallID: call.ID, Content: output, Images: p.result.Images}
 		err := t.say(message, journal.Record{Uses: p.Uses, Seen: p.result.Seen, Steps: t.gate.work.Steps()})
 		t.out.emit(p.event)
 		t.out.violations(p.broke)
@@ -136,7 +182,7 @@ func (t *turn) answerCalls(ctx context.Context, calls []llm.Call) error {
 			return err
 		}
 	}
-	return errors.Join(ctx.Err(), t.stuck.verdict())
+	return errors.Join(ctx.Err(), t.steer(ctx), t.stuck.verdict())
 }
 
 // review looks at an answer before it stands, and returns what the model must still see to, if anything.
@@ -149,6 +195,7 @@ func (t *turn) review(ctx context.Context, answer string) (objection string, use
 		t.out.notice("The answer names files that have rules of their own, so it is being revised.")
 		return t.options.Mode.Revise, uses
 	}
+	_ = t.gate.follow(ctx, &passage{}, t.jobs.running() != nil) // a failure is noted as a check that did not run
 	violations, failing := t.gate.finish(ctx)
 	gaveUp := t.retrying && !t.gate.work.Changed() // it has had its repairs, and has changed nothing since
 	if len(violations) == 0 || gaveUp || t.repairs == maxRepairs || ctx.Err() != nil {
@@ -181,39 +228,4 @@ func (t *turn) withdrawTools() error {
 	t.toolless = true
 	t.out.notice("The model is getting nowhere, so it is asked to answer without tools.")
 	return t.say(llm.Message{Role: "user", Content: t.options.Mode.Conclude}, journal.Record{})
-}
-
-// stuck notices a model that is going nowhere.
-type stuck struct {
-	recent   []string // the last two calls with their results, since a model can also go back and forth
-	repeats  int      // calls in a row that brought nothing new, and the one before them
-	failures int      // steps in a row in which no call worked
-}
-
-// note counts a call, and returns a warning for the model when it repeats itself.
-func (s *stuck) note(call llm.Call, output string, failed bool) string {
-	this := text.Digest([]byte(call.Name + call.Args + output))
-	if !slices.Contains(s.recent, this) { // anything new is progress, as an edit between two test runs is
-		s.repeats = 0
-	}
-	s.recent = append(s.recent[max(0, len(s.recent)-1):], this)
-	s.repeats++
-	if !failed {
-		s.failures = 0
-	}
-	if s.repeats >= 2 {
-		return "\n(This is the same call with the same result as before. Do something else, or answer the user.)"
-	}
-	return ""
-}
-
-func (s *stuck) verdict() error {
-	const maxRepeats, maxFailures = 5, 12
-	const advice = "rephrase the request, or try another model"
-	if s.repeats >= maxRepeats {
-		return fmt.Errorf("%w: the model repeated the same calls %d times; %s", ErrLimit, s.repeats, advice)
-	} else if s.failures >= maxFailures {
-		return fmt.Errorf("%w: %d steps in a row failed; %s", ErrLimit, s.failures, advice)
-	}
-	return nil
 }

@@ -70,21 +70,31 @@ func (r *Repo) isFolder(dir string) bool {
 // Files lists the files and symlinks that exist in and below dir, tracked or not, sorted. It leaves out what git
 // ignores, and the contents of submodules and nested repositories.
 func (r *Repo) Files(ctx context.Context, dir string) ([]string, error) {
-	dir, err := local(dir)
+	files, _, err := r.list(ctx, dir)
+	return files, err
+}
+
+// list returns Files, and the other names that git gives: submodules, nested repositories and deleted files.
+func (r *Repo) list(ctx context.Context, dir string) (files, others []string, err error) {
+	dir, err = local(dir)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if !r.hasProgram() {
-		return slices.Sorted(maps.Keys(r.walk(ctx, dir, false))), ctx.Err()
+		return slices.Sorted(maps.Keys(r.walk(ctx, dir, false))), nil, ctx.Err()
 	}
 	out, err := r.git(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", literal+dir)
-	files := unique(fields(out))
-	parallel(len(files), func(i int) {
-		if stampOf(r.abs(files[i])).Mode == 0 {
-			files[i] = ""
+	names := unique(fields(out))
+	exists := make([]bool, len(names))
+	parallel(len(names), func(i int) { exists[i] = stampOf(r.abs(names[i])).Mode != 0 })
+	for i, name := range names {
+		if exists[i] {
+			files = append(files, name)
+		} else {
+			others = append(others, name)
 		}
-	})
-	return slices.DeleteFunc(files, func(name string) bool { return name == "" }), err
+	}
+	return files, others, err
 }
 
 // IgnoredFiles lists the files at and below the paths that git ignores and does not track.

@@ -6,12 +6,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
+	"path"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"sync"
-	"unicode"
 )
 
 // Match is a line that Grep found.
@@ -21,74 +20,91 @@ type Match struct {
 	Text string // valid UTF-8; a long line is cut to the part around the match
 }
 
-// Grep finds the first limit lines, in order of path, that match a Go regular expression in the text files that
-// Files lists for path. A limit of 0 means all. Files over 16 MiB are searched only where git tracks them.
+// Grep is Search in the files that Searched lists for path.
 func (r *Repo) Grep(ctx context.Context, pattern, path string, limit int) (matches []Match, more bool, err error) {
+	files, err := r.Searched(ctx, path)
+	if err != nil {
+		return nil, false, err
+	}
+	return r.Search(ctx, pattern, files, limit)
+}
+
+// Searched lists what someone who searches dir expects to be covered: its Files, and those of the submodules and
+// nested repositories in it. If dir is itself ignored, or holds nothing else, that is what git ignores there.
+func (r *Repo) Searched(ctx context.Context, dir string) ([]string, error) {
+	files, folders, err := r.list(ctx, dir)
+	for _, folder := range folders {
+		if inner, openErr := Open(r.abs(folder)); openErr == nil && inner.Root == r.abs(folder) {
+			inner.Env = r.Env
+			names, innerErr := inner.Searched(ctx, ".")
+			for _, name := range names {
+				files = append(files, path.Join(folder, name))
+			}
+			err = cmp.Or(err, innerErr)
+		}
+	}
+	if err == nil && (len(files) == 0 || r.Ignored(dir, true)) {
+		ignored, listErr := r.IgnoredFiles(ctx, []string{dir})
+		files, err = append(files, ignored...), listErr
+	}
+	return unique(files), err
+}
+
+// Search finds the first limit lines, in the order of the files, that match a Go regular expression. A limit of 0
+// means all. Links and binary files are passed over.
+func (r *Repo) Search(ctx context.Context, pattern string, files []string, limit int) (_ []Match, more bool, _ error) {
+	const batchSize = 256
 	re, err := regexp.Compile(pattern)
 	if err != nil {
 		return nil, false, fmt.Errorf("%w; use Go's syntax, and put \\ before punctuation that is meant literally", err)
 	}
-	limit = cmp.Or(max(limit, 0), 1<<30)
-	matches, files, ok := r.grepTracked(ctx, re, path, limit)
-	if !ok {
-		matches = nil
-		files, err = r.Files(ctx, path)
+	if len(files) > batchSize {
+		files = r.mayMatch(ctx, pattern, files)
 	}
-	tracked := len(matches)
-	for batch := range slices.Chunk(files, 256) {
-		if len(matches)-tracked > limit || ctx.Err() != nil {
+	limit = cmp.Or(max(limit, 0), 1<<30)
+	var matches []Match
+	for batch := range slices.Chunk(files, batchSize) {
+		if len(matches) > limit || ctx.Err() != nil {
 			break
 		}
 		found := make([][]Match, len(batch))
 		parallel(len(batch), func(i int) { found[i] = r.grepFile(re, batch[i], limit) })
 		matches = append(matches, slices.Concat(found...)...)
 	}
-	slices.SortStableFunc(matches, func(a, b Match) int { return strings.Compare(a.Path, b.Path) })
-	return matches[:min(limit, len(matches))], len(matches) > limit, cmp.Or(err, ctx.Err())
+	return matches[:min(limit, len(matches))], len(matches) > limit, ctx.Err()
 }
 
-// grepTracked has git search the tracked files, and lists the untracked ones that remain: `git grep --untracked`
-// would miss files that were added by force. It fails if git is missing, lacks PCRE, or would read the pattern
-// differently, as it does one that speaks of characters beyond ASCII.
-func (r *Repo) grepTracked(ctx context.Context, re *regexp.Regexp, path string, limit int) ([]Match, []string, bool) {
-	pattern := re.String()
-	path, err := local(path)
-	if err != nil || !r.hasProgram() || strings.Contains(strings.ToLower(pattern), `\p`) ||
-		strings.ContainsFunc(pattern, func(c rune) bool { return c > unicode.MaxASCII || c == '\n' }) {
-		return nil, nil, false
+// mayMatch drops the files in which git, which is several times faster, finds nothing. It drops none if git is
+// missing, lacks PCRE, or would read the pattern differently, as it does one that speaks of characters beyond ASCII.
+func (r *Repo) mayMatch(ctx context.Context, pattern string, files []string) []string {
+	if strings.Contains(strings.ToLower(pattern), `\p`) || strings.ContainsFunc(pattern, func(c rune) bool { return c > '~' || c == '\n' }) {
+		return files
 	}
-	listOthers := sync.OnceValues(func() (string, error) {
-		return r.git(ctx, "ls-files", "-z", "--others", "--exclude-standard", "--", literal+path)
+	out, _ := r.git(ctx, "grep", "-PLaz", "--no-color", "--no-recurse-submodules", "-e", pattern)
+	without := unique(fields(out))
+	return slices.DeleteFunc(slices.Clone(files), func(name string) bool {
+		_, found := slices.BinarySearch(without, name)
+		return found
 	})
-	go listOthers() //nolint:errcheck // the call below gets its result
-	var matches []Match
-	args := []string{"grep", "-PInz", "--no-color", "--no-column", "--no-recurse-submodules", "-e", pattern, "--", path}
-	err = r.stream(ctx, "", args, func(out *bufio.Reader) bool {
-		for len(matches) <= limit {
-			name, _ := out.ReadString(0)
-			number, _ := out.ReadString(0)
-			text, err := out.ReadBytes('\n')
-			if err != nil {
-				return true
-			}
-			line, _ := strconv.Atoi(number[:len(number)-1])
-			matches = append(matches, Match{name[:len(name)-1], line, excerpt(re, text)})
-		}
-		return false
-	})
-	others, listErr := listOthers()
-	return matches, fields(others), listErr == nil && (err == nil || foundNothing(err))
 }
 
 func (r *Repo) grepFile(re *regexp.Regexp, name string, limit int) (matches []Match) {
-	file, err := r.read(name)
-	if err != nil || !file.Mode.IsRegular() || isBinary(file.Data) {
+	if mode := stampOf(r.abs(name)).Mode; mode == 0 || mode == linkMode || !r.isFolder(path.Dir(name)) {
 		return nil
 	}
-	number := 0
-	for line := range bytes.Lines(file.Data) {
-		number++
-		if len(matches) <= limit && re.Match(bytes.TrimSuffix(line, []byte("\n"))) {
+	file, err := os.Open(r.abs(name))
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	lines := bufio.NewReaderSize(file, 8000)
+	if head, _ := lines.Peek(8000); isBinary(head) {
+		return nil
+	}
+	for number := 1; err == nil && len(matches) <= limit; number++ {
+		var line []byte
+		line, err = lines.ReadBytes('\n')
+		if len(line) > 0 && re.Match(bytes.TrimSuffix(line, []byte("\n"))) {
 			matches = append(matches, Match{name, number, excerpt(re, line)})
 		}
 	}

@@ -12,7 +12,7 @@ import (
 
 func TestEachModeOffersOnlyTheToolsThatItMayUse(t *testing.T) {
 	const looking = "git grep list load_rule read why"
-	for name, more := range map[string]string{"agent": "edit external rule shell write", "plan": "", "chat": "rule"} {
+	for name, more := range map[string]string{"agent": "edit external job rule shell write", "plan": "", "chat": "rule"} {
 		m, err := modes.Named(name)
 		want := slices.Sorted(strings.FieldsSeq(looking + " " + more))
 		if got := slices.Sorted(slices.Values(m.Tools)); err != nil || !slices.Equal(got, want) {

@@ -17,15 +17,17 @@ import (
 )
 
 // Overhead is about how many tokens the instructions and the built-in tools take.
-const Overhead = 1200
+const Overhead = 2000
 
 // Record is one line of the log.
 type Record struct {
 	Prompt   string                    `json:"prompt,omitempty"` // a turn begins
 	Mode     string                    `json:"mode,omitempty"`
 	Model    string                    `json:"model,omitempty"`
-	Steps    int                       `json:"steps,omitempty"` // in the turn's undo record, once a call is answered
-	Reset    bool                      `json:"reset,omitempty"` // compaction: Messages, Uses and Seen replace the old
+	Setting  *Setting                  `json:"setting,omitempty"` // of the turn, if it is not that of the one before
+	News     string                    `json:"news,omitempty"`    // for the model, with the next prompt
+	Steps    int                       `json:"steps,omitempty"`   // in the turn's undo record, once a call is answered
+	Reset    bool                      `json:"reset,omitempty"`   // compaction: Messages, Uses and Seen replace the old
 	Messages []llm.Message             `json:"messages,omitempty"`
 	Uses     []rules.Use               `json:"uses,omitempty"`
 	Fallback []rules.Use               `json:"fallback,omitempty"` // for this turn only: the router is asked again
@@ -47,6 +49,14 @@ func (r Record) isReply() bool {
 	return len(r.Messages) == 1 && r.Messages[0].Role == "assistant" && r.Usage != nil
 }
 
+// Setting is when and where a turn is taken.
+type Setting struct {
+	Date   string `json:"date"`
+	Branch string `json:"branch,omitempty"`
+	Root   string `json:"root"`
+	Dir    string `json:"dir,omitempty"`
+}
+
 // Event is what the user was shown, in brief.
 type Event struct {
 	Type   string `json:"type"`
@@ -58,11 +68,14 @@ type Event struct {
 
 // Conversation is what a log says.
 type Conversation struct {
-	ID, Title string
-	Updated   time.Time
-	Turns     int
-	Usage     Usage
-	Plan      string // the last answer in Plan mode
+	ID, Title     string
+	Updated       time.Time
+	Turns         int
+	Usage         Usage
+	Plan          string   // the last answer in Plan mode
+	Plans         []string // all of them since Agent mode last ran
+	News          string
+	First, Latest Setting // zero in a conversation of the first release
 
 	Messages       []llm.Message // without the system message and the rules, which each request adds anew
 	Uses, Fallback []rules.Use   // Use.At counts messages from 1
@@ -97,8 +110,12 @@ func (c *Conversation) apply(r Record) {
 		c.Turns++
 		c.Mode, c.Model, c.Prompt, c.TurnAt = r.Mode, r.Model, r.Prompt, len(c.Messages)+1
 		c.Fallback, c.Outcomes, c.Answered, c.TurnUsage = nil, nil, false, Usage{}
-		c.Title = cmp.Or(c.Title, text.Title(r.Prompt))
+		c.Title, c.News = cmp.Or(c.Title, text.Title(r.Prompt)), ""
 	}
+	if r.Setting != nil {
+		c.First, c.Latest = cmp.Or(c.First, *r.Setting), *r.Setting
+	}
+	c.News += r.News
 	c.applyMessages(r)
 	c.applyRules(r)
 }
@@ -122,7 +139,9 @@ func (c *Conversation) applyMessages(r Record) {
 		c.Tokens, c.Answered = r.Usage.Input+r.Usage.Output, true
 	}
 	if r.isReply() && c.Mode == "plan" && len(r.Messages[0].Calls) == 0 {
-		c.Plan = r.Messages[0].Content
+		c.Plan, c.Plans = r.Messages[0].Content, append(c.Plans, r.Messages[0].Content)
+	} else if r.Mode == "agent" {
+		c.Plans = nil
 	}
 }
 
@@ -130,7 +149,9 @@ func (c *Conversation) applyRules(r Record) {
 	c.Uses = append(c.Uses, r.Uses...)
 	c.Fallback = append(c.Fallback, r.Fallback...)
 	c.Guard.Pins = append(c.Guard.Pins, r.Pins...)
-	c.Outcomes = append(c.Outcomes, r.Outcomes...)
+	if r.Outcomes != nil { // each record has all of the turn's
+		c.Outcomes = r.Outcomes
+	}
 	maps.Copy(c.texts, r.Texts)
 	if r.Sent != nil {
 		c.sent, c.Answered = r.Sent, false

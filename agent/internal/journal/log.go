@@ -26,14 +26,15 @@ type Log struct {
 	lock *flock.Flock // the system releases it however the process ends
 }
 
-func logOf(dir, id string) *Log {
+// Named is New with an id that the caller chooses.
+func Named(dir, id string) *Log {
 	c := &Conversation{ID: id, Seen: map[string]string{}, seenAt: map[string]int{}, texts: map[string][]rules.Clause{}}
 	base := filepath.Join(dir, id)
 	return &Log{Conversation: c, path: base + ".jsonl", lock: flock.New(base+".lock", flock.SetPermissions(0o600))}
 }
 
 // New starts a conversation in a folder of logs. It has no file until it has a record.
-func New(dir string) *Log { return logOf(dir, store.NewID()) }
+func New(dir string) *Log { return Named(dir, store.NewID()) }
 
 // List returns the ids of a folder's conversations, the latest first.
 func List(dir string) (ids []string) {
@@ -43,6 +44,8 @@ func List(dir string) (ids []string) {
 	return ids
 }
 
+var errNone = errors.New("this repository has no conversation yet; start one with `agent`")
+
 // Find takes a whole id, its start or its end, or "" for the latest.
 func Find(dir, id string) (string, error) {
 	ids := slices.DeleteFunc(List(dir), func(whole string) bool {
@@ -50,23 +53,48 @@ func Find(dir, id string) (string, error) {
 	})
 	switch {
 	case len(ids) == 0 && id == "":
-		return "", errors.New("this repository has no conversation yet; start one with `agent`")
+		return "", errNone
 	case len(ids) == 0 || len(ids) > 1 && id != "":
 		return "", fmt.Errorf("%d conversations match %q; `agent sessions` lists their ids", len(ids), id)
 	}
 	return ids[0], nil
 }
 
+// Claim is Find for going on. The latest is one of our own, not another agent's, and a whole id may be that of a
+// repository which has since been moved.
+func Claim(dir, id string) (string, error) {
+	own := slices.DeleteFunc(List(dir), func(id string) bool { return id[0] > '9' }) // ours begin with the year
+	if id == "" && len(own) == 0 {
+		return "", errNone
+	} else if id == "" {
+		return own[0], nil
+	}
+	whole, err := Find(dir, id)
+	projects, _ := os.ReadDir(filepath.Join(dir, "..", ".."))
+	for _, project := range projects {
+		from := filepath.Join(dir, "..", "..", project.Name(), filepath.Base(dir))
+		if err == nil || !slices.Contains(List(from), id) {
+			continue
+		}
+		c, err := Read(from, id)
+		if _, gone := os.Stat(c.Latest.Root); err != nil || gone == nil {
+			return "", cmp.Or(err, fmt.Errorf("conversation %s belongs to %s; resume it there", id, c.Latest.Root))
+		}
+		return id, cmp.Or(os.MkdirAll(dir, 0o700), os.Rename(Named(from, id).path, Named(dir, id).path))
+	}
+	return whole, err
+}
+
 // Read returns a conversation, even one that another process has open.
 func Read(dir, id string) (*Conversation, error) {
-	l := logOf(dir, id)
+	l := Named(dir, id)
 	_, err := l.read()
 	return l.Conversation, err
 }
 
 // ReadTurn returns a conversation as a turn left it, with the rules of the request that took it to so many steps.
 func ReadTurn(dir, id string, turn, steps int) (*Conversation, error) {
-	c, taken, over := logOf(dir, id), false, false
+	c, taken, over := Named(dir, id), false, false
 	_, err := store.Scan(c.path, store.Version, func(r Record) {
 		over = over || c.Turns == turn && r.Prompt != ""
 		if taken {
@@ -102,7 +130,7 @@ func (l *Log) read() (int64, error) {
 
 // Open continues a conversation.
 func Open(dir, id string) (*Log, error) {
-	l := logOf(dir, id)
+	l := Named(dir, id)
 	if err := l.take(); err != nil {
 		return nil, err
 	}
@@ -149,6 +177,13 @@ func (l *Log) Append(r Record) (err error) {
 func (l *Log) Note(e Event) {
 	if l.file != nil {
 		_ = l.file.Append(Record{Event: &e})
+	}
+}
+
+// Tell keeps news for the next prompt, in the log too if the conversation has begun.
+func (l *Log) Tell(news string) {
+	if l.file == nil || l.Append(Record{News: news}) != nil {
+		l.News += news
 	}
 }
 

@@ -3,8 +3,10 @@
 package sandbox
 
 import (
-	"slices"
-	"strings"
+	"os"
+	"syscall"
+
+	"ruleagent/agent/internal/text"
 )
 
 // Policy says what a command may touch besides temporary folders and build caches. Paths are absolute.
@@ -13,17 +15,29 @@ type Policy struct {
 	Writable []string // more places to write in
 	Hidden   []string // folders that look empty
 	ReadOnly []string // folders that stay read-only even inside a writable one
+
+	Network bool // it has the machine's network, localhost included
+	Join    int  // or else it shares the loopback of this process, which Wrap confined
 }
 
-// Blocked guesses from a failed command's output whether the sandbox is why it failed. The kernel gives ordinary
-// errors, so this is a reason to offer another try outside, never a proof.
-func Blocked(output string) bool {
-	output = strings.ToLower(output)
-	return slices.ContainsFunc([]string{
-		"sandbox: ", "eai_again", "permission denied", "operation not permitted", "read-only file system", "resource busy",
-		"eacces", "erofs", "no new privileges", "network is unreachable", "enetunreach", "getaddrinfo",
-		"could not resolve", "name resolution", "no such host", "dns error", "unknownhost",
-		// A service on the real loopback, such as a database, a proxy or a resolver, is absent from the private one.
-		"connection refused", "econnrefused", "couldn't connect", "could not connect", "failed to connect",
-	}, func(sign string) bool { return strings.Contains(output, sign) })
+// Blocked guesses from a command's output whether the sandbox kept it from files or from the network. The kernel gives
+// ordinary errors, so this is a reason to offer another try, never a proof.
+func Blocked(output string) (files, network bool) {
+	return noFiles().MatchString(output), noNetwork().MatchString(output)
+}
+
+var (
+	noFiles = text.Lazy(`(?i)sandbox: |permission denied|operation not permitted|read-only file system|resource busy|` +
+		`eacces|erofs|no new privileges`)
+	// A service on the real loopback, such as a database, a proxy or a resolver, is absent from the private one.
+	noNetwork = text.Lazy(`(?i)eai_again|network is unreachable|enetunreach|getaddrinfo|could not resolve|` +
+		`name resolution|no such host|dns error|unknownhost|conn(ection )?refused|(couldn't|could not|failed to) connect`)
+)
+
+// ExitStatus is how a process ended, as a shell gives it: 128 plus the signal, if one ended it.
+func ExitStatus(state *os.ProcessState) int {
+	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return state.ExitCode()
 }

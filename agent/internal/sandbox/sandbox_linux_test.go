@@ -106,7 +106,8 @@ func TestGuardsHold(t *testing.T) {
 			if abi, _ := kernel.LandlockGetABIVersion(); abi < c.abi {
 				t.Skipf("needs Landlock %d, and this kernel has %d", c.abi, abi)
 			}
-			if out, err := run(c.root, c.script); err == nil || !Blocked(out) {
+			out, err := run(c.root, c.script)
+			if files, network := Blocked(out); err == nil || !files && !network {
 				t.Errorf("%s: %v\n%s", c.script, err, out)
 			}
 		})
@@ -124,7 +125,8 @@ func TestWritesStayInside(t *testing.T) {
 		cmd := exec.Command("sh", "-c", "touch inside && echo wrote; "+script)
 		cmd.Dir, cmd.Env = home+"/r", append(os.Environ(), "LC_ALL=C")
 		enter(cmd, Policy{Writable: []string{cmd.Dir}})
-		if out, err := cmd.CombinedOutput(); err == nil || !strings.HasPrefix(string(out), "wrote") || !Blocked(string(out)) {
+		out, err := cmd.CombinedOutput()
+		if files, _ := Blocked(string(out)); err == nil || !strings.HasPrefix(string(out), "wrote") || !files {
 			t.Errorf("%s: %v\n%s", script, err, out)
 		}
 	}

@@ -9,7 +9,7 @@ func TestBlocked(t *testing.T) {
 		"--- FAIL: TestSum\n got 3, want 4":                                false, "ModuleNotFoundError: No module named 'x'": false, "": false,
 		"FileNotFoundError: [Errno 2]": false, "FAIL ruleagent/agent/internal/sandbox 0.1s": false,
 	} {
-		if Blocked(output) != want {
+		if files, network := Blocked(output); (files || network) != want {
 			t.Errorf("Blocked(%q) is not %v", output, want)
 		}
 	}

@@ -23,6 +23,9 @@ type Script struct {
 	Removes  []string // operands of rm, git rm, and compressors that do not keep them
 	Moves    []string // sources of mv
 	Words    []string // every operand or redirect that could be a path
+	Forks    bool     // it puts a command in the background
+	Online   bool     // it fetches or sends something, as an installer does
+	Pries    bool     // it may show more than the files in Words, such as the environment
 
 	typed   [][]word // the commands as typed, wrappers and all
 	steps   []call   // what may change files, in order; the zero call is a change of another kind, such as a redirect
@@ -90,6 +93,7 @@ func (r *reader) visitParts(node syntax.Node) {
 func (r *reader) visit(node syntax.Node) bool {
 	switch n := node.(type) {
 	case *syntax.Stmt:
+		r.Forks = r.Forks || n.Background
 		for _, redirect := range n.Redirs { // before the command, which may be a cd
 			r.redirect(redirect, n.Cmd)
 		}
@@ -109,7 +113,7 @@ func (r *reader) visit(node syntax.Node) bool {
 	case *syntax.Assign, *syntax.DeclClause, *syntax.FuncDecl, *syntax.LetClause, *syntax.ArithmCmd, *syntax.CoprocClause:
 		r.fancy, r.mutates = true, true // PATH=. changes what any later word means
 	case *syntax.ParamExp, *syntax.ArithmExp, *syntax.ForClause, *syntax.TestClause:
-		r.fancy = true
+		r.fancy, r.Pries = true, true
 	case *syntax.CallExpr:
 		r.visitParts(n) // substitutions run first
 		args := r.words(n)

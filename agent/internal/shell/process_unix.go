@@ -25,7 +25,7 @@ func stop(leader *os.Process) bool {
 	for _, entry := range entries {
 		if pid, err := strconv.Atoi(entry.Name()); err == nil {
 			if session, err := unix.Getsid(pid); err == nil && session == leader.Pid {
-				_ = unix.Kill(pid, unix.SIGKILL)
+				found = unix.Kill(pid, unix.SIGKILL) == nil || found
 			}
 		}
 	}
@@ -40,8 +40,9 @@ for _ in 1 2 3; do
 	kill -s KILL $({ grep -ls ") . [0-9]* [0-9]* $leader " /proc/[0-9]*/stat; grep -ls "$1" /proc/[0-9]*/environ; } | cut -d/ -f3)
 done`
 
-// runTethered runs the command so that it ends with us, even if we are killed with no chance to stop it.
-func runTethered(cmd *exec.Cmd) error {
+// startTethered starts the command so that it ends with us, even if we are killed with no chance to stop it. Call
+// untie once it has ended.
+func startTethered(cmd *exec.Cmd) (untie func(), err error) {
 	mark := "AGENT_COMMAND_" + rand.Text()
 	cmd.Env = append(cmd.Env, mark+"=1")
 	dog := exec.Command("/bin/sh", "-c", watchdog, "watchdog", mark)
@@ -49,12 +50,13 @@ func runTethered(cmd *exec.Cmd) error {
 	detach(dog) // or a signal to our group would end it too
 	lifeline, err := dog.StdinPipe()
 	if err := cmp.Or(err, dog.Start()); err != nil {
-		return err
+		return nil, err
 	}
-	defer func() { _, _ = dog.Process.Kill(), dog.Wait() }()
+	untie = func() { _, _ = dog.Process.Kill(), dog.Wait() }
 	if err := cmd.Start(); err != nil {
-		return err
+		untie()
+		return nil, err
 	}
 	fmt.Fprintln(lifeline, cmd.Process.Pid)
-	return cmd.Wait()
+	return untie, nil
 }

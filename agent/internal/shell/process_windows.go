@@ -23,5 +23,5 @@ func stop(leader *os.Process) bool {
 	return exec.Command("taskkill", "/T", "/F", "/PID", strconv.Itoa(leader.Pid)).Run() == nil
 }
 
-// runTethered only runs the command: here it outlives an agent that is killed.
-func runTethered(cmd *exec.Cmd) error { return cmd.Run() }
+// startTethered only starts the command: here it outlives an agent that is killed.
+func startTethered(cmd *exec.Cmd) (untie func(), err error) { return func() {}, cmd.Start() }

@@ -9,10 +9,13 @@ import (
 	"os/exec"
 	"runtime"
 	"strings"
-	"syscall"
+	"sync"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"ruleagent/agent/internal/sandbox"
+	"ruleagent/agent/internal/text"
 )
 
 const keep = 15_000 // bytes kept from each end of the output
@@ -40,68 +43,121 @@ func (r Result) Ending() string {
 	return fmt.Sprintf("ended with exit status %d", r.Exit)
 }
 
-// Run runs a command with no terminal and no input, and ends whatever it leaves running, which could otherwise
-// change files after they were checked. If ctx ends, it returns the output so far with ctx's error.
+// Process is a command that has been started.
+type Process struct {
+	ID     int
+	Stop   func()
+	Done   chan struct{} // closed once it has ended, and all that it left running
+	Result Result        // from then on
+
+	mu          sync.Mutex
+	all, unread output
+}
+
+// Run runs a command to its end. If ctx ends, it returns the output so far with ctx's error.
 func Run(ctx context.Context, o Options) (Result, error) {
+	p, err := Start(ctx, o)
+	if err != nil {
+		return Result{}, err
+	}
+	<-p.Done
+	return p.Result, ctx.Err()
+}
+
+// Start starts a command with no terminal and no input. Whatever it leaves running ends with it, or that could change
+// files after they were checked.
+func Start(ctx context.Context, o Options) (*Process, error) {
 	program, err := exec.LookPath("bash")
 	if err != nil && runtime.GOOS == "windows" {
-		return Result{}, errors.New("commands need bash on PATH; install Git for Windows and add its bin folder")
+		return nil, errors.New("commands need bash on PATH; install Git for Windows and add its bin folder")
 	} else if err != nil {
 		program = "/bin/sh"
 	}
-	limited, cancel := context.WithTimeout(ctx, cmp.Or(o.Timeout, math.MaxInt64))
-	defer cancel()
-	var out output
-	cmd := exec.CommandContext(limited, program, "-c", "--", o.Command)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = o.Dir, o.Env, &out, &out
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(o.Timeout, math.MaxInt64))
+	p := &Process{Stop: cancel, Done: make(chan struct{})}
+	cmd := exec.CommandContext(ctx, program, "-c", "--", o.Command)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = o.Dir, o.Env, p, p
 	// An editor that succeeds lets `git rebase --continue` go on, while `git commit` stops at its empty message.
 	cmd.Env = append(cmd.Environ(), "EDITOR=false", "VISUAL=false", "GIT_EDITOR=true", "GIT_SEQUENCE_EDITOR=true",
-		"PAGER=cat", "GIT_PAGER=cat", "MANPAGER=cat", "GIT_TERMINAL_PROMPT=0", "TERM=dumb", "NO_COLOR=1")
+		"PAGER=cat", "GIT_PAGER=cat", "MANPAGER=cat", "GIT_TERMINAL_PROMPT=0", "TERM=dumb", "NO_COLOR=1",
+		"PYTHONUNBUFFERED=1")
 	cmd.WaitDelay = 200 * time.Millisecond // how long a background child may hold the pipe
 	detach(cmd)
 	cmd.Cancel = func() error { stop(cmd.Process); return nil }
 	if o.Sandbox != nil {
-		if err := sandbox.Wrap(cmd, *o.Sandbox); err != nil {
-			return Result{}, fmt.Errorf("start the sandbox: %w", err)
+		cmd.Err = sandbox.Wrap(cmd, *o.Sandbox)
+	}
+	untie, err := startTethered(cmd)
+	if err != nil {
+		cancel()
+		return nil, fmt.Errorf("start the command: %w", err)
+	}
+	p.ID = cmd.Process.Pid
+	go func() {
+		defer close(p.Done)
+		defer cancel()
+		defer untie()
+		err := cmd.Wait()
+		timedOut := err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded)
+		p.Result = Result{Output: p.all.String(), Exit: sandbox.ExitStatus(cmd.ProcessState), TimedOut: timedOut}
+		if stop(cmd.Process) && ctx.Err() == nil {
+			p.Result.Output += "\n[background processes were stopped; to keep one running, call shell with background: true]\n"
 		}
-	}
-	err = runTethered(cmd)
-	if cmd.ProcessState == nil {
-		return Result{}, fmt.Errorf("start the command: %w", err)
-	}
-	result := Result{Output: out.String(), Exit: cmd.ProcessState.ExitCode()}
-	if status, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		result.Exit = 128 + int(status.Signal())
-	}
-	result.TimedOut = err != nil && limited.Err() != nil && ctx.Err() == nil
-	if stop(cmd.Process) && errors.Is(err, exec.ErrWaitDelay) {
-		result.Output += "\n[background processes were stopped; start a server and use it in one command]\n"
-	}
-	return result, ctx.Err()
+	}()
+	return p, nil
 }
 
-// output keeps the start and the end of what is written to it.
+// Running reports whether Done is still open.
+func (p *Process) Running() bool {
+	select {
+	case <-p.Done:
+		return false
+	default:
+		return true
+	}
+}
+
+func (p *Process) Write(data []byte) (int, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.all.add(data)
+	p.unread.add(data)
+	return len(data), nil
+}
+
+// Unread returns the output since it was last asked for.
+func (p *Process) Unread() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	unread := p.unread
+	p.unread = output{}
+	return unread.String()
+}
+
+// output keeps the start and the end of what is added to it.
 type output struct {
 	head, tail []byte
 	total      int
 }
 
-func (o *output) Write(p []byte) (int, error) {
-	o.total += len(p)
-	n := min(len(p), keep-len(o.head))
-	o.head, o.tail = append(o.head, p[:n]...), append(o.tail, p[n:]...)
+func (o *output) add(data []byte) {
+	o.total += len(data)
+	n := min(len(data), keep-len(o.head))
+	o.head, o.tail = append(o.head, data[:n]...), append(o.tail, data[n:]...)
 	o.tail = o.tail[max(0, len(o.tail)-keep):]
-	return len(p), nil
 }
 
-func (o *output) String() string {
+var overwritten = text.Lazy(`[^\n]*\r([^\r\n])`)
+
+// String gives what a terminal would be left showing: no colour codes, and of a progress line its last state.
+func (o output) String() string {
 	gap := ""
 	if left := o.total - len(o.head) - len(o.tail); left > 0 {
 		gap = fmt.Sprintf("\n[%d of %d bytes left out; narrow the output with grep, head or tail]\n", left, o.total)
 	}
-	text := string(o.head) + gap + string(o.tail)
-	if strings.Contains(text, "\x00") {
+	raw := string(o.head) + gap + string(o.tail)
+	if strings.Contains(raw, "\x00") {
 		return fmt.Sprintf("[%d bytes of binary output left out; pipe it through `od -c` or `tr -d '\\0'`]\n", o.total)
 	}
-	return strings.ToValidUTF8(text, "?") // one byte, so that the cap holds
+	return overwritten().ReplaceAllString(ansi.Strip(strings.ToValidUTF8(raw, "?")), "$1") // one byte, so the cap holds
 }

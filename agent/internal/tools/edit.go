@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"golang.org/x/text/unicode/norm"
+
 	"ruleagent/agent/internal/text"
 )
 
@@ -40,7 +42,7 @@ func edit(_ context.Context, v *View, in editInput) (Action, error) {
 	return act, nil
 }
 
-// replace works on bytes, so whatever it is not asked to change stays as it is. Only line ends match loosely.
+// replace works on bytes, so whatever it is not asked to change stays as it is. Only line ends and accents match loosely.
 func replace(content string, in editInput) (string, error) {
 	beyondASCII := strings.ContainsFunc(in.Old+in.New, func(r rune) bool { return r >= utf8.RuneSelf })
 	switch {
@@ -53,20 +55,15 @@ func replace(content string, in editInput) (string, error) {
 	case beyondASCII && !utf8.ValidString(content):
 		return "", errors.New("it is not UTF-8, so only ASCII text can be replaced or added")
 	}
-	pattern, err := regexp.Compile(strings.ReplaceAll(regexp.QuoteMeta(toLF(in.Old)), "\n", `\r?\n`))
+	pattern, err := regexp.Compile(strings.ReplaceAll(literally(toLF(in.Old)), "\n", `\r?\n`))
 	if err != nil {
 		return "", errors.New("old is too long; replace a smaller piece")
 	}
-	matches := len(pattern.FindAllStringIndex(content, -1))
-	switch {
-	case matches == 0 && strings.Contains(text.OneLine(content), text.OneLine(in.Old)):
-		return "", errors.New("the old text differs from the file in white space, such as spaces for tabs; " +
-			"copy it exactly as read shows it")
-	case matches == 0:
-		return "", errors.New("the old text is not in it; read the file, and copy the text exactly, without line numbers")
-	case matches > 1 && !in.All:
-		return "", fmt.Errorf("the old text occurs %d times; read the file, and include nearby lines until it is "+
-			"unique, or set all", matches)
+	if matches := pattern.FindAllStringIndex(content, 20); matches == nil {
+		return "", nearMiss(content, in.Old)
+	} else if len(matches) > 1 && !in.All {
+		return "", fmt.Errorf("the old text occurs %d times, at lines %v; include nearby lines until it is unique, or set all",
+			len(pattern.FindAllStringIndex(content, -1)), lineNumbers(content, matches))
 	}
 	fileUsesCRLF := usesCRLF(content)
 	return pattern.ReplaceAllStringFunc(content, func(found string) string {
@@ -79,4 +76,42 @@ func replace(content string, in editInput) (string, error) {
 		}
 		return in.New
 	}), nil
+}
+
+// literally returns a pattern for a text whose characters may be composed or not, as macOS tends to save them.
+func literally(text string) string {
+	var b strings.Builder
+	for _, r := range norm.NFC.String(text) {
+		if parts := norm.NFD.String(string(r)); parts != string(r) {
+			b.WriteString("(?:" + string(r) + "|" + regexp.QuoteMeta(parts) + ")")
+		} else {
+			b.WriteString(regexp.QuoteMeta(parts))
+		}
+	}
+	return b.String()
+}
+
+// nearMiss shows the file's own text where that differs from old in white space, or else has old's first line.
+func nearMiss(content, old string) error {
+	first, _, _ := strings.Cut(strings.TrimSpace(old), "\n")
+	for i, part := range []string{old, first} {
+		loose, err := regexp.Compile(`(?m)^.*` + strings.Join(strings.Fields(literally(part)), `\s*`))
+		if err != nil || first == "" {
+			break
+		}
+		if at := loose.FindStringIndex(content); at != nil {
+			lines := strings.SplitAfterN(content[at[0]:], "\n", strings.Count(strings.TrimSpace(old), "\n")+2)
+			there := content[at[0]:max(at[1], at[0]+len(strings.Join(lines[:max(len(lines)-1, 1)], "")))]
+			return fmt.Errorf("the old text %s; from line %d, the file has:\n%s",
+				[]string{"differs from the file in white space", "is not in it"}[i], lineNumbers(content, [][]int{at})[0], text.Clip(there, 3000))
+		}
+	}
+	return errors.New("the old text is not in it; read the file, and copy the text exactly, without line numbers")
+}
+
+func lineNumbers(content string, matches [][]int) (numbers []int) {
+	for _, at := range matches {
+		numbers = append(numbers, 1+strings.Count(content[:at[0]], "\n"))
+	}
+	return numbers
 }

@@ -22,11 +22,11 @@ type gitInput struct {
 
 func askGit(_ context.Context, v *View, in gitInput) (Action, error) {
 	act := Action{About: text.OneLine(in.What + " " + in.Ref + " " + in.Path)}
-	path, err := v.within(cmp.Or(in.Path, v.Abs("")))
+	path, err := v.Rel(cmp.Or(in.Path, v.Abs("")))
 	if err != nil {
-		return act, err
+		return act, Refusal{err}
 	}
-	named := slices.DeleteFunc([]string{path}, func(name string) bool { return name == "" })
+	named := slices.DeleteFunc([]string{path}, func(name string) bool { return name == "." })
 	if colon := strings.LastIndex(in.Ref, ":"); colon >= 0 { // as in HEAD:.env
 		named = append(named, strings.TrimPrefix(in.Ref[colon+1:], "./"))
 	}

@@ -4,33 +4,71 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
+
+	"ruleagent/agent/internal/text"
+	"ruleagent/git"
 )
+
+const unsearched = "Files that git ignores were left out, unless path names them or their folder."
 
 type grepInput struct {
 	Pattern string `json:"pattern"`
 	Path    string `json:"path,omitempty"`
+	Glob    string `json:"glob,omitempty" jsonschema:"only such files, as in *.go"`
+	Context int    `json:"context,omitempty" jsonschema:"lines around each match"`
 }
 
 func grep(_ context.Context, v *View, in grepInput) (Action, error) {
 	const maxMatches = 100
-	dir, err := v.within(in.Path)
 	run := func(ctx context.Context) (Result, error) {
-		matches, more, err := v.Repo.Grep(ctx, in.Pattern, dir, maxMatches)
+		s, err := v.search(ctx, in.Path, in.Glob)
 		if err != nil {
 			return Result{}, err
 		}
-		var b strings.Builder
-		for _, m := range matches {
-			if v.Private(m.Path) {
-				m.Text = leftOut
-			}
-			fmt.Fprintf(&b, "%s:%d: %s\n", v.Display(m.Path), m.Line, m.Text)
+		matches, more, err := s.repo.Search(ctx, in.Pattern, s.files, maxMatches)
+		if err != nil {
+			return Result{}, err
 		}
+		found := showMatches(v, s, matches, min(in.Context, 50))
 		if more {
-			b.WriteString("[more matches are left out; narrow the pattern or the path]")
+			found += "[more matches are left out; narrow the pattern or the path]"
 		}
-		return Result{Text: cmp.Or(b.String(), "No matches.")}, nil
+		none := fmt.Sprintf("No matches in %d files; binary ones are not searched. %s", len(s.files), unsearched)
+		return Result{Text: cmp.Or(found, none)}, nil
 	}
-	return Action{About: strings.TrimSpace(in.Pattern + " " + in.Path), Run: run}, err
+	return Action{About: text.OneLine(in.Pattern + " " + in.Path + " " + in.Glob), Run: run}, nil
+}
+
+// showMatches writes as grep does: PATH:LINE: before a match, and PATH-LINE- before a line around it.
+func showMatches(v *View, s search, matches []git.Match, around int) string {
+	var b strings.Builder
+	var lines []string // of the file, if any are to be shown around its matches
+	shown := 0         // the last of them that has been
+	for i, m := range matches {
+		path := s.path(v, m.Path)
+		if i == 0 || matches[i-1].Path != m.Path {
+			lines, shown = nil, 0
+		}
+		if v.Private(path) {
+			m.Text = leftOut
+		} else if around > 0 && lines == nil {
+			file, _ := git.ReadFile(v.Place(path))
+			lines = slices.Collect(strings.Lines(string(file.Data)))
+		}
+		last := m.Line + around
+		if i+1 < len(matches) && matches[i+1].Path == m.Path {
+			last = min(last, matches[i+1].Line-1)
+		}
+		for n := max(m.Line-around, shown+1); n <= last; n++ {
+			if n == m.Line {
+				fmt.Fprintf(&b, "%s:%d: %s\n", v.Name(path), n, m.Text)
+			} else if n <= len(lines) {
+				fmt.Fprintf(&b, "%s-%d- %s\n", v.Name(path), n, text.Clip(strings.TrimRight(lines[n-1], "\r\n"), 300))
+			}
+		}
+		shown = last
+	}
+	return b.String()
 }

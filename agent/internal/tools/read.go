@@ -1,142 +1,135 @@
 package tools
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"math"
+	"net/http"
 	"os"
-	"path"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
 	"ruleagent/agent/internal/text"
-	"ruleagent/agent/internal/workspace"
+	"ruleagent/llm"
 	"ruleagent/rules"
 )
 
-type readInput struct {
+// MaxImage is the size in bytes of the largest image. Encoded, that is the 5 MiB which providers take.
+const MaxImage = 5 << 20 * 3 / 4
+
+// ErrLargeImage refuses one that is larger.
+var ErrLargeImage = errors.New("the image is larger than 3.75 MiB; crop it, or scale it down")
+
+// Page is a part of a file to read.
+type Page struct {
 	Path   string `json:"path"`
 	Offset int    `json:"offset,omitempty" jsonschema:"first line"`
 	Limit  int    `json:"limit,omitempty" jsonschema:"lines"`
+	Skip   int    `json:"skip,omitempty" jsonschema:"bytes of a very long first line"`
 }
 
-func read(_ context.Context, v *View, in readInput) (Action, error) {
-	typed := in.Path
+func read(_ context.Context, v *View, in Page) (Action, error) {
+	act, typed := Action{About: in.Path}, in.Path
 	if _, err := os.Lstat(v.Locate(typed)); err != nil && v.Exists(typed) { // as rules and git give paths
 		typed = v.Abs(typed)
 	}
-	act := Action{About: in.Path, Uses: v.Uses(rules.Touched, typed)}
-	rel, err := v.Rel(typed)
-	if err != nil {
-		rel = skillFile(v, typed)
+	path, err := v.reach(typed)
+	if v.Private(path) || v.Private(v.Locate(typed)) || path == ".git/config" {
+		act.Secret = path
 	}
-	if rel == "" {
-		return act, Refusal{err}
-	}
-	if v.Private(rel) || v.Private(v.Locate(typed)) || rel == ".git/config" {
-		act.Secret = rel
-	}
-	act.Run = func(context.Context) (Result, error) { return ReadLines(v, rel, in.Offset, in.Limit) }
-	return act, nil
+	in.Path, act.Uses = path, v.Uses(rules.Touched, typed)
+	act.Run = func(context.Context) (Result, error) { return Read(v, in) }
+	return act, err
 }
 
-// skillFile returns the path of a file that supports one of the user's own skills in force, or "".
-func skillFile(v *View, typed string) string {
-	file, err := filepath.EvalSymlinks(v.Locate(typed))
+// Read returns an image, or as many numbered lines of a text as fit. The page's path is one that Place takes.
+func Read(v *View, page Page) (Result, error) {
+	name := v.Name(page.Path)
+	data, err := load(v, page.Path)
 	if err != nil {
-		return ""
-	}
-	for _, e := range v.inForce() {
-		if !e.Skill() || !workspace.InHome(e.Path) {
-			continue
-		}
-		dir, _ := filepath.EvalSymlinks(v.Abs(path.Dir(e.Path)))
-		if rel, err := filepath.Rel(dir, file); err == nil && filepath.IsLocal(rel) {
-			return path.Dir(e.Path) + "/" + filepath.ToSlash(rel)
-		}
-	}
-	return ""
-}
-
-// ReadLines returns numbered lines of a file from offset on, as many as fit.
-func ReadLines(v *View, rel string, offset, limit int) (Result, error) {
-	file, info, err := v.Open(rel)
-	if errors.Is(err, fs.ErrNotExist) {
-		return Result{}, fmt.Errorf("there is no file %s; list shows what there is", v.Display(rel))
-	} else if err != nil {
 		return Result{}, err
 	}
-	defer file.Close()
-	const maxMiB = 256
-	if info.Size() > maxMiB<<20 {
-		return Result{}, fmt.Errorf("%s is larger than %d MiB; use grep", v.Display(rel), maxMiB)
+	if kind := http.DetectContentType(data); slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, kind) {
+		if len(data) > MaxImage {
+			return Result{}, ErrLargeImage
+		}
+		return Result{Text: "[the image " + name + "]", Images: []llm.Image{{MediaType: kind, Data: data}}}, nil
 	}
-	hash := sha256.New()
-	r := bufio.NewReaderSize(io.TeeReader(file, hash), 8192)
-	if head, _ := r.Peek(8192); bytes.IndexByte(head, 0) >= 0 {
-		return Result{}, fmt.Errorf("%s is binary or UTF-16 (%d bytes), so its content is left out", v.Display(rel), info.Size())
+	content, charset, err := rules.Decode(data)
+	if err != nil {
+		return Result{}, fmt.Errorf("%s is binary (%d bytes), so its content is left out", name, len(data))
 	}
-	page, lastWhole, total := readPage(r, max(offset, 1), limit, v.Limit-200)
-	seen := fmt.Sprintf("%x", hash.Sum(nil)[:16])
-	digest, lines := v.sight(rel)
+	shown, lastWhole, total := page.cut(strings.TrimPrefix(content, bom), v.Limit-300)
+	if charset != "" {
+		shown = "[it is not valid UTF-8, and was read as " + charset + "]\n" + shown
+	}
+	seen := text.Digest(data)
+	digest, lines := v.sight(page.Path)
 	if digest != seen {
 		lines = 0
 	}
-	if offset-1 <= lines { // a file that is read page by page ends up whole
+	if page.Offset-1 <= lines { // a file that is read page by page ends up whole
 		lines = max(lines, lastWhole)
 	}
 	if lines < total {
 		seen += ":" + strconv.Itoa(lines)
 	}
-	page = cmp.Or(strings.ToValidUTF8(page, "\uFFFD"), fmt.Sprintf("[the file has %d lines]", total))
-	return Result{Text: page, Seen: map[string]string{rel: seen}}, nil
+	return Result{Text: shown, Seen: map[string]string{page.Path: seen}}, nil
 }
 
-// readPage counts all lines, but keeps only those asked for that fit. No line from the first to lastWhole was cut.
-func readPage(r *bufio.Reader, first, limit, room int) (page string, lastWhole, total int) {
-	lastWhole = first - 1
+func load(v *View, path string) ([]byte, error) {
+	const maxMiB = 64
+	info, err := os.Stat(v.Place(path))
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("there is no file %s; list shows what there is", v.Name(path))
+	case !info.Mode().IsRegular(): // opening a pipe would wait for ever
+		return nil, fmt.Errorf("%s is not a file; use list for a folder", v.Name(path))
+	case info.Size() > maxMiB<<20:
+		return nil, fmt.Errorf("%s is larger than %d MiB; use grep", v.Name(path), maxMiB)
+	case filepath.IsAbs(path):
+		return os.ReadFile(path)
+	}
+	file, _, err := v.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(file)
+}
+
+// cut counts all lines, but shows only those of the page that fit. No line from its first to lastWhole was cut.
+func (p Page) cut(content string, room int) (shown string, lastWhole, total int) {
+	first := max(p.Offset, 1)
 	var b strings.Builder
-	next := 0
-	for line, cut, err := readLine(r); err == nil; line, cut, err = readLine(r) {
+	lastWhole, rest := first-1, ""
+	for line := range strings.Lines(content) {
 		total++
-		if total < first || next > 0 {
-			continue
+		line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
+		switch {
+		case total < first || rest != "":
+		case p.Limit > 0 && total >= first+p.Limit, total > first && b.Len()+len(line) > room:
+			rest = fmt.Sprintf("[lines %d to END are left out; go on with offset %[1]d]", total)
+		case total == first && (len(line) > room || p.Skip > 0):
+			part := strings.ToValidUTF8(line[min(p.Skip, len(line)):min(p.Skip+room, len(line))], "")
+			fmt.Fprintf(&b, "%d\t%s\n", total, part)
+			if end := p.Skip + len(part); p.Skip+room < len(line) {
+				rest = fmt.Sprintf("[%d more bytes of this line are left out; go on with offset %d and skip %d]", len(line)-end, total, end)
+			}
+		default:
+			fmt.Fprintf(&b, "%d\t%s\n", total, line)
+			if lastWhole == total-1 {
+				lastWhole = total
+			}
 		}
-		if limit > 0 && total >= first+limit || b.Len() > 0 && b.Len()+len(line) > room {
-			next = total
-			continue
-		}
-		if cut > 0 {
-			line = fmt.Sprintf("%s [%d more bytes of this line are left out]", strings.ToValidUTF8(line, ""), cut)
-		} else if lastWhole == total-1 {
-			lastWhole = total
-		}
-		fmt.Fprintf(&b, "%d\t%s\n", total, strings.TrimPrefix(line, bom))
 	}
-	if next > 0 {
-		fmt.Fprintf(&b, "[lines %d to %d are left out; go on with offset %d]", next, total, next)
-	}
-	return b.String(), lastWhole, total
-}
-
-func readLine(r *bufio.Reader) (line string, cut int, err error) {
-	const maxLineBytes = 2000
-	piece, more, err := r.ReadLine()
-	line = string(piece[:min(len(piece), maxLineBytes)])
-	cut = len(piece) - len(line)
-	for more {
-		piece, more, _ = r.ReadLine()
-		cut += len(piece)
-	}
-	return line, cut, err
+	shown = b.String() + strings.Replace(rest, "END", strconv.Itoa(total), 1)
+	return cmp.Or(shown, fmt.Sprintf("[the file has %d lines]", total)), lastWhole, total
 }
 
 const whole = math.MaxInt

@@ -1,18 +1,17 @@
 package tools
 
-import (
-	"cmp"
-	"context"
-	"time"
-)
+import "context"
 
-type shellInput struct {
-	Command string `json:"command"`
-	Timeout int    `json:"timeout,omitempty" jsonschema:"seconds"`
-	Outside bool   `json:"outside,omitempty" jsonschema:"only after the sandbox blocked it"`
+// Command is a command line to run, and how.
+type Command struct {
+	Line       string `json:"command"`
+	Timeout    int    `json:"timeout,omitempty" jsonschema:"seconds: 120 unless given, 3600 at most"`
+	Background bool   `json:"background,omitempty" jsonschema:"keep it running as a job, such as a server; add no &"`
+	Network    bool   `json:"network,omitempty" jsonschema:"ask the user for the network; files stay confined"`
+	Outside    bool   `json:"outside,omitempty" jsonschema:"ask to leave the sandbox, once it has blocked a write"`
+	Reason     string `json:"reason,omitempty" jsonschema:"for the user, with network or outside"`
 }
 
-func runShell(_ context.Context, _ *View, in shellInput) (Action, error) {
-	timeout := min(cmp.Or(time.Duration(in.Timeout)*time.Second, 2*time.Minute), time.Hour)
-	return Action{About: in.Command, Command: &Command{Line: in.Command, Timeout: timeout, Outside: in.Outside}}, nil
+func runShell(_ context.Context, _ *View, in Command) (Action, error) {
+	return Action{About: in.Line, Command: &in}, nil
 }

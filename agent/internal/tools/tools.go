@@ -5,18 +5,11 @@ package tools
 import (
 	"context"
 	_ "embed"
-	"encoding/json"
-	"fmt"
 	"io/fs"
 	"os"
-	"reflect"
 	"slices"
-	"strconv"
-	"strings"
-	"time"
 
 	"github.com/BurntSushi/toml"
-	"github.com/google/jsonschema-go/jsonschema"
 
 	"ruleagent/agent/internal/text"
 	"ruleagent/agent/internal/workspace"
@@ -35,16 +28,17 @@ type Tool struct {
 //go:embed descriptions.toml
 var descriptions string
 
-// Builtin returns the tools that a mode can offer.
-func Builtin() []Tool {
+// Builtin returns the tools that a mode can offer. confined says whether commands are meant to run in the sandbox.
+func Builtin(confined bool) []Tool {
 	all := []Tool{
 		define("read", read), define("list", list), define("grep", grep), define("git", askGit),
 		define("load_rule", loadRule), define("why", why), define("edit", edit), define("write", write),
-		define("shell", runShell), define("rule", changeRule),
+		define("shell", runShell), define("job", job), define("rule", changeRule),
 	}
 	var described map[string]string
 	_, _ = toml.Decode(descriptions, &described) // the golden transcripts hold them all
 	described["rule"] += check.Forms()
+	described["shell"] += described[map[bool]string{true: "confined", false: "unconfined"}[confined]]
 	for i := range all {
 		all[i].Description = described[all[i].Name]
 	}
@@ -55,6 +49,7 @@ func Builtin() []Tool {
 type Files interface {
 	Abs(path string) string
 	Rel(typed string) (string, error)
+	Inside(abs string) (string, error)
 	Locate(typed string) string
 	Display(path string) string
 	Exists(path string) bool
@@ -65,23 +60,18 @@ type Files interface {
 	PrepareRule(ctx context.Context, rc workspace.RuleChange) (*git.Change, error)
 }
 
-// Repo is the part of a repository that changes nothing.
-type Repo interface {
-	Files(ctx context.Context, dir string) ([]string, error)
-	Grep(ctx context.Context, pattern, path string, limit int) ([]git.Match, bool, error)
-	Query(ctx context.Context, what, ref, path string) (string, error)
-}
-
 // View is all that a tool can see.
 type View struct {
 	Files
-	Repo  Repo
+	Repo  *git.Repo
 	Rules func(pending ...rules.Use) workspace.View
 	Sent  *rules.Resolution        // the rules of the last request
 	Seen  func(path string) string // what the model knows of a file: see sight
 	Fresh func(path string) bool   // it was read in this step, so the model has yet to see the result
 	Shown func(text string) string // a text as the model would get it, with secrets hidden
 	Limit int                      // bytes in one result
+	Held  map[string][]byte        // by path, what the turn's held writes would have written
+	Job   func(ctx context.Context, id int, stop bool) (report string, err error)
 	Why   func(ctx context.Context, topic string, now *rules.Resolution) (forUser, forModel string, err error)
 }
 
@@ -102,17 +92,11 @@ type Action struct {
 	Run func(ctx context.Context) (Result, error)
 }
 
-// Command is a command line to run.
-type Command struct {
-	Line    string
-	Timeout time.Duration
-	Outside bool // the model asks to run it outside the sandbox
-}
-
 // Result is what a call gives back.
 type Result struct {
 	Text   string            // for the model
 	Seen   map[string]string // what it then knows of files
+	Images []llm.Image
 	Uses   []rules.Use
 	Notice string        // for the user
 	Why    string        // for the user: recorded facts about a rule
@@ -143,71 +127,4 @@ func External(tool llm.Tool, readOnly bool, call func(ctx context.Context, argum
 		}
 		return Action{About: text.Clip(arguments, 200), External: !readOnly, Run: run}, nil
 	}}
-}
-
-// define makes a tool of a function. The schema comes from its input's type: a field with omitempty is optional, the
-// jsonschema tag describes it, and the enum tag lists its values.
-func define[In any](name string, prepare func(context.Context, *View, In) (Action, error)) Tool {
-	list := &jsonschema.Schema{Type: "array", Items: &jsonschema.Schema{Type: "string"}} // not "or null"
-	schema, err := jsonschema.For[In](&jsonschema.ForOptions{
-		TypeSchemas: map[reflect.Type]*jsonschema.Schema{reflect.TypeFor[[]string](): list},
-	})
-	if err != nil {
-		panic(err) // a fault of the input's type, which any test of the tool shows
-	}
-	schema.AdditionalProperties = nil // some servers refuse the keyword
-	for field := range reflect.TypeFor[In]().Fields() {
-		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		for value := range strings.FieldsSeq(field.Tag.Get("enum")) {
-			schema.Properties[key].Enum = append(schema.Properties[key].Enum, value)
-		}
-	}
-	encoded, _ := json.Marshal(schema) // a schema always encodes
-	return Tool{llm.Tool{Name: name, Schema: encoded}, func(ctx context.Context, v *View, arguments string) (Action, error) {
-		var in In
-		if err := decode(name, schema, arguments, &in); err != nil {
-			return Action{}, err
-		}
-		return prepare(ctx, v, in)
-	}}
-}
-
-// decode reads a call's arguments, which llm has made sure are an object.
-func decode(tool string, schema *jsonschema.Schema, arguments string, in any) error {
-	var given map[string]any
-	_ = json.Unmarshal([]byte(arguments), &given)
-	known := map[string]any{}
-	for name, property := range schema.Properties {
-		if given[name] != nil {
-			known[name] = coerce(given[name], property.Type)
-		} else if slices.Contains(schema.Required, name) {
-			return fmt.Errorf("%s needs the arguments %s", tool, strings.Join(schema.Required, ", "))
-		}
-	}
-	data, _ := json.Marshal(known) // it came from JSON
-	if err := json.Unmarshal(data, in); err != nil {
-		return fmt.Errorf("the arguments do not fit %s: %w", tool, err)
-	}
-	return nil
-}
-
-// coerce gives a value its schema's type: models often quote numbers, unquote strings and give one string for a list.
-func coerce(value any, kind string) any {
-	text, isString := value.(string)
-	if !isString {
-		data, _ := json.Marshal(value) // it came from JSON
-		text = string(data)
-	}
-	switch {
-	case kind == "integer":
-		n, _ := strconv.ParseFloat(text, 64)
-		return int(min(max(n, 0), 1<<30))
-	case kind == "boolean":
-		return strings.EqualFold(text, "true")
-	case kind == "array" && isString:
-		return []string{text}
-	case kind == "array":
-		return value
-	}
-	return text
 }

@@ -32,7 +32,7 @@ func newBench(t *testing.T, files map[string]string) *bench {
 }
 
 func (b *bench) call(name, arguments string) (Action, error) {
-	all := Builtin()
+	all := Builtin(true)
 	act, err := all[slices.IndexFunc(all, func(t Tool) bool { return t.Name == name })].Prepare(b.Context(), b.view, arguments)
 	if err != nil || act.Run == nil {
 		return act, err

@@ -15,8 +15,9 @@ import (
 const bom = "\uFEFF"
 
 type writeInput struct {
-	Path    string `json:"path"`
-	Content string `json:"content"`
+	Path    string  `json:"path"`
+	Content *string `json:"content,omitempty"`
+	Held    bool    `json:"held,omitempty" jsonschema:"in place of content: that of the write which was held"`
 }
 
 func write(_ context.Context, v *View, in writeInput) (Action, error) {
@@ -28,7 +29,12 @@ func write(_ context.Context, v *View, in writeInput) (Action, error) {
 	if !utf8.Valid(c.Old) {
 		return act, Refusal{fmt.Errorf("%s is not UTF-8, and replacing it would damage it; use edit", in.Path)}
 	}
-	content := in.Content
+	if held, ok := v.Held[c.Path]; ok && in.Held && in.Content == nil {
+		in.Content = new(string(held))
+	} else if in.Content == nil {
+		return Action{About: in.Path}, fmt.Errorf("write needs the arguments path, content: no write to %s is held", in.Path)
+	}
+	content := *in.Content
 	if usesCRLF(string(c.Old)) {
 		content = toCRLF(content)
 	}

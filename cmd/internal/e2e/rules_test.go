@@ -39,7 +39,7 @@ func TestModesGetTheirOwnRulesAndTools(t *testing.T) { // S3
 	w := newWorld(t, files{"AGENTS.md": "PROJECT", "~/.verdent/VERDENT.md": "USER", "~/.qoder/rules/me.md": "MINE",
 		"~/.verdent/Plan.md": "PLAN1", "~/.verdent/plan_rules.md": "PLAN2", "~/.verdent/plan_settings.json": `{"rules":"PLAN3"}`,
 		".qoder/rules/p.md": "---\nmodes: [plan]\n---\nPLAN4", "Plan.md": "SOMEBODYS"})
-	for mode, tools := range map[string]string{"run": " edit write shell rule", "plan": "", "chat": " rule"} {
+	for mode, tools := range map[string]string{"run": " edit write shell job rule", "plan": "", "chat": " rule"} {
 		w.will(sh("touch x"), write("y", "y")).run(0, mode, "go", "--yes")
 		first := w.request(0)
 		w.once(first.text(), "PROJECT", "USER", "MINE")

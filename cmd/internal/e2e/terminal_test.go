@@ -111,20 +111,20 @@ func TestAConversationThroughItsModes(t *testing.T) {
 
 func TestAPrefixApprovesNothingChainedToIt(t *testing.T) { // S4
 	w := newWorld(t, files{"~/.config/ruleagent/config.toml": "[sandbox]\nenabled = false\n"})
-	term := w.will(sh("git status -s")).terminal()
-	term.enter("go", "git status -s", "always for `git status`", asked)
+	term := w.will(sh("git add -n .")).terminal()
+	term.enter("go", "git add -n .", "always for `git add`", asked)
 	term.enter("a", turnOver)
 	w.will(sh("touch x"))
 	term.enter("go", asked)
 	term.enter("n use the write tool", turnOver)
 	w.has(w.request(1).last(), "use the write tool")
 
-	script := []reply{sh("git status --branch")}
+	script := []reply{sh("git add -v README --renormalize")}
 	for _, tail := range []string{" && touch x", "; touch x", "\ntouch x", " $(touch x)", " > x"} {
-		script = append(script, sh("git status"+tail))
+		script = append(script, sh("git add"+tail))
 	}
 	w.will(script...).run(0, "run", "go")
-	w.has(w.request(1).last(), "On branch main")
+	w.lacks(w.request(1).last(), "Refused")
 	w.holds("x", absent)
 }
 

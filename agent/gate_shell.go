@@ -1,0 +1,180 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"ruleagent/agent/internal/sandbox"
+	"ruleagent/agent/internal/shell"
+	"ruleagent/agent/internal/text"
+	"ruleagent/agent/internal/tools"
+)
+
+// ProbeSandbox returns nil if commands can be sandboxed on this system, and otherwise why not.
+func ProbeSandbox() error { return sandbox.Probe() }
+
+// online begins a stored approval that opens only the network, and leaves the files confined.
+const online = "network: "
+
+// approveCommand asks about a command that is dangerous, or that gets more than the sandbox gives.
+func (g *gate) approveCommand(ctx context.Context, p *passage, danger string) error {
+	c, visible := p.Command, p.command
+	if danger == "" {
+		danger = g.ledger.AtRisk(ctx, slices.Concat(visible.Written, visible.Restored), visible.Removed)
+	}
+	c.Network = c.Network || visible.Script.Online && g.options.prompts() // spares the try that would fail
+	q, how := g.widening(p)
+	if danger != "" {
+		q.Title, q.Always = "Run this"+how+", although "+danger+"?", ""
+	}
+	if q.Title == "" {
+		return nil
+	}
+	return g.approve(ctx, q)
+}
+
+// widening asks for what a command gets beyond the sandbox, which how names. With no title, that needs no approval.
+func (g *gate) widening(p *passage) (q Question, how string) {
+	c, script := p.Command, p.command.Script
+	confined := g.policyFor(c.Line) != nil
+	q = Question{Command: c.Line, Always: script.Prefix()}
+	switch {
+	case confined && !c.Outside && !c.Network:
+	case confined && !c.Outside:
+		how, q.Reason = " with the network", "The sandbox has none otherwise. Files stay confined."
+		if q.Always != "" {
+			q.Always = online + q.Always
+		}
+		if !g.approved(c.Line, online) {
+			q.Title = "Run this with the network?"
+		}
+	default:
+		how, q.Reason = " outside the sandbox", "It can then reach the network, and change any file of yours."
+		if !g.approved(c.Line, "") && !g.onlyLooks(script) {
+			q.Title = "Run this command, with no sandbox?"
+		}
+	}
+	if c.Reason != "" {
+		q.Reason += " The model says: " + text.Clip(text.OneLine(c.Reason), 300)
+	}
+	return q, how
+}
+
+// onlyLooks reports whether a command plainly changes nothing, and shows nothing from outside the repository.
+func (g *gate) onlyLooks(script *shell.Script) bool {
+	outside := func(path string) bool {
+		_, err := g.w.Rel(path)
+		return err != nil
+	}
+	return script.ReadOnly() && !script.Pries && !slices.ContainsFunc(script.Words, func(word string) bool {
+		matches, _ := filepath.Glob(g.w.Locate(word))
+		return strings.HasPrefix(word, "~") || slices.ContainsFunc(append(matches, word), outside)
+	})
+}
+
+// approved reports whether the user has said "always" to this command, in an approval that begins with kind.
+func (g *gate) approved(line, kind string) bool {
+	choices, err := g.w.Choices()
+	script, parseErr := shell.Parse(line)
+	var prefixes []string
+	for _, approval := range choices.Approved {
+		if prefix, ok := strings.CutPrefix(approval, kind); ok {
+			prefixes = append(prefixes, prefix)
+		}
+	}
+	return cmp.Or(err, parseErr) == nil && script.Approved(prefixes)
+}
+
+// policyFor returns the sandbox for a command, or nil if there is none or the user has approved it outside.
+func (g *gate) policyFor(line string) *sandbox.Policy {
+	settings, root := g.options.Sandbox, g.w.Repo.Root
+	if settings == nil || g.approved(line, "") {
+		return nil
+	}
+	err := sandbox.Probe()
+	home, _ := filepath.EvalSymlinks(g.w.Loader.Home)
+	if home != "" && strings.HasPrefix(home+"/", strings.TrimSuffix(root, "/")+"/") {
+		err = errors.New("the root holds your whole home folder")
+	}
+	if err != nil {
+		g.out.noticeOnce("Commands run with no sandbox here, so all but the read-only ones need approval: " + err.Error())
+		return nil
+	}
+	return &sandbox.Policy{Root: root, Writable: settings.Writable, Hidden: settings.Hidden, ReadOnly: settings.ReadOnly,
+		Join: g.jobs.loopback()}
+}
+
+func (g *gate) optionsFor(c *tools.Command) shell.Options {
+	o := shell.Options{Command: c.Line, Dir: g.w.Abs(g.w.Base.Dir), Env: g.w.Repo.Env, Sandbox: g.policyFor(c.Line)}
+	if c.Outside {
+		o.Sandbox = nil
+	} else if c.Network && o.Sandbox != nil {
+		o.Sandbox.Network, o.Sandbox.Join = true, 0
+	}
+	return o
+}
+
+func (g *gate) runCommand(ctx context.Context, p *passage) error {
+	c, script, o := p.Command, p.command.Script, g.optionsFor(p.Command)
+	o.Timeout = min(cmp.Or(time.Duration(c.Timeout)*time.Second, 2*time.Minute), time.Hour)
+	res, err := g.out.run(ctx, p.call.ID, o)
+	p.result.Text = res.Output
+	noFiles, noNetwork := sandbox.Blocked(res.Output)
+	noNetwork = noNetwork && !c.Network
+	blocked, failed := o.Sandbox != nil && (noFiles || noNetwork), res.Exit != 0 || res.TimedOut
+	masked := len(script.Commands) > 1 && !script.ReadOnly() // the status is only that of its last part
+	switch {
+	case err != nil || !failed && (!blocked || !masked):
+		return err
+	case !blocked:
+		return errors.New("the command " + res.Ending())
+	case !failed || !g.options.prompts() || noNetwork && o.Sandbox.Join != 0: // the job may just not be listening yet
+		return fmt.Errorf("the command %s, and the sandbox seems to have blocked a part of it. For the network, or "+
+			"a port outside the sandbox, call again with network: true; to write elsewhere, with outside: true", res.Ending())
+	}
+	c.Network, c.Outside = c.Network || noNetwork, !noNetwork
+	q, how := g.widening(p)
+	q.Title = "The sandbox seems to have blocked this. Run it again" + how + "?" // half of it may have run
+	if err := g.approve(ctx, q); err != nil {
+		return fmt.Errorf("the command %s in the sandbox, and about running it%s %s", res.Ending(), how, err.Error())
+	}
+	err = g.runCommand(ctx, p)
+	p.result.Text = "[The sandbox blocked this, so the user had it run again" + how + ".]\n" + p.result.Text
+	return err
+}
+
+// run runs a command to its end, and shows its output as it comes.
+func (r *reporter) run(ctx context.Context, call string, o shell.Options) (shell.Result, error) {
+	process, err := shell.Start(ctx, o)
+	for tick := time.Tick(100 * time.Millisecond); err == nil; {
+		select {
+		case <-process.Done:
+			return process.Result, ctx.Err()
+		case <-tick:
+			if output := process.Unread(); output != "" {
+				r.emit(Event{Type: EventOutput, Call: call, Text: output})
+			}
+		}
+	}
+	return shell.Result{}, err
+}
+
+// Shell runs a command of the user's own, with no sandbox and no check. The model sees it with the next prompt.
+func (a *Agent) Shell(ctx context.Context, line string) error {
+	s, e := a.s, Event{Type: EventStart, Call: "user", Tool: "shell", Text: line}
+	s.out.emit(e)
+	res, err := s.out.run(ctx, e.Call, shell.Options{Command: line, Dir: s.w.Abs(s.w.Base.Dir), Env: s.w.Repo.Env})
+	e.Type, e.Output, e.Status = EventTool, res.Output, "ok"
+	if err != nil || res.Exit != 0 {
+		e.Status = "error"
+	}
+	s.out.emit(e)
+	a.Tell(fmt.Sprintf("The user ran `%s`, which %s. Its output:\n%s", line, res.Ending(), res.Output))
+	return err
+}

@@ -1,0 +1,114 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"ruleagent/agent/internal/workspace"
+	"ruleagent/git"
+	"ruleagent/rules"
+)
+
+//go:embed dependencies.txt
+var dependencies string
+
+// Place returns where a path is on disk. Only a path outside the repository and the user's rules is absolute.
+func (v *View) Place(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return v.Abs(path)
+}
+
+// Name returns a path as the model should give it.
+func (v *View) Name(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return v.Display(path)
+}
+
+// reach returns the path of what may be read: in the repository, a dependency, or one of the user's skills in force.
+func (v *View) reach(typed string) (string, error) {
+	rel, err := v.Rel(typed)
+	if err == nil {
+		return rel, nil
+	}
+	var folders []string
+	for _, e := range v.inForce() {
+		if e.Skill() && workspace.InHome(e.Path) {
+			folders = append(folders, v.Abs(path.Dir(e.Path)))
+		}
+	}
+	for line := range strings.Lines(dependencies) {
+		if line[0] != '#' {
+			folders = append(folders, os.Expand(strings.TrimSpace(line), func(name string) string { return cmp.Or(os.Getenv(name), "/unset") }))
+		}
+	}
+	resolved, _ := filepath.EvalSymlinks(v.Locate(typed))
+	for _, folder := range folders {
+		name, anywhere := strings.CutPrefix(folder, "*")
+		folder, _ = filepath.EvalSymlinks(folder)
+		below, relErr := filepath.Rel(folder, resolved)
+		if anywhere && strings.Contains(filepath.ToSlash(resolved)+"/", name+"/") || folder != "" && relErr == nil && filepath.IsLocal(below) {
+			return resolved, nil
+		}
+	}
+	return "", Refusal{err}
+}
+
+// search is the files that list or grep was asked about, as their innermost repository names them.
+type search struct {
+	repo   *git.Repo
+	files  []string
+	prefix string // of all their names
+}
+
+func (v *View) search(ctx context.Context, typed, glob string) (s search, err error) {
+	if !filepath.IsAbs(typed) || typed == "/" {
+		typed = cmp.Or(strings.TrimPrefix(typed, "/"), ".")
+	}
+	target, err := v.reach(typed)
+	if err != nil {
+		return s, err
+	}
+	folder := v.Place(target)
+	if info, err := os.Stat(folder); err != nil {
+		return s, fmt.Errorf("there is no %s; list shows what there is", typed)
+	} else if !info.IsDir() {
+		folder = filepath.Dir(folder)
+	}
+	s.repo, err = git.Open(folder)
+	if err != nil {
+		return s, err
+	} else if s.repo.Root == v.Repo.Root || !s.repo.InGit && !filepath.IsAbs(target) {
+		s.repo = v.Repo
+	} else {
+		s.repo.Env = v.Repo.Env
+	}
+	within, _ := filepath.Rel(s.repo.Root, v.Place(target)) // both are absolute
+	folder, _ = filepath.Rel(s.repo.Root, folder)
+	s.prefix = strings.TrimPrefix(filepath.ToSlash(folder)+"/", "./")
+	s.files, err = s.repo.Searched(ctx, within)
+	if glob == "" || err != nil {
+		return s, err
+	}
+	filter, err := rules.ParseCheck(rules.Check{Kind: rules.Protect, Arg: strings.TrimPrefix(glob, s.prefix)}.String())
+	filter.Dir = s.prefix
+	s.files = slices.DeleteFunc(s.files, func(file string) bool { return !filter.Covers(file) })
+	return s, err
+}
+
+// path returns one of a search's files as reach would.
+func (s search) path(v *View, file string) string {
+	abs := filepath.Join(s.repo.Root, file)
+	rel, _ := v.Inside(abs)
+	return cmp.Or(rel, abs)
+}
