@@ -106,6 +106,17 @@ func (a *App) Models(ctx context.Context) (model, router llm.Model, note string,
 	return model, router, note, err
 }
 
+// AgentOptions returns what the flags and settings say of running commands, for our own model or for a host's.
+func (a *App) AgentOptions(listen func(agent.Event)) agent.Options {
+	o := agent.Options{Listen: listen, MaxSteps: a.Config.MaxSteps,
+		Yes: a.Flags.Yes, Trust: a.Flags.Trust, Secrets: a.secrets}
+	if a.Config.Sandbox.Enabled {
+		o.Sandbox = &agent.Sandbox{Writable: a.Config.Sandbox.Writable,
+			Hidden: []string{filepath.Dir(config.Path())}, ReadOnly: []string{config.StateDir()}}
+	}
+	return o
+}
+
 // path takes a file that the user named from the folder where they started.
 func (a *App) path(name string) string {
 	if filepath.IsAbs(name) {
