@@ -36,7 +36,13 @@ func route(ctx context.Context, s *session, candidates []*rules.Rule, message st
 	s.out.working("choosing rules")
 	question := recent(s.log.Messages) + `Message: "` + text.Clip(s.options.redact(message), 4000) +
 		"\"\nWhich rules cover this work?"
-	chosen, usage, err := askRouter(ctx, cmp.Or(s.options.Router, s.options.Model), candidates, question)
+	model, timeout := cmp.Or(s.options.Router, s.options.Model), 30*time.Second
+	if !llm.Hosted(model) && model.Window(ctx) > 0 { // the user's own server, which may be slow while it works
+		timeout = 10 * time.Minute
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	chosen, usage, err := askRouter(ctx, cmp.Or(s.options.Router, llm.Router(model)), candidates, question)
 	r := journal.Record{Uses: chosen, Usage: journal.UsageOf(usage)}
 	r.Usage.Router = usage.Input + usage.Output
 	if err != nil {
@@ -50,12 +56,6 @@ func route(ctx context.Context, s *session, candidates []*rules.Rule, message st
 
 // askRouter shows the router names and descriptions, never bodies.
 func askRouter(ctx context.Context, router llm.Model, candidates []*rules.Rule, question string) ([]rules.Use, llm.Usage, error) {
-	timeout := 30 * time.Second
-	if router.Window(ctx) > 0 { // a model that reports its window is a local one, and may be slow while it works
-		timeout = 10 * time.Minute
-	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
 	paths := map[string]string{}
 	var names []any
 	var list strings.Builder

@@ -29,7 +29,9 @@ type assembler struct {
 	replay     replay
 	lastDetail string // the type and index of the last of replay.Details
 	finish     string
+	refusal    string // the model's words, if the server marked them as one
 	usage      Usage
+	written    int // the part of the input that was written to a cache
 }
 
 const (
@@ -53,13 +55,18 @@ func (a *assembler) void(why string, wait time.Duration) {
 	}
 }
 
-// addUsage keeps the last count, since some servers send running totals.
+// addUsage keeps the largest counts, since servers send running totals, or each count once.
 func (a *assembler) addUsage(usage gjson.Result) {
-	if input := first(usage, "prompt_tokens", "input_tokens").Int(); input > 0 {
-		output := first(usage, "completion_tokens", "output_tokens")
-		cached := first(usage, "prompt_tokens_details.cached_tokens", "input_tokens_details.cached_tokens",
-			"prompt_cache_hit_tokens", "cached_tokens")
-		a.usage = Usage{Input: int(input), Output: int(output.Int()), Cached: int(cached.Int())}
+	count := func(paths ...string) int { return int(first(usage, paths...).Int()) }
+	apart := count("cache_read_input_tokens") + count("cache_creation_input_tokens") // Anthropic's input is without them
+	u := &a.usage
+	u.Input = max(u.Input, cmp.Or(count("prompt_tokens"), count("input_tokens")+apart))
+	u.Output = max(u.Output, count("completion_tokens", "output_tokens"), count("total_tokens")-u.Input) // reasoning too
+	u.Cached = max(u.Cached, count("*_tokens_details.cached_tokens", "prompt_cache_hit_tokens", "cached_tokens",
+		"cache_read_input_tokens"))
+	a.written = max(a.written, count("*_tokens_details.cache_write_tokens", "cache_creation_input_tokens"))
+	if cost := usage.Get("cost"); cost.Type == gjson.Number && !usage.Get("is_byok").Bool() { // else it is only a fee
+		u.Cost = &cost.Num
 	}
 }
 
@@ -118,17 +125,18 @@ func before(text, tag string) int {
 	return len(text)
 }
 
+const (
+	reachedLimit = "the reply reached the output limit before it was finished"
+	raiseLimit   = "ask for less at once, or raise max_tokens in the config as far as the model and the account allow"
+)
+
 func (a *assembler) truncated() bool {
 	return slices.Contains([]string{"length", "model_length", "max_tokens", "max_output_tokens"}, a.finish)
 }
 
 func (a *assembler) message(author string) (Message, error) {
-	if f := presets().Endings[a.finish]; f != nil {
-		return Message{}, f
-	}
 	if a.truncated() && len(a.calls) == 0 {
-		return Message{}, &failure{Cause: "the reply reached the output limit before it was finished",
-			Next: "ask for less at once, or raise max_tokens in the config"}
+		return Message{}, &failure{Cause: reachedLimit, Next: raiseLimit}
 	}
 	content := a.content.String()
 	if a.phase == thinking || a.phase == thought {
@@ -153,7 +161,7 @@ func (a *assembler) message(author string) (Message, error) {
 	if r.Field != "" {
 		r.Reasoning = a.reasoning.String()
 	}
-	if r.Think+r.Reasoning == "" && r.Details == nil && len(r.Extra) == 0 && r.Items == nil {
+	if r.Think+r.Reasoning == "" && r.Details == nil && len(r.Extra)+len(r.Thoughts) == 0 && r.Items == nil {
 		return m, nil
 	}
 	var err error
@@ -193,7 +201,6 @@ func (a *assembler) addCall(piece partialCall) {
 }
 
 func (a *assembler) finishCalls() (calls []Call) {
-	a.replay.Extra = map[int]json.RawMessage{}
 	for _, p := range a.calls {
 		args := strings.TrimSpace(string(p.args))
 		if p.name == "" && args == "" {

@@ -31,7 +31,7 @@ type Config struct {
 	Model    string // sent to the server as it is
 	BaseURL  string // overrides the preset's
 	APIKey   string
-	API      string // "chat" or "responses"; empty chooses by provider and model
+	API      string // "chat", "responses" or "messages"; empty chooses by provider and model
 	Headers  map[string]string
 	Proxy    string // overrides HTTPS_PROXY and HTTP_PROXY
 	CAFile   string // PEM certificates to trust beside the system's
@@ -40,6 +40,7 @@ type Config struct {
 	MaxTokens       int
 	Temperature     *float32
 	ReasoningEffort string
+	Price           *Price // wins over the catalogue's, but not over a cost that the server reports
 	// Timeout is how long the server may stay silent. The default is five minutes, and longer for a local server
 	// that still answers other requests.
 	Timeout time.Duration
@@ -54,6 +55,7 @@ type client struct {
 	http    *http.Client
 	silence time.Duration
 	backoff time.Duration
+	router  func() Model
 
 	mu     sync.Mutex // guards what is learned about the server:
 	quirks quirks
@@ -85,13 +87,32 @@ func newClient(cfg Config) (*client, error) {
 	}
 	base.Path = strings.TrimSuffix(strings.TrimRight(base.Path, "/"), "/chat/completions")
 	cfg.APIKey = strings.TrimSpace(cfg.APIKey)
-	c := &client{
-		cfg: cfg, preset: preset, base: base,
-		silence: cmp.Or(cfg.Timeout, 5*time.Minute), backoff: 500 * time.Millisecond,
-		quirks: quirksFor(cfg), sizes: sizes{kind: preset.Name, configured: cfg.ContextWindow},
+	if preset.Name == "anthropic" && strings.HasPrefix(preset.BaseURL, base.Scheme+"://"+base.Host+"/") {
+		cfg.API = cmp.Or(cfg.API, messagesAPI)
 	}
+	c := &client{preset: preset, base: base}
 	c.http, err = newHTTPClient(cfg, base)
-	return c, err
+	return c.sibling(cfg), err
+}
+
+// sibling returns a model on the same server. They share their connections.
+func (c *client) sibling(cfg Config) *client {
+	s := &client{cfg: cfg, preset: c.preset, base: c.base, http: c.http,
+		silence: cmp.Or(cfg.Timeout, 5*time.Minute), backoff: 500 * time.Millisecond}
+	s.quirks, s.router = s.presumedQuirks(), sync.OnceValue(s.newRouter)
+	s.sizes = sizes{kind: c.preset.Name, configured: cfg.ContextWindow, real: s.listing().window}
+	return s
+}
+
+// WithEffort returns m with another reasoning effort. "" leaves it to the server.
+func WithEffort(m Model, effort string) Model {
+	c, ok := m.(*client)
+	if !ok {
+		return m
+	}
+	cfg := c.cfg
+	cfg.ReasoningEffort = effort
+	return c.sibling(cfg)
 }
 
 func (c *client) Name() string { return strings.TrimPrefix(c.cfg.Provider+"/"+c.cfg.Model, "/") }
@@ -101,12 +122,21 @@ func (c *client) Complete(ctx context.Context, req Request, on func(Delta)) (Rep
 		on = func(Delta) {}
 	}
 	req.MaxTokens = cmp.Or(req.MaxTokens, c.cfg.MaxTokens)
-	repairs, lowered := quirks{}, false
+	repairs, lowered, mayRaise, spent := quirks{}, false, req.MaxTokens == 0, 0.0
 	for tries := 1; ; {
 		x := &exchange{client: c, req: c.shape(req, repairs), assembler: assembler{on: on, tools: req.Tools}}
 		reply, err := x.run(ctx)
+		if cost, known := x.cost(); known {
+			spent += cost
+			reply.Usage.Cost = &spent
+		}
+		if x.truncated() && x.req.quirks[lowLimit] && mayRaise && !lowered && req.MaxTokens < 32_768 {
+			req.MaxTokens = max(4*req.MaxTokens, 8192)
+			x.void(reachedLimit, 0)
+			continue
+		}
 		if err == nil {
-			c.remember(repairs, on)
+			x.remember(repairs)
 			return reply, nil
 		}
 		if ctx.Err() != nil {
@@ -114,14 +144,12 @@ func (c *client) Complete(ctx context.Context, req Request, on func(Delta)) (Rep
 		}
 		f := c.asFailure(err)
 		var wait time.Duration
-		switch repair := x.repairFor(f, repairs); {
+		switch limit, repair := x.limitFor(f), x.repairFor(f, repairs); {
+		case limit >= 128 && limit != x.req.MaxTokens && !lowered:
+			req.MaxTokens, lowered = limit, true
 		case f.Overflow:
-			room := (f.window - req.tokens()) / 2 // some servers count the output cap as part of the prompt
-			if lowered || f.said == "" || room < 128 || req.MaxTokens <= room {
-				x.void("the prompt did not fit", 0)
-				return Reply{}, c.overflow(f)
-			}
-			req.MaxTokens, lowered = room, true
+			x.void("the prompt did not fit", 0)
+			return Reply{}, c.overflow(f)
 		case repair != "":
 			repairs[repair] = !x.req.quirks[repair]
 		case tries >= f.Tries:
@@ -130,6 +158,9 @@ func (c *client) Complete(ctx context.Context, req Request, on func(Delta)) (Rep
 			wait = c.backoff << (tries - 1)
 			wait = cmp.Or(f.wait, wait+rand.N(wait/4+1))
 			tries++
+		}
+		if f.Tell != "" {
+			req.Messages = append(slices.Clip(req.Messages), Message{Role: "user", Content: f.Tell})
 		}
 		x.void(c.redact(f.Cause), wait)
 		select {
@@ -140,10 +171,22 @@ func (c *client) Complete(ctx context.Context, req Request, on func(Delta)) (Rep
 	}
 }
 
+// limitFor returns an output limit that may cure a refusal. Some servers count the limit as part of the prompt.
+func (x *exchange) limitFor(f *failure) int {
+	if !f.Overflow || f.said == "" {
+		return count(f.said, "output")
+	}
+	if requested := count(f.said, "requested"); requested > 0 {
+		return x.req.MaxTokens - (requested - f.window)
+	}
+	return min(x.req.MaxTokens, (f.window-x.req.tokens())/2)
+}
+
 // repairFor names a quirk whose change may cure a refusal, if one is left. Each changes once, so that repairs end.
 func (x *exchange) repairFor(f *failure, made quirks) quirk {
 	futile := quirks{noTemperature: x.req.temperature == nil, noEffort: x.req.effort == "",
-		noSchema: x.req.Schema == nil, responses: x.cfg.API != ""}
+		noSchema: x.req.Schema == nil, responses: x.cfg.API != "", fewTools: len(x.req.Tools) <= maxTools,
+		noImages: !slices.ContainsFunc(x.req.Messages, func(m Message) bool { return len(m.Images) > 0 })}
 	for _, r := range failures().Repairs {
 		_, tried := made[r.Quirk]
 		open := f.Refusal && !tried && !futile[r.Quirk] && x.req.quirks[r.Quirk] == r.Off
@@ -154,16 +197,18 @@ func (x *exchange) repairFor(f *failure, made quirks) quirk {
 	return ""
 }
 
-// remember keeps the repairs that led to a reply. Those of a request that failed anyway prove nothing.
-func (c *client) remember(repairs quirks, on func(Delta)) {
-	c.mu.Lock()
-	maps.Copy(c.quirks, repairs)
-	c.mu.Unlock()
-	if repairs[noTemperature] && c.cfg.Temperature != nil {
-		on(Delta{Notice: c.Name() + " refuses the temperature setting, so it is left out"})
+// remember keeps the repairs that led to a reply, and says what was lost. Those of a failed request prove nothing.
+func (x *exchange) remember(repairs quirks) {
+	x.mu.Lock()
+	maps.Copy(x.quirks, repairs)
+	x.mu.Unlock()
+	for _, repair := range slices.Sorted(maps.Keys(repairs)) {
+		if notice := failures().Notices[repair]; notice != "" {
+			x.on(Delta{Notice: x.Name() + " " + notice})
+		}
 	}
-	if repairs[noEffort] {
-		on(Delta{Notice: c.Name() + " refuses the reasoning_effort setting, so it is left out"})
+	if x.truncated() {
+		x.on(Delta{Notice: reachedLimit + ", so its calls were not run; " + raiseLimit})
 	}
 }
 
@@ -218,7 +263,10 @@ func (c *client) send(ctx context.Context, address string, header http.Header, b
 		return nil, err
 	}
 	req.Header, req.URL.User, req.URL.RawQuery = header, c.base.User, c.base.RawQuery
-	if c.cfg.APIKey != "" {
+	if c.cfg.API == messagesAPI {
+		req.Header.Set("X-Api-Key", c.cfg.APIKey)
+		req.Header.Set("Anthropic-Version", "2023-06-01")
+	} else if c.cfg.APIKey != "" {
 		req.Header.Set("Authorization", "Bearer "+c.cfg.APIKey)
 	}
 	for name, value := range c.cfg.Headers {

@@ -150,12 +150,13 @@ func TestEveryRowOfFailuresCanBeUsed(t *testing.T) {
 		t.Fatalf("error %v, unknown keys %v, or no last row for anything else", err, meta.Undecoded())
 	}
 	for _, row := range table.Errors {
-		if _, err := regexp.Compile(row.Match); err != nil || row.Next == "" && !row.Overflow {
+		if _, err := regexp.Compile(row.Match); err != nil || row.Next == "" && !row.Overflow && !row.Answer {
 			t.Errorf("%q: error %v, next step %q", row.Match, err, row.Next)
 		}
 	}
 	known := []quirk{responses, needReasoning, noReasoning, signCalls, plainIDs, alternate, emptyContent,
-		completionTokens, noStreamOptions, noTemperature, noEffort, noSchema}
+		completionTokens, noStreamOptions, noTemperature, noEffort, noSchema,
+		dropThinking, noImages, greedyTopP, cacheKey, cacheMarks, fewTools}
 	for _, row := range table.Repairs {
 		if _, err := regexp.Compile(row.Match); err != nil || !slices.Contains(known, row.Quirk) {
 			t.Errorf("%q: error %v, quirk %q", row.Match, err, row.Quirk)
@@ -303,7 +304,7 @@ func TestALongerHistoryOnlyAppendsToTheRequest(t *testing.T) {
 		}
 	}
 	bodies, _ := s.seen()
-	if prefix, _, found := strings.Cut(bodies[0], `],"stream"`); !found || !strings.HasPrefix(bodies[1], prefix) {
+	if prefix, _, found := strings.Cut(bodies[0], `],"prompt_cache_key"`); !found || !strings.HasPrefix(bodies[1], prefix) {
 		t.Error("the second request does not begin with the first one's messages")
 	}
 }

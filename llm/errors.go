@@ -19,9 +19,9 @@ import (
 
 // A failure is an error understood: what happened, and what to do about it. failures.toml explains the fields.
 type failure struct {
-	Match, Provider, Cause, Next string
-	Keyless, Overflow, Refusal   bool
-	Tries                        int
+	Match, Provider, Cause, Next, Tell string
+	Keyless, Overflow, Refusal, Answer bool
+	Tries                              int
 
 	said   string        // the text that Match is for
 	kind   error         // what callers may test for with errors.Is, or nil
@@ -33,6 +33,8 @@ func (f *failure) Error() string { return f.Cause }
 func (f *failure) Unwrap() error { return f.kind }
 
 type failureTable struct {
+	Numbers map[string]string
+	Notices map[quirk]string
 	Errors  []failure
 	Repairs []struct {
 		Match string
@@ -58,17 +60,23 @@ func (c *client) classify(status int, header http.Header, text, cause string) *f
 	})]
 	fill := strings.NewReplacer("{cause}", cause, "{model}", c.cfg.Model,
 		"{key}", cmp.Or(c.preset.KeyVar, "AGENT_API_KEY"), "{location}", header.Get("Location")).Replace
-	f.Cause, f.Next = fill(cmp.Or(f.Cause, "{cause}")), fill(f.Next)
-	f.said, f.wait = said, retryAfter(header, said)
+	f.Cause, f.Next, f.Tell = fill(cmp.Or(f.Cause, "{cause}")), fill(f.Next), fill(f.Tell)
+	f.said, f.wait, f.window = said, retryAfter(header, said), count(said, "window")
 	if f.Tries > 0 && f.wait > 2*time.Minute {
 		f.Tries, f.Next = 0, fmt.Sprintf("try again in %s, or use another model", f.wait.Round(time.Second))
 	}
-	windowSize := regexp.MustCompile(`(?:n_ctx\\*":\s*|context length (?:is|of)(?: only)? |model length of |` +
-		`limit of |tokens allowed \(|\d (?:tokens )?(?:>|\\+u003e) )(\d{3,})`)
-	if m := windowSize.FindStringSubmatch(said); m != nil {
-		f.window, _ = strconv.Atoi(m[1]) // a number too large to parse is no window
-	}
 	return &f
+}
+
+// number finds in what a server said one of the figures that failures.toml names.
+func number(said, name string) string {
+	match := regexp.MustCompile(failures().Numbers[name] + "|$").FindStringSubmatch(said)
+	return strings.Join(match[1:], "")
+}
+
+func count(said, name string) int {
+	n, _ := strconv.ParseInt(number(said, name), 10, 32)
+	return int(n)
 }
 
 // asFailure takes any error that is not yet understood for the network's.
@@ -116,10 +124,8 @@ func retryAfter(h http.Header, said string) time.Duration {
 	if at, err := http.ParseTime(h.Get("Retry-After")); err == nil {
 		wait = time.Until(at)
 	}
-	if m := regexp.MustCompile(`"retrydelay":\s*"([\d.]+s)"`).FindStringSubmatch(said); m != nil && wait == 0 {
-		wait, _ = time.ParseDuration(m[1])
-	}
-	return max(cmp.Or(millis, wait), 0)
+	inWords, _ := time.ParseDuration(number(said, "wait"))
+	return max(cmp.Or(millis, wait, inWords), 0)
 }
 
 // explain turns the last failure into the error that the user reads. It holds nothing that is not redacted.

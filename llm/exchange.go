@@ -11,6 +11,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -46,20 +47,36 @@ func (x *exchange) run(ctx context.Context) (Reply, error) {
 		whole, err = x.checkPrompt(ctx)
 	}
 	if err == nil {
-		err = x.checkFit(ctx, whole)
+		err = cmp.Or(x.checkFit(ctx, whole), x.checkEnding())
 	}
 	if err != nil {
 		return Reply{}, err
 	}
-	if x.finish == "" && !x.done && !x.cfg.TrustEOF {
-		return Reply{}, &failure{Cause: "the reply was cut short", Tries: 3,
+	msg, err := x.message(x.author())
+	usage := x.usage
+	if usage.Input == 0 {
+		usage = Usage{Input: x.req.tokens(), Output: msg.tokens() + Tokens(x.reasoning.String()), Estimated: true}
+	}
+	return Reply{Message: msg, Usage: usage}, err
+}
+
+// checkEnding refuses a reply that was cut, or that the server marks as filtered, refused or malformed.
+func (x *exchange) checkEnding() error {
+	ending := x.finish
+	if x.refusal != "" {
+		ending = fmt.Sprintf("refusal: %.400s", oneLine(x.refusal))
+	}
+	if ending == "" && !x.done && !x.cfg.TrustEOF {
+		return &failure{Cause: "the reply was cut short", Tries: 3,
 			Next: "try again, or set trust_eof = true if this server never marks the end of a reply"}
 	}
-	msg, err := x.message(x.author())
-	if x.usage.Input == 0 {
-		x.usage = Usage{Input: x.req.tokens(), Output: msg.tokens() + Tokens(x.reasoning.String()), Estimated: true}
+	if slices.Contains([]string{"", "stop", "tool_calls", "end_turn", "tool_use"}, ending) { // spares reading the table
+		return nil
 	}
-	return Reply{Message: msg, Usage: x.usage}, err
+	if f := x.classify(http.StatusOK, nil, ending, ending); !f.Answer {
+		return f
+	}
+	return nil
 }
 
 func (x *exchange) stream(ctx context.Context) error {
@@ -73,10 +90,13 @@ func (x *exchange) stream(ctx context.Context) error {
 			idle.Reset(patience * x.silence)
 		}
 	}
+	x.replay = replay{Extra: map[int]json.RawMessage{}, Thoughts: map[int]object{}}
 	go x.watch(idle)
 	send, add := x.sendChat, x.addChunk
 	if x.req.quirks[responses] {
 		send, add = x.sendResponses, x.addEvent
+	} else if x.cfg.API == messagesAPI {
+		send, add = x.sendMessages, x.addMessageEvent
 	}
 	err := send()
 	if err == nil {
@@ -114,8 +134,8 @@ func (x *exchange) library() *openai.Client {
 	return openai.NewClientWithConfig(cfg)
 }
 
-// Do implements openai.HTTPDoer. It adds what the library cannot express, and keeps the body for read, because the
-// library's reader loses errors and cannot tell a cut stream from a finished one.
+// Do carries the requests of both vendors' libraries. It adds what go-openai cannot express, and keeps the body for
+// read, because their readers do not tell a cut stream from a finished one, and go-openai's loses errors.
 func (x *exchange) Do(req *http.Request) (*http.Response, error) {
 	body, _ := io.ReadAll(req.Body) // it is in memory
 	if x.fields != nil {

@@ -1,5 +1,5 @@
-// Package llm talks to any OpenAI-compatible model server through one small interface. It absorbs the ways in which
-// servers differ, retries what is worth retrying, and never returns a cut or empty reply as a finished one.
+// Package llm talks to Anthropic and any OpenAI-compatible server through one small interface. It absorbs the ways in
+// which servers differ, retries what is worth retrying, and never returns a cut or empty reply as a finished one.
 package llm
 
 import (
@@ -71,10 +71,11 @@ type Request struct {
 
 // Usage counts tokens. Cached is a part of Input. Estimated means that the server gave no count.
 type Usage struct {
-	Input     int  `json:"input"`
-	Cached    int  `json:"cached"`
-	Output    int  `json:"output"`
-	Estimated bool `json:"estimated,omitempty"`
+	Input     int      `json:"input"`
+	Cached    int      `json:"cached"`
+	Output    int      `json:"output"`
+	Estimated bool     `json:"estimated,omitempty"`
+	Cost      *float64 `json:"cost,omitempty"` // in US dollars, with any tries that were void; nil when the price is unknown
 }
 
 // Reply is a finished answer.
@@ -115,7 +116,7 @@ func Tokens(text string) int {
 }
 
 func (m Message) tokens() int {
-	n := 4 + Tokens(m.Content) // a chat template spends a few on each message
+	n := 4 + Tokens(m.Content) + 1000*len(m.Images) // a template spends a few, and a screenshot about a thousand
 	for _, c := range m.Calls {
 		n += 8 + Tokens(c.Name) + Tokens(c.Args)
 	}

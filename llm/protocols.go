@@ -2,6 +2,7 @@ package llm
 
 import (
 	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"strings"
 
@@ -36,6 +37,15 @@ func (x *exchange) sendChat() error {
 		x.fields["max_tokens"] = x.req.MaxTokens
 	}
 	r := openai.ChatCompletionRequest{Model: x.cfg.Model, Tools: chatTools(x.req.Tools), ReasoningEffort: x.req.effort}
+	if key := x.req.cacheKey(); key != "" {
+		x.fields["prompt_cache_key"] = key
+	}
+	if x.req.quirks[greedyTopP] && x.req.temperature != nil && *x.req.temperature == 0 {
+		x.fields["top_p"] = 1
+	}
+	if x.req.quirks[thinkingSwitch] && x.req.effort == "none" {
+		x.fields["thinking"], r.ReasoningEffort = object{"type": "disabled"}, ""
+	}
 	if !x.req.quirks[noStreamOptions] {
 		r.StreamOptions = &openai.StreamOptions{IncludeUsage: true}
 	}
@@ -62,10 +72,8 @@ func (x *exchange) chatMessages() []chatMessage {
 		w, r := &out[i], x.replayOf(m)
 		w.Role, w.CallID = m.Role, m.CallID
 		text := r.Think + m.Content
-		if q[cacheMarks] && text != "" && (i == 0 || i == len(history)-1) {
-			w.Content = []object{{"type": "text", "text": text, "cache_control": object{"type": "ephemeral"}}}
-		} else if text != "" || len(m.Calls) == 0 || q[emptyContent] {
-			w.Content = text
+		if text != "" || len(m.Calls) == 0 || q[emptyContent] {
+			w.Content = x.req.content(text, m.Images, q[cacheMarks] && x.req.endsCache(i))
 		}
 		switch {
 		case m.Role != "assistant" || q[noReasoning]:
@@ -90,6 +98,29 @@ func (x *exchange) chatMessages() []chatMessage {
 	return out
 }
 
+// content spells a message as its text or, if it has images or a cache mark, as parts.
+func (p prompt) content(text string, images []Image, marked bool) any {
+	if len(images) == 0 && (!marked || text == "") {
+		return text
+	}
+	parts := []object{{"type": "text", "text": cmp.Or(text, "Look at this:")}} // an empty part is refused
+	if p.quirks[responses] {
+		parts[0]["type"] = "input_text"
+	}
+	for _, image := range images {
+		address := "data:" + image.MediaType + ";base64," + base64.StdEncoding.EncodeToString(image.Data)
+		if p.quirks[responses] {
+			parts = append(parts, object{"type": "input_image", "image_url": address, "detail": "auto"})
+		} else {
+			parts = append(parts, object{"type": "image_url", "image_url": object{"url": address}})
+		}
+	}
+	if marked {
+		parts[0]["cache_control"] = object{"type": "ephemeral"}
+	}
+	return parts
+}
+
 // addChunk takes a streamed event or a whole completion, in every spelling that servers use.
 func (x *exchange) addChunk(chunk gjson.Result) {
 	if chunk.Get("system_fingerprint").Str == "fp_ollama" {
@@ -109,7 +140,7 @@ func (x *exchange) addChunk(chunk gjson.Result) {
 		x.addDetail(detail)
 	}
 	x.addContent(delta.Get("content"), x.addText)
-	x.addText(delta.Get("refusal").Str)
+	x.refusal += delta.Get("refusal").Str
 	for _, call := range delta.Get("tool_calls").Array() {
 		x.addCall(partialCall{
 			index: call.Get("index").String(), id: call.Get("id").String(), name: call.Get("function.name").Str,
@@ -160,7 +191,7 @@ func (x *exchange) sendResponses() error {
 	r := openai.CreateResponseRequest{
 		Model: x.cfg.Model, Input: x.responsesInput(), Store: new(bool),
 		Include:         []openai.ResponseInclude{"reasoning.encrypted_content"},
-		MaxOutputTokens: x.req.MaxTokens, Temperature: x.req.temperature,
+		MaxOutputTokens: x.req.MaxTokens, Temperature: x.req.temperature, PromptCacheKey: x.req.cacheKey(),
 	}
 	for _, t := range x.req.Tools {
 		tool := openai.NewResponseFunctionTool(
@@ -187,11 +218,12 @@ func (x *exchange) responsesInput() (input []any) {
 			}
 			continue
 		}
+		content := x.req.content(m.Content, m.Images, false)
 		if m.Role == "tool" {
 			input = append(input,
-				openai.ResponseFunctionCallOutput{Type: "function_call_output", CallID: m.CallID, Output: m.Content})
-		} else if m.Content != "" {
-			input = append(input, openai.ResponseInputMessage{Role: m.Role, Content: m.Content})
+				openai.ResponseFunctionCallOutput{Type: "function_call_output", CallID: m.CallID, Output: content})
+		} else if content != "" {
+			input = append(input, openai.ResponseInputMessage{Role: m.Role, Content: content})
 		}
 		for _, call := range m.Calls {
 			input = append(input,
@@ -206,8 +238,10 @@ func (x *exchange) addEvent(event gjson.Result) {
 	x.progress(cmp.Or(delta, item.Raw)) // a call's arguments count, though only the whole is kept
 	x.addUsage(event.Get("response.usage"))
 	switch event.Get("type").Str {
-	case "response.output_text.delta", "response.refusal.delta":
+	case "response.output_text.delta":
 		x.addText(delta)
+	case "response.refusal.delta":
+		x.refusal += delta
 	case "response.reasoning_summary_text.delta", "response.reasoning_text.delta":
 		x.addReasoning(delta)
 	case "response.output_item.done":

@@ -26,7 +26,7 @@ func serve(t testing.TB, routes map[string]http.HandlerFunc, script ...http.Hand
 		s.mu.Lock()
 		s.paths = append(s.paths, r.URL.Path)
 		answer := routes[r.URL.Path]
-		if r.URL.Path == "/v1/chat/completions" || r.URL.Path == "/v1/responses" {
+		if r.URL.Path == "/v1/chat/completions" || r.URL.Path == "/v1/responses" || r.URL.Path == "/v1/messages" {
 			body, _ := io.ReadAll(r.Body)
 			answer = script[min(len(s.bodies), len(script)-1)]
 			s.bodies = append(s.bodies, string(body))

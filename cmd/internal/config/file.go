@@ -16,6 +16,8 @@ import (
 	"github.com/sergi/go-diff/diffmatchpatch"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"ruleagent/llm"
 )
 
 // ProjectFile is the name of a project's settings, in its root.
@@ -25,8 +27,9 @@ const ProjectFile = ".ruleagent.toml"
 type file struct {
 	Profile
 	Version     int                  `toml:"version"`
-	RouterModel string               `toml:"router_model"` // empty: the main model routes
+	RouterModel string               `toml:"router_model"` // empty: llm.Router chooses
 	MaxSteps    int                  `toml:"max_steps"`
+	CompactAt   int                  `toml:"compact_at"`
 	Reasoning   string               `toml:"reasoning" oneof:"dim hide"`
 	MCP         map[string]MCPServer `toml:"mcp"`
 	Profiles    map[string]Profile   `toml:"profiles"`
@@ -47,7 +50,7 @@ type Profile struct {
 	BaseURL         string            `toml:"base_url"`
 	APIKey          string            `toml:"api_key"`
 	APIKeyEnv       string            `toml:"api_key_env"`
-	API             string            `toml:"api" oneof:"chat responses"`
+	API             string            `toml:"api" oneof:"chat responses messages"`
 	Headers         map[string]string `toml:"headers"`
 	Proxy           string            `toml:"proxy"`
 	CAFile          string            `toml:"ca_file"`
@@ -55,6 +58,7 @@ type Profile struct {
 	MaxTokens       int               `toml:"max_tokens"`
 	Temperature     *float32          `toml:"temperature"`
 	ReasoningEffort string            `toml:"reasoning_effort"`
+	Price           *llm.Price        `toml:"price"`
 	Timeout         int               `toml:"timeout"`
 	TrustEOF        bool              `toml:"trust_eof"`
 }
@@ -194,6 +198,9 @@ func walk(meta *toml.MetaData, path toml.Key, table map[string]toml.Primitive, h
 		if holder.Kind() == reflect.Map {
 			want = holder.Elem()
 		}
+		if want != nil && want.Kind() == reflect.Pointer {
+			want = want.Elem()
+		}
 		_, isTable := e.value.(map[string]any)
 		number, _ := e.value.(int64)
 		text, _ := e.value.(string)
@@ -210,7 +217,7 @@ func walk(meta *toml.MetaData, path toml.Key, table map[string]toml.Primitive, h
 		case shapes[want.Kind()] == "":
 			e.problem = fmt.Sprintf("%s must be a table, under a line such as [%s]", e.key, name)
 		case meta.PrimitiveDecode(table[name], reflect.New(want).Interface()) != nil,
-			want.Kind() == reflect.Int && number < 1:
+			want.Kind() == reflect.Int && number < 1, want.Kind() == reflect.Float64 && fmt.Sprint(e.value)[0] == '-':
 			e.problem = e.key + " must be " + shapes[want.Kind()]
 		case len(choices) > 0 && !slices.Contains(choices, text):
 			e.problem = fmt.Sprintf("%s cannot be %q; %s", e.key, text, suggest(text, choices))
@@ -236,7 +243,8 @@ func fieldsOf(t reflect.Type) map[string]reflect.StructField {
 // shapes describes each kind of value that is not a table.
 var shapes = map[reflect.Kind]string{
 	reflect.Int:     "a whole number above 0, without quotes",
-	reflect.Pointer: "a number, without quotes",
+	reflect.Float32: "a number, without quotes",
+	reflect.Float64: "a number of 0 or more, without quotes",
 	reflect.Bool:    "true or false, without quotes",
 	reflect.Slice:   `a list such as ["a", "b"]`,
 	reflect.String:  "text in quotes",

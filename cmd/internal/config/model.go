@@ -64,6 +64,12 @@ func (c *Config) locate(name, baseURL string) place {
 	prefix, rest, _ := strings.Cut(name, "/")
 	profile, isProfile := c.Profiles[prefix]
 	p := place{Profile: profile, preset: c.preset(func(p llm.Provider) bool { return p.Name == prefix })}
+	if prefix == "openrouter" && rest != "" && !strings.Contains(rest, "/") { // its own models, such as openrouter/auto
+		rest = name
+	}
+	if rest != "" && p.Model != "" && rest != p.Model {
+		p.Price = nil // it is that of the profile's own model
+	}
 	p.Model = cmp.Or(rest, p.Model, p.preset.Model)
 	p.BaseURL = cmp.Or(p.BaseURL, p.preset.BaseURL)
 	// A base URL makes the name the server's own, except that the file's yields to the file's profiles.
@@ -94,7 +100,10 @@ func (c *Config) connect(p place) llm.Config {
 		top.APIKey, top.APIKeyEnv, top.Headers = "", "", nil
 	}
 	if main != "" && here != origin(main) {
-		top.API, top.ContextWindow = "", 0 // they describe the main model's server
+		top.API, top.ContextWindow, top.Price = "", 0, nil // they describe the main model's server
+	}
+	if named := c.locate(cmp.Or(top.Model, c.mainModel), c.mainURL).Model; named != "" && named != p.Model {
+		top.Price = nil
 	}
 	key := cmp.Or(env(p.APIKeyEnv), p.APIKey, env(top.APIKeyEnv), top.APIKey)
 	owner := c.locate(cmp.Or(env("AGENT_MODEL"), c.mainModel), cmp.Or(env("AGENT_BASE_URL"), c.mainURL)).BaseURL
@@ -120,6 +129,7 @@ func (c *Config) connect(p place) llm.Config {
 		MaxTokens:       cmp.Or(p.MaxTokens, top.MaxTokens),
 		Temperature:     cmp.Or(p.Temperature, top.Temperature),
 		ReasoningEffort: cmp.Or(p.ReasoningEffort, top.ReasoningEffort),
+		Price:           cmp.Or(p.Price, top.Price),
 		Timeout:         time.Duration(cmp.Or(p.Timeout, top.Timeout)) * time.Second,
 		TrustEOF:        p.TrustEOF || top.TrustEOF,
 	}

@@ -1,0 +1,157 @@
+package llm
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// A prompt is a request as one server takes it. A protocol has only to spell it.
+type prompt struct {
+	Request
+	quirks      quirks
+	temperature *float32
+	effort      string
+}
+
+// shape applies the settings to req, and then the server's quirks as changed by repairs.
+func (c *client) shape(req Request, repairs quirks) prompt {
+	c.mu.Lock()
+	q := maps.Clone(c.quirks)
+	c.mu.Unlock()
+	maps.Copy(q, repairs)
+	p := prompt{req, q, c.cfg.Temperature, c.cfg.ReasoningEffort}
+	chat := !q[responses] && c.cfg.API != messagesAPI
+	p.Messages, p.Tools = tidy(req.Messages, q, chat), slices.Clone(req.Tools)
+	if q[fewTools] {
+		p.Tools = p.Tools[:min(len(p.Tools), maxTools)]
+	}
+	if c.cfg.API == messagesAPI { // which demands a limit
+		p.MaxTokens = cmp.Or(p.MaxTokens, 64_000)
+	}
+	for i, t := range p.Tools {
+		if len(t.Schema) == 0 {
+			p.Tools[i].Schema = json.RawMessage(`{"type":"object","properties":{}}`)
+		}
+	}
+	if req.Schema != nil && chat { // the other APIs' models have a fixed temperature
+		p.temperature = new(float32)
+	}
+	if q[noTemperature] {
+		p.temperature = nil
+	}
+	if q[noEffort] {
+		p.effort = ""
+	}
+	if q[noSchema] {
+		p.Schema = nil
+	}
+	return p
+}
+
+// endsCache reports whether a prefix to cache ends at a message: the instructions, the request before, or this one.
+// The second is for a step of many calls, since a server looks only a little way back from a mark.
+func (p prompt) endsCache(i int) bool {
+	lastReply := len(p.Messages) - 1
+	for lastReply > 0 && p.Messages[lastReply].Role != "assistant" {
+		lastReply--
+	}
+	return i == 0 || i == lastReply-1 || i == len(p.Messages)-1
+}
+
+// cacheKey names a conversation by how it begins, and so holds when it is resumed.
+func (p prompt) cacheKey() string {
+	if !p.quirks[cacheKey] || len(p.Messages) < 2 {
+		return ""
+	}
+	return fmt.Sprintf("%.16x", sha256.Sum256([]byte(p.Messages[0].Content+p.Messages[1].Content)))
+}
+
+// replay is the content of Message.Replay.
+type replay struct {
+	Author    string                  `json:"author"`
+	Field     string                  `json:"field,omitempty"` // the name under which Reasoning arrived
+	Reasoning string                  `json:"reasoning,omitempty"`
+	Think     string                  `json:"think,omitempty"` // a leading <think> block, as written
+	Details   []object                `json:"details,omitempty"`
+	Extra     map[int]json.RawMessage `json:"extra,omitempty"`    // by the position of the call
+	Items     []json.RawMessage       `json:"items,omitempty"`    // the output of the Responses API
+	Thoughts  map[int]object          `json:"thoughts,omitempty"` // the Messages API's thinking blocks, by position
+}
+
+// author marks a Replay. Signatures are valid only for the model and the host that issued them.
+func (c *client) author() string { return c.cfg.Model + "@" + c.base.Hostname() }
+
+// replayOf returns what this model wants back with m: nothing, if another wrote it.
+func (x *exchange) replayOf(m Message) (r replay) {
+	if len(m.Replay) == 0 || json.Unmarshal(m.Replay, &r) != nil || r.Author != x.author() {
+		return replay{}
+	}
+	if x.req.quirks[noReasoning] {
+		return replay{Think: r.Think, Extra: r.Extra, Items: r.Items}
+	}
+	return r
+}
+
+// tidy returns a copy of history in the shape that strict servers demand: one system message, first; no empty
+// message; and each call followed by exactly one result. Interrupts and compaction break all three. In Chat
+// Completions a result cannot hold images, so they follow a step's results as the user's.
+func tidy(history []Message, q quirks, chat bool) (out []Message) {
+	add := func(m Message, filler string) {
+		if n := len(out); q[alternate] && m.Role == "user" && n > 0 && (out[n-1].Role == "tool" || out[n-1].Role == "user") {
+			out = append(out, Message{Role: "assistant", Content: filler})
+		}
+		if q[noImages] {
+			m.Content += strings.Repeat("\n(An image is left out here: you cannot see images.)", len(m.Images))
+			m.Images = nil
+		}
+		out = append(out, m)
+	}
+	ids := 0
+	for i, m := range history {
+		blank := strings.TrimSpace(m.Content) == ""
+		if m.Role == "tool" || m.Role == "assistant" && blank && len(m.Calls) == 0 {
+			continue
+		}
+		if m.Role != "assistant" && (m.Role != "system" || i > 0) {
+			m.Role = "user"
+		}
+		m.Calls = slices.Clone(m.Calls)
+		add(m, "(interrupted)")
+		var images []Image
+		for j, call := range m.Calls {
+			m.Calls[j].Args = cmp.Or(call.Args, "{}")
+			if q[plainIDs] {
+				ids++
+				m.Calls[j].ID = fmt.Sprintf("c%08d", ids)
+			}
+			result := resultOf(call.ID, history[i+1:])
+			result.CallID, result.Content = m.Calls[j].ID, cmp.Or(result.Content, "(no output)")
+			if chat && !q[noImages] {
+				images, result.Images = append(images, result.Images...), nil
+			}
+			add(result, "")
+		}
+		if images != nil {
+			add(Message{Role: "user", Content: "The images in these results, in order:", Images: images}, "(waiting)")
+		}
+	}
+	return out
+}
+
+// resultOf looks no further than the next assistant message, because ids may recur.
+func resultOf(id string, later []Message) Message {
+	for _, m := range later {
+		if m.Role == "assistant" {
+			break
+		}
+		if m.Role == "tool" && m.CallID == id {
+			return m
+		}
+	}
+	return Message{Role: "tool", Content: "(no result: the call was interrupted)"}
+}
