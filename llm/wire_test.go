@@ -279,7 +279,7 @@ func wireCases() []wireCase {
 }
 
 func TestWire(t *testing.T) {
-	for _, tc := range wireCases() {
+	for _, tc := range slices.Concat(wireCases(), messagesCases(), imageCases(), hostedCases()) {
 		t.Run(tc.name, func(t *testing.T) {
 			s := serve(t, tc.routes, tc.script...)
 			c := s.open(t, tc.cfg)
@@ -302,7 +302,7 @@ func TestWire(t *testing.T) {
 
 func (tc wireCase) converse(t *testing.T, c *client) (reply Reply, shown screen, err error) {
 	req := tc.req
-	req.Tools, req.Messages = []Tool{readTool}, tc.history
+	req.Tools, req.Messages = append([]Tool{readTool}, req.Tools...), tc.history
 	if req.Messages == nil {
 		req.Messages = []Message{user("hi")}
 	}
