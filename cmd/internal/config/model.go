@@ -59,6 +59,15 @@ func (c *Config) Open(ctx context.Context, name string) (model llm.Model, note s
 	return model, note, err
 }
 
+// Switch returns the current model with another reasoning effort, if word is one, or else the model that it names.
+func (c *Config) Switch(ctx context.Context, current llm.Model, word string) (llm.Model, error) {
+	if slices.Contains(strings.Fields("default none minimal low medium high xhigh max"), word) {
+		return llm.WithEffort(current, strings.TrimPrefix(word, "default")), nil
+	}
+	model, _, err := c.Open(ctx, word)
+	return model, err
+}
+
 // locate works out where a name leads, without the network. BaseURL stays empty when nothing says.
 func (c *Config) locate(name, baseURL string) place {
 	prefix, rest, _ := strings.Cut(name, "/")
