@@ -48,7 +48,8 @@ func (l *Ledger) lastTurn() (*Undo, error) {
 		if err != nil {
 			return nil, err
 		}
-		if store.Held(r.stem + runningEnding) {
+		onlyWatches := r.about.Session == "" && len(r.entries) == 0 // for background jobs, between turns
+		if store.Held(r.stem+runningEnding) && !onlyWatches {
 			return nil, fmt.Errorf("the turn %q is still running; let it end or stop it, and then undo", r.Title)
 		}
 		if h := newHistory(r); h.steps > 0 { // else it only made commits

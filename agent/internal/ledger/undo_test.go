@@ -230,6 +230,15 @@ func TestUndoWaitsForOtherProcesses(t *testing.T) {
 	w.sh("test -e first; ! test -e second")
 }
 
+func TestAWatchBetweenTurnsDoesNotHoldUpUndo(t *testing.T) {
+	w := newWorld(t, seed)
+	w.turn("touch first")
+	idle := w.Begin(About{})
+	defer idle.Close()
+	must(idle.Watch(t.Context(), Scope{}))
+	w.equal(listed(w.undo().Changes), "[first]")
+}
+
 func TestAnEditDuringACommandIsRecordedOnce(t *testing.T) {
 	w := newWorld(t, seed)
 	before, turn := w.tree(), w.begin()
