@@ -3,9 +3,7 @@ package rules
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
 
 	"ruleagent/rules/internal/kind"
 )
@@ -115,6 +113,14 @@ func ParseCheck(text string) (Check, error) {
 	return c, errors.Join(argErr, globErr)
 }
 
+// codeSpan takes up to four backticks, since a regular expression cannot count them. An unclosed run stands alone.
+const codeSpan = "(?s:````[^`].*?````|```[^`].*?```|``[^`].*?``|`[^`]+`|`+)"
+
+// markup matches a code span, which is its first group, or a check comment outside one, whose text is the other two.
+// It also matches a check that lacks its colon, so that this is reported.
+var markup = lazy(`(?is)(` + codeSpan + `)|<!--+\s*(?:agent\s?[:：]|(agent[ _-](?:` + strings.Join(kindNames(), "|") +
+	`)[\w-]*\s*` + codeSpan + `))((?:` + codeSpan + `|.)*?)(?:-->|$)`)
+
 func (r *Rule) readChecks() {
 	count := 0
 	for i, clause := range r.Clauses {
@@ -123,26 +129,28 @@ func (r *Rule) readChecks() {
 		}
 		owner := r.ownerOf(i)
 		prose := owner.Prose()
-		scan(clause.Text, func(offset int, text string) {
+		for _, at := range markup().FindAllStringSubmatchIndex(clause.Text, -1) {
+			text := strings.TrimRight(string(markup().ExpandString(nil, "$2$3", clause.Text, at)), "-")
+			if clause.Text[at[0]] == '`' || strings.HasPrefix(text, "allow") {
+				continue
+			}
 			count++
 			if count > maxChecks {
+				r.report(Error, 1, "check", "only its first %d checks are enforced; split the file", maxChecks)
 				return
 			}
 			if strings.HasPrefix(strings.TrimSpace(clause.Text), "|") { // a table's cell must escape every bar
 				text = strings.ReplaceAll(text, `\|`, "|")
 			}
-			c, err := ParseCheck(strings.TrimRight(text, "-"))
-			if err == nil {
-				c.Path, c.Line, c.Text = r.Path, owner.Line, prose
-				r.written = append(r.written, c)
-				return
+			c, err := ParseCheck(text)
+			if err != nil {
+				r.report(Error, clause.Line+strings.Count(clause.Text[:at[0]], "\n"), "check",
+					"this check is not enforced: %v", err)
+				continue
 			}
-			r.report(Error, clause.Line+strings.Count(clause.Text[:offset], "\n"), "check",
-				"this check is not enforced: %v", err)
-		}, false)
-	}
-	if count > maxChecks {
-		r.report(Error, 1, "check", "only its first %d checks are enforced; split the file", maxChecks)
+			c.Path, c.Line, c.Text = r.Path, owner.Line, prose
+			r.written = append(r.written, c)
+		}
 	}
 }
 
@@ -172,51 +180,6 @@ func (r *Rule) place(checks []Check) []Check {
 		placed = append(placed, c)
 	}
 	return placed
-}
-
-// checkComment also matches a check that lacks its colon, so that it is reported. Its groups are the opening mark.
-var checkComment = sync.OnceValue(func() *regexp.Regexp {
-	kinds := strings.Join(kindNames(), "|")
-	return regexp.MustCompile(`(?i)^(\s*<!--+\s*)(?:(agent\s?[:：])|agent[ _-](?:` + kinds + `)[\w-]*\s*\x60)`)
-})
-
-// scan passes each check comment outside code spans to found. It returns the rest, with those spans blanked if asked.
-func scan(text string, found func(offset int, check string), blankCode bool) string {
-	if !strings.Contains(text, "<!--") && !blankCode {
-		return text
-	}
-	var out strings.Builder
-	for i := 0; i < len(text); {
-		end := skipSpan(text, i)
-		if strings.HasPrefix(text[i:], "<!--") {
-			if m := checkComment().FindStringSubmatch(text[i:]); m != nil {
-				mark := m[1] + m[2]
-				for end = i + len(mark); end < len(text) && !strings.HasPrefix(text[end:], "-->"); {
-					end = skipSpan(text, end)
-				}
-				if check := text[i+len(mark) : end]; !strings.HasPrefix(check, "allow") {
-					found(i, check)
-				}
-				i = end + len("-->")
-				continue
-			}
-		}
-		if blankCode && text[i] == '`' {
-			out.WriteString("`" + strings.Repeat("\n", strings.Count(text[i:end], "\n")))
-		} else {
-			out.WriteString(text[i:end])
-		}
-		i = end
-	}
-	return out.String()
-}
-
-// skipSpan returns the end of the code span at i, or else of the byte or run of backticks there.
-func skipSpan(text string, i int) int {
-	if _, rest, ok := cutSpan(text[i:]); ok {
-		return len(text) - len(rest)
-	}
-	return max(i+1, len(text)-len(strings.TrimLeft(text[i:], "`")))
 }
 
 // cutSpan reads the code span that text starts with.

@@ -42,11 +42,11 @@ func (c Clause) Place() string { return fmt.Sprintf("%s:%d", c.Path, c.Line) }
 // Prose returns the text on one line, without its list marker and checks. A comment has none.
 func (c Clause) Prose() string {
 	text := c.Text
+	if c.Kind != Code && strings.Contains(text, "<!--") {
+		text = markup().ReplaceAllString(text, "$1")
+	}
 	if c.Kind != Code {
-		text = listMarker().ReplaceAllString(scan(text, func(int, string) {}, false), "")
-		if strings.HasPrefix(strings.TrimSpace(text), "<!--") {
-			_, text, _ = strings.Cut(text, "-->")
-		}
+		text = leadIn().ReplaceAllString(text, "")
 	}
 	return oneLine(text)
 }
@@ -66,26 +66,38 @@ func lazy(pattern string) func() *regexp.Regexp {
 
 var (
 	listMarker   = lazy(`^[\s>]*(?:[-*+]|\d+[.)])\s+`)
+	leadIn       = lazy(`(?s)^(?:[\s>]*(?:[-*+]|\d+[.)])\s+)?(?:\s*<!--.*?(?:-->|$))?`) // a marker, a comment
 	criticalMark = lazy(`(?:\b|__)(?:CRITICAL|REQUIRED)(?:\*\*|__)?\s?[:：]`)
 
+	blockKinds = map[ast.NodeKind]ClauseKind{
+		ast.KindHeading: Heading, ast.KindFencedCodeBlock: Code, ast.KindCodeBlock: Code, ast.KindListItem: Prose,
+		ast.KindThematicBreak: Prose, ast.KindParagraph: Prose, ast.KindTextBlock: Prose, ast.KindHTMLBlock: Prose,
+	}
 	// Only blocks matter here, and inline parsing is where Markdown can be made slow.
 	blocks = sync.OnceValue(func() parser.Parser {
 		return parser.NewParser(parser.WithBlockParsers(parser.DefaultBlockParsers()...))
 	})
 )
 
+// splitClauses starts a clause at each block but a check, and at each row of a table or line of a long paragraph.
 func splitClauses(path string, lines []string) (clauses []Clause) {
-	starts := clauseStarts(lines)
-	length := 0 // of the last clause
-	for i, line := range lines {
-		switch last := len(clauses) - 1; {
-		case blank(line):
-		case last >= 0 && starts[i] == "" &&
-			(clauses[last].Kind == Code || length < longClause || strings.Contains(line, "agent:")):
-			clauses[last].EndLine, length = i+1, length+len(line)
+	length, comment := 0, false // of the last clause, and of the last block
+	for i, block := range blockStarts(lines) {
+		line, last := strings.TrimSpace(lines[i]), len(clauses)-1
+		comment = block == "" && comment || block != "" && strings.HasPrefix(line, "<!--")
+		row := !comment && (strings.HasPrefix(line, "|") || strings.HasPrefix(line, "- "))
+		joins := block == ""
+		if last >= 0 && clauses[last].Kind != Code {
+			joins = joins && !row && (length < longClause || strings.Contains(line, "agent:")) ||
+				block == Prose && comment && checksClauseAbove(lines, i)
+		}
+		switch {
+		case line == "":
+		case joins && last >= 0:
+			clauses[last].EndLine, length = i+1, length+len(lines[i])
 		default:
-			clauses = append(clauses, Clause{Path: path, Line: i + 1, EndLine: i + 1, Kind: cmp.Or(starts[i], Prose)})
-			length = len(line)
+			clauses = append(clauses, Clause{Path: path, Line: i + 1, EndLine: i + 1, Kind: cmp.Or(block, Prose)})
+			length = len(lines[i])
 		}
 	}
 	fillClauses(clauses, lines)
@@ -118,8 +130,8 @@ func marked(text string) bool {
 	return (strings.Contains(text, "CRITICAL") || strings.Contains(text, "REQUIRED")) && criticalMark().MatchString(text)
 }
 
-// clauseStarts returns, for each line, the kind of clause that begins there, if one does.
-func clauseStarts(lines []string) []ClauseKind {
+// blockStarts returns, for each line, the kind of block that begins there, if one does.
+func blockStarts(lines []string) []ClauseKind {
 	var source []byte
 	offsets := make([]int, len(lines))
 	for i, line := range lines {
@@ -129,59 +141,25 @@ func clauseStarts(lines []string) []ClauseKind {
 		}
 		source = append(append(source, line...), '\n')
 	}
-	lineAt := func(offset int) int { return sort.SearchInts(offsets, offset+1) - 1 }
 	starts := make([]ClauseKind, len(lines))
 	_ = ast.Walk(blocks().Parse(text.NewReader(source)), func(n ast.Node, entering bool) (ast.WalkStatus, error) {
-		if !entering || n.Pos() < 0 {
-			return ast.WalkContinue, nil
-		}
-		line := lineAt(n.Pos())
-		switch n.Kind() {
-		case ast.KindHeading:
-			if n.Lines().Len() > 0 {
-				line = lineAt(n.Lines().At(0).Start)
-			}
-			starts[line] = Heading
-		case ast.KindFencedCodeBlock, ast.KindCodeBlock:
-			starts[line] = Code
-		case ast.KindListItem, ast.KindThematicBreak:
-			starts[line] = Prose
-		case ast.KindParagraph, ast.KindTextBlock, ast.KindHTMLBlock:
-			if !checksClauseAbove(n, lines, line) {
-				starts[line] = Prose
-			}
-			comment := strings.HasPrefix(strings.TrimSpace(lines[line]), "<!--")
-			for i := range n.Lines().Len() {
-				row := lineAt(n.Lines().At(i).Start)
-				trimmed := strings.TrimSpace(lines[row])
-				if !comment && (strings.HasPrefix(trimmed, "|") || strings.HasPrefix(trimmed, "- ")) {
-					starts[row] = Prose
-				}
-			}
+		if kind := blockKinds[n.Kind()]; kind != "" && entering && n.Pos() >= 0 {
+			starts[sort.SearchInts(offsets, n.Pos()+1)-1] = kind
 		}
 		return ast.WalkContinue, nil
 	})
 	return starts
 }
 
-// checksClauseAbove reports whether a block is a check on a line of its own, below a clause that is not code.
-// One that has a gap above it and text right below is about that text.
-func checksClauseAbove(n ast.Node, lines []string, at int) bool {
-	if n.Kind() != ast.KindHTMLBlock || !checkComment().MatchString(lines[at]) {
-		return false
+// checksClauseAbove reports whether a line is a check, unless it has a gap above it and is about the text right below.
+func checksClauseAbove(lines []string, at int) bool {
+	other := func(line string) bool {
+		m := markup().FindStringSubmatch(line)
+		return m == nil || m[1] != "" || !strings.HasPrefix(strings.TrimSpace(line), strings.TrimSpace(m[0]))
 	}
-	if at > 0 && blank(lines[at-1]) && indent(lines[at]) == 0 {
-		below := slices.IndexFunc(lines[at:], func(line string) bool { return !checkComment().MatchString(line) })
-		if below > 0 && !blank(lines[at+below]) && lines[at+below][0] != '#' {
-			return false
-		}
+	if at == 0 || !blank(lines[at-1]) || indent(lines[at]) > 0 {
+		return !other(lines[at])
 	}
-	above := n.PreviousSibling()
-	if above == nil {
-		return n.Parent().Kind() != ast.KindDocument
-	}
-	for above.LastChild() != nil {
-		above = above.LastChild()
-	}
-	return above.Kind() != ast.KindFencedCodeBlock && above.Kind() != ast.KindCodeBlock
+	below := slices.IndexFunc(lines[at:], other)
+	return below < 0 || below > 0 && (blank(lines[at+below]) || lines[at+below][0] == '#')
 }

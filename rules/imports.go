@@ -57,11 +57,12 @@ func Mentions(text string) (readings []Mention, word string) {
 }
 
 func (r *Rule) readImports() {
+	blot := func(code string) string { return "`" + strings.Repeat("\n", strings.Count(code, "\n")) }
 	for _, c := range r.Clauses {
 		if c.Kind == Code || !strings.Contains(c.Text, "@") && !strings.Contains(c.Text, "#[[") {
 			continue
 		}
-		for i, line := range strings.Split(scan(c.Text, func(int, string) {}, true), "\n") {
+		for i, line := range strings.Split(markup().ReplaceAllStringFunc(c.Text, blot), "\n") {
 			for _, m := range importMark().FindAllStringIndex(line, maxImports+1) {
 				if len(r.imports) == maxImports {
 					r.warn(c.Line+i, "import", "from here on nothing is imported: the limit is %d a file; remove some",

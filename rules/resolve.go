@@ -166,7 +166,7 @@ func (r *Rule) offeredAt(s Situation) int {
 	if r.Skill() { // one with paths waits for them
 		paths = r.matcher
 	}
-	if paths == nil && strings.HasPrefix(s.Dir, r.Dir) {
+	if paths.work == 0 && strings.HasPrefix(s.Dir, r.Dir) {
 		return 0
 	}
 	for _, u := range s.Uses {
