@@ -1,0 +1,39 @@
+//go:build unix
+
+package agent_test
+
+import (
+	"strings"
+	"testing"
+
+	"ruleagent/modes"
+)
+
+func TestAMessageTypedDuringATurnJoinsBeforeTheNextCall(t *testing.T) {
+	s := newScene(t)
+	s.start(modes.Agent(), ".qoder/rules/sql.md", sqlRule, "notes", "NOTES\n")
+	typed := []string{"", "stop: use db/001.sql", "and see @notes, @rule nope"}
+	s.agent.Inbox = func() (message string) {
+		if len(typed) > 0 {
+			message, typed = typed[0], typed[1:]
+		}
+		return message
+	}
+	both := calls("write", "path", "first", "content", "1\n")
+	second := calls("write", "path", "second", "content", "2\n").message.Calls[0]
+	second.ID = "other"
+	both.message.Calls = append(both.message.Calls, second)
+	s.turn("write two files", both, says("Stopped."))
+	got := s.finish()
+	at := 0
+	for _, want := range []string{"no rule is named", "Wrote first", "Not run", "Name every constraint", "stop: use", "and see @notes", "+++ b/first"} {
+		i := strings.Index(got[at:], want)
+		if i < 0 {
+			t.Fatalf("%q is missing after byte %d of:\n%s", want, at, got)
+		}
+		at += i
+	}
+	if strings.Contains(got, "b/second") {
+		t.Errorf("the call that had not started was run:\n%s", got)
+	}
+}
