@@ -56,7 +56,9 @@ func (a *Agent) Reset() { a.use(journal.New(a.w.logs())) }
 
 func (a *Agent) use(log *journal.Log) {
 	if a.s != nil {
-		a.jobs.stopAll()
+		for _, one := range a.jobs.list() {
+			one.stop()
+		}
 		a.s.wake()
 		a.s.log.Close()
 	}

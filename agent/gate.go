@@ -101,17 +101,11 @@ func (g *gate) pass(ctx context.Context, call llm.Call) *passage {
 	err := g.prepare(ctx, p)
 	p.event.Text = p.About
 	g.out.emit(Event{Type: EventStart, Call: call.ID, Tool: call.Name, Text: p.About})
-	if err == nil && g.following != nil && (p.Change != nil || p.Command != nil || p.External) {
-		err = g.follow(ctx, p, g.jobs.running() != nil)
-	}
 	if err == nil {
 		err = g.admit(ctx, p)
 	}
 	if err == nil {
 		err = g.perform(ctx, p)
-	}
-	if err == nil && call.Name == "job" {
-		err = g.follow(ctx, p, g.jobs.running() != nil)
 	}
 	g.withhold(ctx, p)
 	g.describe(ctx, p, err)

@@ -106,8 +106,13 @@ func (g *gate) policyFor(line string) *sandbox.Policy {
 		g.out.noticeOnce("Commands run with no sandbox here, so all but the read-only ones need approval: " + err.Error())
 		return nil
 	}
-	return &sandbox.Policy{Root: root, Writable: settings.Writable, Hidden: settings.Hidden, ReadOnly: settings.ReadOnly,
-		Join: g.jobs.loopback()}
+	policy := &sandbox.Policy{Root: root, Writable: settings.Writable, Hidden: settings.Hidden, ReadOnly: settings.ReadOnly}
+	for _, one := range g.jobs.running() {
+		if one.private && policy.Join == 0 { // the later ones share its loopback
+			policy.Join = one.ID
+		}
+	}
+	return policy
 }
 
 func (g *gate) optionsFor(c *tools.Command) shell.Options {

@@ -38,7 +38,7 @@ func (a *Agent) Turn(ctx context.Context, p Prompt) (answer string, err error) {
 	if err == nil {
 		answer, err = t.loop(ctx)
 		t.watchIdle(context.WithoutCancel(ctx))
-		err = errors.Join(t.gate.follow(ctx, &passage{}, false), t.gate.conclude(ctx), err)
+		err = errors.Join(t.gate.follow(ctx, &passage{}), t.gate.conclude(ctx), err)
 	}
 	t.out.release()
 	end := Event{Type: EventDone, Text: answer, Session: t.log.ID, Usage: new(Usage(t.log.TurnUsage))}
@@ -86,7 +86,7 @@ func (t *turn) begin(ctx context.Context, p Prompt) error {
 	if err := t.say(m, r); err != nil {
 		return err
 	}
-	return t.gate.follow(ctx, &passage{}, t.jobs.running() != nil)
+	return t.gate.follow(ctx, &passage{})
 }
 
 // compose makes a message of what the user said, and a record of all that it triggers.
@@ -195,7 +195,7 @@ func (t *turn) review(ctx context.Context, answer string) (objection string, use
 		t.out.notice("The answer names files that have rules of their own, so it is being revised.")
 		return t.options.Mode.Revise, uses
 	}
-	_ = t.gate.follow(ctx, &passage{}, t.jobs.running() != nil) // a failure is noted as a check that did not run
+	_ = t.gate.follow(ctx, &passage{}) // a failure is noted as a check that did not run
 	violations, failing := t.gate.finish(ctx)
 	gaveUp := t.retrying && !t.gate.work.Changed() // it has had its repairs, and has changed nothing since
 	if len(violations) == 0 || gaveUp || t.repairs == maxRepairs || ctx.Err() != nil {

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"cmp"
 	"context"
+	_ "embed"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"ruleagent/agent/internal/text"
 	"ruleagent/git"
 )
 
@@ -34,7 +36,10 @@ func probe() error {
 		return nil
 	}
 	reason := strings.TrimSpace(strings.TrimPrefix(string(out), "sandbox: "))
-	reason = cmp.Or(reason, "this system does not allow user namespaces: "+err.Error())
+	return unavailable(cmp.Or(reason, "this system does not allow user namespaces: "+err.Error()))
+}
+
+func unavailable(reason string) error {
 	if restricted, _ := os.ReadFile(appArmorSwitch); string(restricted) == "1\n" {
 		reason += "; AppArmor restricts them, as on Ubuntu 24.04: install the .deb, or copy packaging/apparmor/ruleagent " +
 			"to /etc/apparmor.d with this program's path in it, and run `sudo apparmor_parser -r /etc/apparmor.d/ruleagent`"
@@ -73,28 +78,14 @@ func Wrap(cmd *exec.Cmd, p Policy) error {
 	return nil
 }
 
+//go:embed scratch.txt
+var scratchFolders string
+
 // scratch lists the temporary folders and the build caches.
 func scratch(environ []string) []string {
-	env := map[string]string{}
-	for _, v := range environ {
-		name, value, _ := strings.Cut(v, "=")
-		env[name] = value
-	}
-	home := cmp.Or(env["HOME"], "/nonexistent")
-	cache := cmp.Or(env["XDG_CACHE_HOME"], home+"/.cache") // Go, pip, uv, Yarn, ccache and most linters
-	_ = os.Mkdir(cache, 0o700)                             // a command could not create it
-	gopath, _, _ := strings.Cut(cmp.Or(env["GOPATH"], home+"/go"), ":")
-	cargo := cmp.Or(env["CARGO_HOME"], home+"/.cargo")
-	dirs := []string{
-		"/tmp", "/var/tmp", "/dev/shm", cache, gopath + "/pkg", home + "/.npm", home + "/.m2/repository",
-		home + "/.gradle/caches", cargo + "/registry", cargo + "/git", cargo + "/.package-cache",
-		cargo + "/.package-cache-mutate", cargo + "/.global-cache",
-	}
-	for name := range strings.FieldsSeq(`TMPDIR GOTMPDIR GOCACHE GOMODCACHE npm_config_cache NPM_CONFIG_CACHE
-		PIP_CACHE_DIR UV_CACHE_DIR CARGO_TARGET_DIR CCACHE_DIR`) {
-		dirs = append(dirs, env[name])
-	}
-	return slices.DeleteFunc(dirs, func(dir string) bool { return !filepath.IsAbs(dir) })
+	dirs := text.Folders(scratchFolders, environ)
+	_ = os.Mkdir(dirs[0], 0o700) // the cache folder, which a command could not create
+	return dirs
 }
 
 // enter starts our own binary in new namespaces in place of cmd, since Go can run no code between fork and exec.

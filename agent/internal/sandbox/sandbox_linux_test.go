@@ -5,6 +5,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -128,6 +129,32 @@ func TestWritesStayInside(t *testing.T) {
 		out, err := cmd.CombinedOutput()
 		if files, _ := Blocked(string(out)); err == nil || !strings.HasPrefix(string(out), "wrote") || !files {
 			t.Errorf("%s: %v\n%s", script, err, out)
+		}
+	}
+}
+
+func TestScratchFoldersFollowTheEnvironment(t *testing.T) {
+	home := t.TempDir() + "/a b"
+	got := scratch([]string{"HOME=" + home, "GOPATH=/one:/two", "CARGO_HOME=/c", "TMPDIR=relative"})
+	for _, want := range []string{home + "/.cache", "/tmp", "/one/pkg", "/c/registry", "/c/git", home + "/.npm"} {
+		if !slices.Contains(got, want) {
+			t.Errorf("%s is missing from %q", want, got)
+		}
+	}
+	if slices.Contains(got, "relative") || slices.Contains(got, "/pkg") || slices.Contains(got, home+"/.cargo/git") {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestARestrictionByAppArmorComesWithItsRemedy(t *testing.T) {
+	defer func(was string) { appArmorSwitch = was }(appArmorSwitch)
+	appArmorSwitch = t.TempDir() + "/switch"
+	for setting, remedy := range map[string]bool{"0\n": false, "1\n": true} {
+		if err := os.WriteFile(appArmorSwitch, []byte(setting), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if got := unavailable("denied").Error(); strings.Contains(got, "apparmor_parser") != remedy {
+			t.Errorf("with %q: %s", setting, got)
 		}
 	}
 }

@@ -4,9 +4,14 @@ package text
 import (
 	"crypto/sha256"
 	"fmt"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
 )
 
 // Clip cuts text to a number of bytes, never inside a character.
@@ -39,4 +44,14 @@ func Digest(data []byte) string {
 // Lazy compiles a pattern on first use, to keep it out of start-up.
 func Lazy(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+// Folders expands a built-in list of shell words, and returns those that are absolute paths. No value is split.
+func Folders(list string, environ []string) (folders []string) {
+	env := expand.ListEnviron(slices.Concat([]string{"HOME=/nonexistent"}, environ, []string{"IFS="})...)
+	for word := range syntax.NewParser().WordsSeq(strings.NewReader(list)) {
+		fields, _ := expand.Fields(&expand.Config{Env: env}, word) // the tests read each list
+		folders = append(folders, fields...)
+	}
+	return slices.DeleteFunc(folders, func(folder string) bool { return !filepath.IsAbs(folder) })
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"ruleagent/agent/internal/text"
 	"ruleagent/agent/internal/workspace"
 	"ruleagent/git"
 	"ruleagent/rules"
@@ -18,6 +19,9 @@ import (
 
 //go:embed dependencies.txt
 var dependencies string
+
+// packages matches the folders that hold dependencies wherever they lie.
+var packages = text.Lazy(`[/\\](node_modules|site-packages|dist-packages|gems)([/\\]|$)`)
 
 // Place returns where a path is on disk. Only a path outside the repository and the user's rules is absolute.
 func (v *View) Place(path string) string {
@@ -41,25 +45,20 @@ func (v *View) reach(typed string) (string, error) {
 	if err == nil {
 		return rel, nil
 	}
-	var folders []string
+	folders := text.Folders(dependencies, os.Environ())
 	for _, e := range v.inForce() {
 		if e.Skill() && workspace.InHome(e.Path) {
 			folders = append(folders, v.Abs(path.Dir(e.Path)))
 		}
 	}
-	for line := range strings.Lines(dependencies) {
-		if line[0] != '#' {
-			folders = append(folders, os.Expand(strings.TrimSpace(line), func(name string) string { return cmp.Or(os.Getenv(name), "/unset") }))
-		}
-	}
 	resolved, _ := filepath.EvalSymlinks(v.Locate(typed))
-	for _, folder := range folders {
-		name, anywhere := strings.CutPrefix(folder, "*")
+	holds := func(folder string) bool {
 		folder, _ = filepath.EvalSymlinks(folder)
-		below, relErr := filepath.Rel(folder, resolved)
-		if anywhere && strings.Contains(filepath.ToSlash(resolved)+"/", name+"/") || folder != "" && relErr == nil && filepath.IsLocal(below) {
-			return resolved, nil
-		}
+		below, err := filepath.Rel(folder, resolved)
+		return folder != "" && err == nil && filepath.IsLocal(below)
+	}
+	if packages().MatchString(resolved) || slices.ContainsFunc(folders, holds) {
+		return resolved, nil
 	}
 	return "", Refusal{err}
 }

@@ -1,0 +1,152 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"ruleagent/agent/internal/guard"
+	"ruleagent/agent/internal/journal"
+	"ruleagent/agent/internal/ledger"
+	"ruleagent/agent/internal/text"
+	"ruleagent/agent/internal/workspace"
+	"ruleagent/rules"
+)
+
+// pin keeps in force the checks that an action of the agent's has made disappear.
+func (g *gate) pin(before workspace.View, changed []string) error {
+	lost := g.guard.Lost(before, changed)
+	if len(lost) == 0 {
+		return nil
+	}
+	for _, c := range lost {
+		g.out.notice("The agent removed or changed the check at %s:%d (%s). It stays in force for this conversation.",
+			c.Path, c.Line, c)
+	}
+	return g.save(journal.Record{Pins: lost})
+}
+
+// watch runs something that may change any file.
+func (g *gate) watch(ctx context.Context, p *passage, run func() error) error {
+	done, err := g.beginWatch(ctx, p)
+	if err != nil {
+		return err
+	}
+	return errors.Join(run(), done(p))
+}
+
+// beginWatch saves what a call could destroy. done records and judges what has changed since, as a part of some call.
+func (g *gate) beginWatch(ctx context.Context, p *passage) (done func(*passage) error, err error) {
+	if err := errors.Join(g.rules.discover(ctx), g.changing()); err != nil {
+		return nil, err
+	}
+	before := g.rules.view(p.Uses...)
+	var scope ledger.Scope // what must be watched beyond what git sees
+	scope.Files, scope.Dirs, scope.Covers = g.guard.Watched(before)
+	if cmd := p.command; cmd != nil {
+		scope.Files = slices.Concat(scope.Files, cmd.Written, cmd.Moved, cmd.Removed)
+		scope.Git, scope.OnlyGit = cmd.Script.Restores()
+	}
+	watching, err := g.work.Watch(ctx, scope)
+	if err != nil {
+		return nil, fmt.Errorf("it was not run, since its changes could not be tracked: %w", err)
+	}
+	return func(p *passage) error {
+		effect, err := watching.Done(ctx)
+		if err == nil {
+			err = g.account(ctx, p, before, effect)
+		}
+		if err != nil {
+			g.guard.Note(guard.Outcome{Result: guard.NotRun, Detail: "what a command changed could not be checked: " + err.Error()})
+		}
+		return err
+	}, nil
+}
+
+// account tells of what a command did, and has the guard judge it.
+func (g *gate) account(ctx context.Context, p *passage, before workspace.View, effect ledger.Effect) error {
+	changed := slices.Concat(workspace.Paths(effect.Changes), effect.Discarded)
+	changed = slices.Compact(slices.Sorted(slices.Values(changed)))
+	for _, path := range changed {
+		g.touched[path] = true
+		if before.Guarded(path) {
+			g.out.notice("The command changed %s, which holds rules or settings. `agent undo` takes that back.", path)
+		}
+	}
+	if len(effect.Discarded) > 0 {
+		g.out.notice("The command took uncommitted changes out of %s. `agent undo` has a copy.",
+			text.Clip(strings.Join(effect.Discarded, ", "), 500))
+	}
+	const maxFilesInDiff = 20
+	p.event.Changes = effect.Changes[:min(len(effect.Changes), maxFilesInDiff)]
+	p.Uses = append(p.Uses, workspace.UsesOf(rules.Touched, changed[:min(len(changed), workspace.MaxNamed)])...)
+	var pinErr error
+	if len(changed) > 0 {
+		pinErr = g.pin(before, changed)
+	}
+	v, err := g.guard.After(context.WithoutCancel(ctx), p.command, effect.Changes, effect.Commits)
+	p.warnings = append(p.warnings, v.Warnings...)
+	p.broke = append(p.broke, g.settle(ctx, v, "").Violations...)
+	return errors.Join(pinErr, err)
+}
+
+// follow records and judges, as a part of a call, what the jobs have changed since it last looked. While the turn has
+// jobs, the next watch begins before the last one ends, so that no change falls between.
+func (g *gate) follow(ctx context.Context, p *passage) (err error) {
+	done := g.following
+	g.following = nil
+	if g.idle == nil && (len(g.jobs.running()) > 0 || p.Command != nil && p.Command.Background) {
+		g.following, err = g.beginWatch(ctx, &passage{})
+	}
+	if done == nil {
+		return err
+	}
+	var found passage
+	err = errors.Join(err, done(&found))
+	if len(found.event.Changes) > 0 {
+		told := "While a job ran, these changed: " + strings.Join(workspace.Paths(found.event.Changes), ", ")
+		g.out.notice("%s", told)
+		p.aside += "\n" + told
+	}
+	p.Uses, p.broke = append(p.Uses, found.Uses...), append(p.broke, found.broke...)
+	return err
+}
+
+// watchIdle keeps the files in view until the next turn, if jobs are running. Nothing tells a job's changes from the
+// user's own, so they are an undo step apart, and what they break is shown but not held against the agent.
+func (s *session) watchIdle(ctx context.Context) {
+	running := s.jobs.running()
+	if len(running) == 0 {
+		return
+	}
+	title := text.Title("what you or a job changed between turns: " + s.options.redact(running[0].line))
+	work := s.ledger.Begin(ledger.About{Title: title})
+	watching, err := work.Watch(ctx, ledger.Scope{})
+	s.idle = func() (news string) {
+		defer work.Close()
+		var effect ledger.Effect
+		if err == nil {
+			effect, err = watching.Done(ctx)
+		}
+		judge := guard.Guard{Workspace: s.w, State: &guard.State{}, Rules: s.rules.view, Turn: work}
+		v, judgeErr := judge.After(ctx, nil, effect.Changes, nil)
+		if err := cmp.Or(err, judgeErr); err != nil {
+			return "What the jobs changed between turns could not be recorded and checked: " + err.Error()
+		} else if len(effect.Changes) == 0 {
+			return ""
+		}
+		paths := text.Clip(strings.Join(workspace.Paths(effect.Changes), ", "), 500)
+		return strings.TrimSpace("Between turns, a job or the user changed " + paths + ".\n" + guard.Describe(v.Violations))
+	}
+}
+
+// wake ends what watchIdle began, and returns what it found.
+func (s *session) wake() (news string) {
+	if s.idle != nil {
+		news, s.idle = s.idle(), nil
+	}
+	return news
+}
