@@ -169,6 +169,7 @@ type Options struct {
 	Model, Router llm.Model // Router may be nil
 	Mode          Mode
 	MaxSteps      int
+	CompactAt     int // the tokens at which even a large or unknown window is compacted; 0 means 160,000
 	Listen        func(Event)
 	Ask           Asker // nil when nobody can answer
 	Yes           bool  // approve what needs approval; it lifts no check, and is not trust

@@ -51,7 +51,8 @@ func (t *turn) ask(ctx context.Context) (llm.Message, error) {
 
 func (t *turn) prepare(ctx context.Context) error {
 	t.rules.window = cmp.Or(t.options.Model.Window(ctx), t.rules.window) // some servers tell only once they have answered
-	if t.rules.window > 0 && t.log.Tokens > t.rules.window*85/100 {
+	full := t.rules.window > 0 && t.log.Tokens > t.rules.window*85/100
+	if full || t.log.Tokens > cmp.Or(t.options.CompactAt, 160_000) {
 		if err := compact(ctx, t.session, t.request); err != nil && !errors.Is(err, errNothingToCompact) {
 			return err
 		}

@@ -154,7 +154,7 @@ func TestChangesBetweenTurnsAreShownAndUndoneApartWhileAJobRuns(t *testing.T) {
 	w.run(0, "undo", "--yes")
 	w.holds("second", absent)
 	w.holds("a.py", "print(1)\n")
-	w.has(w.run(0, "undo", "--yes").out, "between turns")
+	w.has(w.run(0, "undo", "--yes").err, "between turns")
 	w.holds("a.py", "x = 1\n")
 }
 
