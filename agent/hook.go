@@ -19,6 +19,7 @@ import (
 // HookEvent is something that another coding agent, the host, has done or is about to do.
 type HookEvent struct {
 	Host, Session string
+	Reader        string // the subagent that calls a tool, if one does; each has to be told the rules
 	Kind          string // start, prompt, before, after, compact or stop; before and after are of a tool
 	Text          string // the user's prompt, or at a stop the model's answer
 	Command       string // the command line that the tool runs
@@ -47,20 +48,26 @@ type hook struct {
 	*gate
 	HookEvent
 	hookState
+	*reader
 	folder string // of the state and the ledger
 }
 
 // hookState is what a turn of ours would keep in memory.
 type hookState struct {
-	Version  int               `json:"version"`
-	Told     map[string]string `json:"told"`     // rule's path -> digest of what the model is told of it
-	Waiting  string            `json:"waiting"`  // what of that no answer has had room for yet
-	Checks   []rules.Check     `json:"checks"`   // as the turn found them, so that it cannot pass by removing one
-	Refusals int               `json:"refusals"` // of this turn's stop
-	Turn     guard.TurnState   `json:"turn"`
+	Version  int                `json:"version"`
+	Readers  map[string]*reader `json:"readers"`
+	Checks   []rules.Check      `json:"checks"`   // as the turn found them, so that it cannot pass by removing one
+	Refusals int                `json:"refusals"` // of this turn's stop
+	Turn     guard.TurnState    `json:"turn"`
 }
 
 const hookVersion = 1
+
+// reader is what one of a host's models has of the rules.
+type reader struct {
+	Told    map[string]string `json:"told"`    // rule's path -> digest of what it is told
+	Waiting string            `json:"waiting"` // what of that no answer has had room for yet
+}
 
 // Hook holds a host to the rules. Of the options it uses Listen, Trust, Secrets and Sandbox. Events of one session
 // wait for each other. An error comes beside the answer, and says what was not checked.
@@ -89,10 +96,12 @@ func (w *Workspace) Hook(ctx context.Context, o Options, e HookEvent) (HookAnswe
 
 	file := h.folder + ".json"
 	stored, _ := os.ReadFile(file)
+	h.Readers = map[string]*reader{e.Reader: {}}
 	_ = json.Unmarshal(stored, &h.hookState) // without it, the rules are sent once more
 	if err := store.CheckVersion(file, h.Version, hookVersion); err != nil {
 		return HookAnswer{}, err
 	}
+	h.reader = h.Readers[e.Reader]
 	log.Guard.Pins, log.Guard.Turn = h.Checks, h.Turn
 	answer, err := h.answer(ctx)
 	answer.Text = o.redact(answer.Text)

@@ -33,7 +33,8 @@ func (e *Event) Read(data string) error {
 		}
 	}
 	e.Session, e.Dir, e.Text = field(payload, "session").Str, field(payload, "cwd").Str, field(payload, "text").Str
-	e.Kind, e.Room = facts().Get("events").Map()[e.name].Str, int(facts().Get("room").Int())
+	e.Reader, e.Room = payload.Get("agent_id").Str, int(facts().Get("room").Int())
+	e.Kind = facts().Get("events").Map()[e.name].Str
 	e.Carries = strings.Contains(Host(e.Host).Fact("carries").Str, e.Kind)
 	if source := payload.Get("source").Str; e.Kind == "start" && (source == "compact" || source == "clear") {
 		e.Kind = "compact"
