@@ -9,7 +9,9 @@ before:
     - sh -c 'for shell in bash zsh fish; do bin/agent completion $shell >bin/share/completions/agent.$shell || exit; done'
 
 builds:
-  - main: ./cmd/agent
+  - &build
+    id: agent
+    main: ./cmd/agent
     binary: agent
     env: [CGO_ENABLED=0]
     goos: [linux, darwin, windows]
@@ -19,6 +21,8 @@ builds:
     hooks:
       post:
         - sh -c 'test $(wc -c <"$0") -lt 31457280 || { echo "$0 is not under 30 MiB"; exit 1; }' "{{ .Path }}"
+  # Hooks run it by this name, since Cursor's program is called agent too.
+  - { <<: *build, id: ruleagent, binary: ruleagent }
 
 # With no remote, goreleaser sees neither tag nor commit, so `make dist` supplies the version.
 snapshot:
@@ -35,12 +39,14 @@ archives:
 
 nfpms:
   - formats: [deb]
+    ids: [agent]
     maintainer: The ruleagent contributors <maintainers@ruleagent.invalid>
     description: A terminal coding agent whose rules you can prove
     license: MIT
     section: devel
     recommends: [git]
     contents:
+      - { src: agent, dst: /usr/bin/ruleagent, type: symlink }
       - { src: LICENSE, dst: /usr/share/doc/ruleagent/copyright }
       - { src: bin/share/man/*, dst: /usr/share/man/man1/ }
       - { src: bin/share/completions/agent.bash, dst: /usr/share/bash-completion/completions/agent }

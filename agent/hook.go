@@ -24,6 +24,7 @@ type HookEvent struct {
 	Text          string // the user's prompt, or at a stop the model's answer
 	Command       string // the command line that the tool runs
 	Path          string // the file that it names
+	Summaries     int    // how often the host has compacted, if it tells that and gives no event
 	Writes        []HookWrite
 	Room          int                                // bytes that an answer can bring to the model
 	Carries       bool                               // an answer can do so without denying
@@ -65,8 +66,9 @@ const hookVersion = 1
 
 // reader is what one of a host's models has of the rules.
 type reader struct {
-	Told    map[string]string `json:"told"`    // rule's path -> digest of what it is told
-	Waiting string            `json:"waiting"` // what of that no answer has had room for yet
+	Told      map[string]string `json:"told"`    // rule's path -> digest of what it is told
+	Waiting   string            `json:"waiting"` // what of that no answer has had room for yet
+	Summaries int               `json:"summaries"`
 }
 
 // Hook holds a host to the rules. Of the options it uses Listen, Trust, Secrets and Sandbox. Events of one session
@@ -118,13 +120,14 @@ func (w *Workspace) Hook(ctx context.Context, o Options, e HookEvent) (HookAnswe
 
 func (h *hook) answer(ctx context.Context) (answer HookAnswer, err error) {
 	var uses []rules.Use
+	if h.Kind == "compact" || h.HookEvent.Summaries > h.reader.Summaries {
+		*h.reader = reader{Summaries: max(h.HookEvent.Summaries, h.reader.Summaries)}
+	}
 	switch h.Kind {
 	case "before":
 		return h.before(ctx)
 	case "stop":
 		return h.stop(ctx)
-	case "compact":
-		h.Told, h.Waiting = nil, ""
 	case "prompt":
 		// Some hosts report a tool's result, or our refusal of a stop, as a prompt.
 		if h.Text != "" && !strings.Contains(h.Text, stopRefused) {

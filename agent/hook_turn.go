@@ -21,9 +21,11 @@ import (
 const stopRefused = "The work is not done: it breaks checks of the rules. Put it right, then stop again."
 
 // begin starts a turn, and watches the files until it stops.
-func (h *hook) begin(ctx context.Context, prompt string) error {
-	h.ledger.Abandon() // an interrupted turn has no stop, and the user may have edited since
-	err := h.save(journal.Record{Prompt: prompt, Mode: h.options.Mode.Name, Model: h.Host})
+func (h *hook) begin(ctx context.Context, prompt string) (err error) {
+	h.ledger.Abandon()                                  // an interrupted turn has no stop, and the user may have edited since
+	if prompt != h.log.Prompt || h.log.Unsettled == 0 { // else the event came twice
+		err = h.save(journal.Record{Prompt: prompt, Mode: h.options.Mode.Name, Model: h.Host})
+	}
 	err = errors.Join(err, h.rules.discover(ctx))
 	h.gate = newGate(h.session, prompt, h.log.Turns)
 	view := h.rules.view()
@@ -121,6 +123,10 @@ func (h *hook) judge(ctx context.Context, actions []guard.Action) (answer HookAn
 	}
 	for _, act := range actions {
 		v, err := h.guard.Before(ctx, act)
+		if len(v.Violations) > 0 && act.Change != nil { // it may put back what a command changed
+			h.guard.Turn, _ = h.ledger.Session(h.log.ID) // a record that cannot be read is reported at the stop
+			v, err = h.guard.Before(ctx, act)
+		}
 		if err == nil {
 			err = h.obey(ctx, h.settle(ctx, v, ""))
 		}

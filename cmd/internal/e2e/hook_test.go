@@ -281,7 +281,7 @@ func TestHookJudgesCommitsAndRunsOnlyTrustedChecks(t *testing.T) {
 	tree[".cursorrules"] = "- Test. <!-- agent:run `touch ran; test ! -e bad.txt` in `*.txt` -->\n"
 	tree[".gitignore"] = "ran\n"
 	h := newHost(t, "codex", tree)
-	h.prompt("go")
+	h.prompt("change src/old.txt")
 	h.bash(hidden("TODO", "src/old.txt"))
 	h.has(h.bash("git commit -qam x").denial, "src/old.txt:3")
 	h.bash("git checkout src/old.txt; touch bad.txt")
@@ -509,4 +509,19 @@ func BenchmarkHookBeforeAWrite(b *testing.B) {
 	b.ReportMetric(hookWall.Seconds()*1000/float64(b.N), "ms/event")
 	b.ReportMetric(float64(hookWall)/float64(versionWall), "x-version")
 	b.ReportMetric(float64(hook)/float64(version), "x-version-cpu")
+}
+
+func TestHookTellsGeminisRealCompactionsByItsTranscript(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, "gemini", hookRules())
+	compress := named("PreCompress", `,"trigger":"auto","transcript_path":"@ROOT/transcript"`)
+	h.put("transcript", "{}\n")
+	h.prompt("go")
+	h.silent(h.send(compress))
+	h.silent(h.write("a", "x"))
+	h.put("transcript", "{}\n{\"text\": \"<state_snapshot>\"}\n")
+	h.silent(h.send(compress))
+	h.has(h.write("a", "x").denial, "ALWAYS-TEXT")
+	h.silent(h.send(compress))
+	h.silent(h.write("a", "x"))
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -36,9 +37,7 @@ func (e *Event) Read(data string) error {
 	e.Reader, e.Room = payload.Get("agent_id").Str, int(facts().Get("room").Int())
 	e.Kind = facts().Get("events").Map()[e.name].Str
 	e.Carries = strings.Contains(Host(e.Host).Fact("carries").Str, e.Kind)
-	if source := payload.Get("source").Str; e.Kind == "start" && (source == "compact" || source == "clear") {
-		e.Kind = "compact"
-	}
+	e.noteCompaction(payload)
 	if _, typed, found := strings.Cut(e.Text, "</hook_context>"); found { // Gemini CLI puts our own rules first
 		e.Text = typed
 	}
@@ -49,6 +48,21 @@ func (e *Event) Read(data string) error {
 		return fmt.Errorf("the event %q is not known; take the hook off it", e.name)
 	}
 	return e.readTool(field(payload, "tool").Str, field(payload, "input").String()) // the JSON may be inside a string
+}
+
+func (e *Event) noteCompaction(payload gjson.Result) {
+	if source := payload.Get("source").Str; source == "compact" || source == "clear" {
+		e.Kind = "compact"
+	}
+	mark := Host(e.Host).Fact("summary").Str
+	if mark == "" || e.Kind == "before" { // which must be quick
+		return
+	}
+	transcript, err := os.ReadFile(payload.Get("transcript_path").Str)
+	e.Summaries = strings.Count(string(transcript), mark)
+	if err == nil && e.Kind == "compact" && payload.Get("trigger").Str == "auto" {
+		e.Kind = "start"
+	}
 }
 
 func (e *Event) readTool(tool, arguments string) error {

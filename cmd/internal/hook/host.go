@@ -56,11 +56,12 @@ func field(object gjson.Result, name string) (found gjson.Result) {
 func (h Host) Loads(dir string) func(*rules.Rule, *rules.Set) bool {
 	places := rules.Check{In: strings.Fields(h.Fact("loads").Str)}
 	above, follows := h.Fact("above").Bool(), h.Fact("imports").Bool()
+	same := func(a, b rules.Clause) bool { return a.Text == b.Text }
 	return func(r *rules.Rule, set *rules.Set) bool {
 		imports := func(c rules.Clause) bool { return follows && strings.Contains(c.Text, "@"+r.Path) }
 		return slices.ContainsFunc(set.Rules, func(own *rules.Rule) bool {
 			brings := own.Trigger == rules.AlwaysOn && own.Dir == r.Dir &&
-				(slices.Equal(own.Clauses, r.Clauses) || slices.ContainsFunc(own.Clauses, imports))
+				(slices.EqualFunc(own.Clauses, r.Clauses, same) || slices.ContainsFunc(own.Clauses, imports))
 			return (own == r || brings) && (!above || strings.HasPrefix(dir, own.Dir)) && places.Covers(own.Path)
 		})
 	}

@@ -39,18 +39,18 @@ func Installed(w *agent.Workspace) (string, error) {
 // Change works out how the host's settings change when our hooks are installed, or else taken out.
 func (h Host) Change(w *agent.Workspace, install bool) (c git.Change, err error) {
 	c.Path, err = w.Rel(w.Abs(h.Fact("file").Str))
-	if err == nil {
-		c.Old, err = os.ReadFile(w.Abs(c.Path))
-	}
-	if err != nil && !os.IsNotExist(err) {
+	c.Old, _ = os.ReadFile(w.Abs(c.Path)) // Apply refuses a file that is there, and cannot be read
+	c.New = c.Old
+	if err != nil || !install && !bytes.Contains(c.Old, []byte(h.command())) {
 		return c, err
 	}
-	text, marked := strings.CutPrefix(string(c.Old), bom)
+	text, blank := strings.TrimPrefix(string(c.Old), bom), h.Fact("blank").Str
+	mark := string(c.Old[:len(c.Old)-len(text)])
 	if strings.TrimSpace(text) == "" {
-		text = h.Fact("blank").Str
+		text = blank
 	}
 	root, err := hujson.Parse([]byte(text))
-	if install && err == nil {
+	if err == nil && install {
 		err = h.install(&root, text)
 	} else if err == nil {
 		h.uninstall(&root)
@@ -58,50 +58,52 @@ func (h Host) Change(w *agent.Workspace, install bool) (c git.Change, err error)
 	if err != nil {
 		return c, fmt.Errorf("%s is left as it is, since it is not the JSON that %s reads (%w); mend it", c.Path, h, err)
 	}
-	if root.String() != h.Fact("blank").Str {
-		c.New = []byte(map[bool]string{true: bom}[marked] + root.String())
+	c.New = []byte(mark + root.String())
+	if string(c.New) == blank {
+		c.New = nil
 	}
 	return c, nil
 }
 
-// install adds our entry to each event that lacks it, in the indentation and line ends of the file's text.
-func (h Host) install(root *hujson.Value, text string) error {
-	first, rest, _ := strings.Cut(text, "\n")
-	newline := first[len(strings.TrimSuffix(first, "\r")):] + "\n"
-	indent := cmp.Or(rest[:len(rest)-len(strings.TrimLeft(rest, " \t"))], "  ")
-	add := func(parent *hujson.Value, depth int, key, value string) error {
-		margin := newline + strings.Repeat(indent, depth)
-		var laidOut bytes.Buffer
-		_ = json.Indent(&laidOut, []byte(value), "", indent) // the tests use every entry
-		item, _ := hujson.Parse([]byte(strings.ReplaceAll("\n"+laidOut.String(), "\n", margin)))
-		closing := hujson.Extra(strings.TrimSuffix(margin, indent))
-		if object, ok := parent.Value.(*hujson.Object); ok && key != "" {
-			name := hujson.Value{BeforeExtra: item.BeforeExtra, Value: hujson.String(key)}
-			item.BeforeExtra = hujson.Extra(" ")
-			object.Members = append(object.Members, hujson.ObjectMember{Name: name, Value: item})
-			object.AfterExtra = hujson.Extra(cmp.Or(string(object.AfterExtra), string(closing)))
-		} else if array, ok := parent.Value.(*hujson.Array); ok && key == "" {
-			array.Elements = append(array.Elements, item)
-		} else {
-			return fmt.Errorf("%.40s has no place for hooks", strings.TrimSpace(parent.String()))
-		}
-		return nil
-	}
-	var err error
+// install adds our entry to each event that lacks it.
+func (h Host) install(root *hujson.Value, text string) (err error) {
 	if root.Find("/hooks") == nil {
-		err = add(root, 1, "hooks", "{}")
+		err = add(root, "hooks", laidOut("{}", text, 1))
 	}
 	for event := range strings.FieldsSeq(h.Fact("hooks").Str) {
-		entry := fill(h.Fact("entry").Raw, h.command(), event)
-		switch list := root.Find("/hooks/" + event); {
-		case err != nil:
-		case list == nil:
-			err = add(root.Find("/hooks"), 2, event, "["+entry+"]")
-		case !strings.Contains(list.String(), h.command()):
-			err = add(list, 3, "", entry)
+		entry, list := fill(h.Fact("entry").Raw, h.command(), event), root.Find("/hooks/"+event)
+		if err == nil && list == nil {
+			err = add(root.Find("/hooks"), event, laidOut("["+entry+"]", text, 2))
+		} else if err == nil && !strings.Contains(list.String(), h.command()) {
+			err = add(list, "", laidOut(entry, text, 3))
 		}
 	}
 	return err
+}
+
+// laidOut returns a value that begins on a new line, at some depth, with the indentation and line ends of a file.
+func laidOut(value, file string, depth int) hujson.Value {
+	first, rest, _ := strings.Cut(file, "\n")
+	indent := cmp.Or(rest[:len(rest)-len(strings.TrimLeft(rest, " \t"))], "  ")
+	margin := first[len(strings.TrimSuffix(first, "\r")):] + "\n" + strings.Repeat(indent, depth)
+	lines := bytes.NewBufferString("\n")
+	_ = json.Indent(lines, []byte(value), "", indent) // the tests use every entry
+	parsed, _ := hujson.Parse([]byte(strings.NewReplacer("\n", margin, "{}", "{"+margin+"}").Replace(lines.String())))
+	return parsed
+}
+
+// add appends to an object or, with no key, to a list. The library's Patch would not keep the item's layout.
+func add(parent *hujson.Value, key string, item hujson.Value) error {
+	if object, ok := parent.Value.(*hujson.Object); ok && key != "" {
+		name := hujson.Value{BeforeExtra: item.BeforeExtra, Value: hujson.String(key)}
+		item.BeforeExtra = hujson.Extra(" ")
+		object.Members = append(object.Members, hujson.ObjectMember{Name: name, Value: item})
+	} else if list, ok := parent.Value.(*hujson.Array); ok && key == "" {
+		list.Elements = append(list.Elements, item)
+	} else {
+		return fmt.Errorf("%.40s has no place for hooks", strings.TrimSpace(parent.String()))
+	}
+	return nil
 }
 
 // uninstall takes our entries out of a value, and reports whether it is one itself, or held nothing else.

@@ -49,7 +49,7 @@ func readPatch(patch string) (writes []agent.HookWrite) {
 
 // patched applies hunks, which have no line numbers: each is looked for after the last, and after the line in its @@.
 func patched(text, hunks string) (content []byte, known bool) {
-	lines, at := slices.Collect(strings.Lines(toLF(text))), 0
+	lines, at := linesOf(text), 0
 	find := func(want []string) bool {
 		alike := func(a, b string) bool { return strings.TrimSpace(a) == strings.TrimSpace(b) }
 		for at+len(want) <= len(lines) && !slices.EqualFunc(lines[at:at+len(want)], want, alike) {
@@ -60,13 +60,12 @@ func patched(text, hunks string) (content []byte, known bool) {
 	for hunk := range strings.SplitSeq("\n"+hunks, "\n@@") {
 		anchor, body, _ := strings.Cut(hunk, "\n")
 		var before, after []string
-		for line := range strings.Lines(body) {
-			plain := strings.TrimSuffix(line[1:], "\n") + "\n"
+		for _, line := range linesOf(body) {
 			if line[0] != '+' {
-				before = append(before, plain)
+				before = append(before, line[1:])
 			}
 			if line[0] != '-' {
-				after = append(after, plain)
+				after = append(after, cmp.Or(line[1:], "\n"))
 			}
 		}
 		if strings.TrimSpace(anchor) != "" && !find([]string{anchor}) || !find(before) {
@@ -79,6 +78,13 @@ func patched(text, hunks string) (content []byte, known bool) {
 		at += len(after)
 	}
 	return []byte(strings.Join(lines, "")), true
+}
+
+func linesOf(text string) (lines []string) {
+	for line := range strings.Lines(text) {
+		lines = append(lines, strings.TrimRight(line, "\r\n")+"\n")
+	}
+	return lines
 }
 
 func toLF(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
