@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -95,6 +96,14 @@ func (a *App) Redact(text string) string {
 		text = strings.ReplaceAll(text, secret, "[hidden]")
 	}
 	return text
+}
+
+// Hide has Redact hide a value from now on, if its name is that of a credential. It returns the value.
+func (a *App) Hide(name, value string) string {
+	if len(value) > 6 && regexp.MustCompile(`(?i)key|token|secret|auth|password|cookie`).MatchString(name) {
+		a.secrets = append(a.secrets, strings.TrimPrefix(value, "Bearer "))
+	}
+	return value
 }
 
 // Models opens the model and the router. note says which model was picked, if the user named none.

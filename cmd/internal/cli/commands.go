@@ -13,6 +13,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
 
+	"ruleagent/cmd/internal/acp"
 	"ruleagent/cmd/internal/app"
 	"ruleagent/cmd/internal/mcp/server"
 	"ruleagent/cmd/internal/render"
@@ -53,6 +54,9 @@ func rootCommand(e *env) *cobra.Command {
 	doctor, completion := find("doctor"), find("completion")
 	doctor.Args, doctor.RunE = cobra.NoArgs, e.doctor // it runs even if the repository does not open
 	find("hook").RunE = e.answerHook
+	find("acp").RunE = func(cmd *cobra.Command, _ []string) error { // each session opens a repository of its own
+		return acp.Serve(cmd.Context(), e.flags, e.in, e.out, e.note)
+	}
 	completion.Args = nil
 	completion.RunE = func(*cobra.Command, []string) error { // cobra would show help, and succeed
 		return errors.New("usage: agent completion bash|zsh|fish|powershell")
