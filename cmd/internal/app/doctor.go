@@ -109,7 +109,7 @@ func (a *App) examineModel(ctx context.Context, found diagnosis) {
 
 	window := model.Window(ctx)
 	found("window", fmt.Sprintf("%d tokens", window), "warn", cmp.Or(
-		unless(window > 0, "its size is unknown, so compaction waits for an overflow; set context_window to start sooner"),
+		unless(window > 0, "its size is unknown, so compaction may wait for an overflow; set context_window"),
 		unless(window >= 16_000, "%d tokens is small for a coding agent; "+
 			"raise OLLAMA_CONTEXT_LENGTH, or llama.cpp's -c, to 32768 or more", window)))
 }

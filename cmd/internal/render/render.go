@@ -108,8 +108,19 @@ func Usage(u agent.Usage) string {
 	if u.Estimated {
 		about = "about "
 	}
-	return fmt.Sprintf("%s%d tokens in (%d cached, about %d for rules) and %d out; %d of these for the router",
-		about, u.Input, u.Cached, u.Rules, u.Output, u.Router)
+	return fmt.Sprintf("%s%d tokens in (%d cached, about %d for rules) and %d out; %d of these for the router; %s",
+		about, u.Input, u.Cached, u.Rules, u.Output, u.Router, cmp.Or(Cost(u), "no price is known"))
+}
+
+// Cost is empty when no price is known.
+func Cost(u agent.Usage) string {
+	if u.Cost == nil {
+		return ""
+	}
+	if u.CostIncomplete {
+		return fmt.Sprintf("at least $%.4f", *u.Cost)
+	}
+	return fmt.Sprintf("$%.4f", *u.Cost)
 }
 
 // Review is what the checks found, and what a model did, as far as code could verify that.
