@@ -134,7 +134,8 @@ func title(e agent.Event) string { return strings.TrimSpace(e.Tool + " " + e.Tex
 
 func (s *session) begin(e agent.Event) sdk.ToolCallId {
 	id := sdk.ToolCallId(rand.Text())
-	u := sdk.StartToolCall(id, title(e), sdk.WithStartKind(cmp.Or(kinds[e.Tool], "other")), sdk.WithStartStatus("in_progress"))
+	u := sdk.StartToolCall(id, title(e))
+	u.ToolCall.Kind, u.ToolCall.Status = cmp.Or(kinds[e.Tool], "other"), sdk.ToolCallStatusInProgress
 	if file, err := s.Workspace.Rel(e.Text); err == nil && (e.Tool == "read" || e.Tool == "edit" || e.Tool == "write") {
 		u.ToolCall.Locations = []sdk.ToolCallLocation{{Path: s.Workspace.Abs(file)}}
 	}
@@ -163,7 +164,8 @@ func (s *session) finish(e agent.Event) {
 	if e.Status == "ok" {
 		status = sdk.ToolCallStatusCompleted
 	}
-	s.send(sdk.UpdateToolCall(id, sdk.WithUpdateTitle(title(e)), sdk.WithUpdateStatus(status), sdk.WithUpdateContent(shown)))
+	s.send(sdk.UpdateToolCall(id,
+		sdk.WithUpdateTitle(title(e)), sdk.WithUpdateStatus(status), sdk.WithUpdateContent(shown)))
 }
 
 // closing is what code knows at the end of a turn, whatever the model has said.
@@ -196,9 +198,9 @@ func (s *session) Ask(ctx context.Context, q agent.Question) agent.Answer {
 		options = append(options, sdk.PermissionOption{OptionId: "always", Kind: "allow_always", Name: always})
 	}
 	details := content(s.block("", q.Reason) + s.block("", q.Command) + s.block("diff", q.Diff))
-	r, err := s.conn.RequestPermission(ctx, sdk.RequestPermissionRequest{SessionId: s.id,
-		Options:  append(options, sdk.PermissionOption{OptionId: "no", Kind: "reject_once", Name: "No"}),
-		ToolCall: sdk.ToolCallUpdate{ToolCallId: id, Title: sdk.PatchSet(s.Redact(q.Title)), Content: sdk.PatchSet(details)}})
+	call := sdk.ToolCallUpdate{ToolCallId: id, Title: sdk.PatchSet(s.Redact(q.Title)), Content: sdk.PatchSet(details)}
+	options = append(options, sdk.PermissionOption{OptionId: "no", Kind: "reject_once", Name: "No"})
+	r, err := s.conn.RequestPermission(ctx, sdk.RequestPermissionRequest{SessionId: s.id, ToolCall: call, Options: options})
 	var answer agent.Answer
 	if err == nil && r.Outcome.Selected != nil {
 		answer.Always = r.Outcome.Selected.OptionId == "always" && q.Always != ""

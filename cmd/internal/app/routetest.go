@@ -33,20 +33,20 @@ type Case struct {
 }
 
 // TestRules runs the cases in the file called name, or in the repository's own.
-func (c *Command) TestRules(ctx context.Context, name string) (Result, error) {
+func (c *Command) TestRules(ctx context.Context, name string) (r Result, _ error) {
 	file := c.Workspace.Abs(".ruleagent-tests.yaml")
 	if name != "" {
 		file = c.path(name)
 	}
 	cases, err := readCases(file)
 	if err != nil {
-		return Result{}, fmt.Errorf("%s: %w; write a list of cases, each with message or files, and load or skip", file, err)
+		return r, fmt.Errorf("%s: %w; write a list of cases, each with message or files, and load or skip", file, err)
 	}
 	c.Workspace.Base.Dir = "" // a case means the same wherever it is run
 	failed := 0
 	for _, t := range cases {
 		if err := c.runCase(ctx, t); err != nil {
-			return Result{}, err
+			return r, err
 		}
 		verdict := "ok    "
 		if len(t.Failures) > 0 {

@@ -11,16 +11,16 @@ import (
 )
 
 // Why answers from the record where that is asked for, and otherwise from the rules as they are now.
-func (c *Command) Why(ctx context.Context, topic string) (Result, error) {
+func (c *Command) Why(ctx context.Context, topic string) (r Result, _ error) {
 	if topic == "" && c.At == "" && !c.Last {
-		return Result{}, errors.New("usage: agent why TOPIC, agent why --last, or agent why --at PATH:LINE")
+		return r, errors.New("usage: agent why TOPIC, agent why --last, or agent why --at PATH:LINE")
 	}
 	w, situation := c.Workspace, c.Workspace.Base
 	situation.Mode = c.Mode
 	record, err := w.Why(ctx, c.At+topic, "", rules.Resolve(w.Loader.Load(situation.Dir), situation))
 	switch {
 	case c.At != "" && (c.Last || topic != "" || record == nil || record.Path == "" && err == nil):
-		return Result{}, errors.New("--at takes PATH:LINE of a file that exists, as in --at src/main.go:12, and nothing else")
+		return r, errors.New("--at takes PATH:LINE of a file that exists, as in --at src/main.go:12, and nothing else")
 	case record != nil:
 		return Result{Text: record.String(), Value: struct {
 			*agent.Provenance
