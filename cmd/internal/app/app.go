@@ -117,7 +117,7 @@ func (a *App) Models(ctx context.Context) (model, router llm.Model, note string,
 
 // AgentOptions returns what the flags and settings say of running commands, for our own model or for a host's.
 func (a *App) AgentOptions(listen func(agent.Event)) agent.Options {
-	o := agent.Options{Listen: listen, MaxSteps: a.Config.MaxSteps,
+	o := agent.Options{Listen: listen, MaxSteps: a.Config.MaxSteps, CompactAt: a.Config.CompactAt,
 		Yes: a.Flags.Yes, Trust: a.Flags.Trust, Secrets: a.secrets}
 	if a.Config.Sandbox.Enabled {
 		o.Sandbox = &agent.Sandbox{Writable: a.Config.Sandbox.Writable,

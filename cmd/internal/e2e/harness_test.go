@@ -200,7 +200,8 @@ func (w *world) request(i int) request {
 func (w *world) ServeHTTP(rw http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
 	req := request{body: string(body)}
-	if json.Unmarshal(body, &req) != nil || len(req.Messages) == 0 {
+	_ = json.Unmarshal(body, &req) // a message with an image is a list, which only req.body shows
+	if len(req.Messages) == 0 {
 		http.NotFound(rw, r)
 		return
 	}
