@@ -27,25 +27,26 @@ import (
 
 // Config says which model to use and how to reach it. Model, and Provider or BaseURL, are required.
 type Config struct {
-	Provider string // the name of a preset, or empty for any other server
-	Model    string // sent to the server as it is
-	BaseURL  string // overrides the preset's
-	APIKey   string
-	API      string // "chat", "responses" or "messages"; empty chooses by provider and model
-	Headers  map[string]string
-	Proxy    string // overrides HTTPS_PROXY and HTTP_PROXY
-	CAFile   string // PEM certificates to trust beside the system's
+	Provider string `toml:"-"`        // the name of a preset, or empty for any other server
+	Model    string `toml:"model"`    // sent to the server as it is
+	BaseURL  string `toml:"base_url"` // overrides the preset's
+	APIKey   string `toml:"api_key"`
+	API      string `toml:"api" oneof:"chat responses messages"` // empty chooses by provider and model
+	Proxy    string `toml:"proxy"`                               // overrides HTTPS_PROXY and HTTP_PROXY
+	CAFile   string `toml:"ca_file"`                             // PEM certificates to trust beside the system's
 
-	ContextWindow   int // wins over what the server reports, until an overflow proves it too large
-	MaxTokens       int
-	Temperature     *float32
-	ReasoningEffort string
-	Price           *Price // wins over the catalogue's, but not over a cost that the server reports
+	Headers map[string]string `toml:"headers"`
+
+	ContextWindow   int      `toml:"context_window"` // wins over the server's, until an overflow proves it too large
+	MaxTokens       int      `toml:"max_tokens"`
+	Temperature     *float32 `toml:"temperature"`
+	ReasoningEffort string   `toml:"reasoning_effort"`
+	Price           *Price   `toml:"price"` // wins over the catalogue's, but not over a cost that the server reports
 	// Timeout is how long the server may stay silent. The default is five minutes, and longer for a local server
 	// that still answers other requests.
-	Timeout time.Duration
+	Timeout time.Duration `toml:"-"`
 	// TrustEOF takes the end of the connection as the end of the reply, for servers that mark it in no other way.
-	TrustEOF bool
+	TrustEOF bool `toml:"trust_eof"`
 }
 
 type client struct {
@@ -75,12 +76,12 @@ func New(cfg Config) (Model, error) {
 }
 
 func newClient(cfg Config) (*client, error) {
-	var preset Provider
-	if i := slices.IndexFunc(Providers(), func(p Provider) bool { return p.Name == cfg.Provider }); i >= 0 {
-		preset = Providers()[i]
-	} else if cfg.Provider != "" {
+	known := append(Providers(), Provider{})
+	i := slices.IndexFunc(known, func(p Provider) bool { return p.Name == cfg.Provider })
+	if i < 0 {
 		return nil, fmt.Errorf("unknown provider %q: leave it out and give a base URL", cfg.Provider)
 	}
+	preset := known[i]
 	base, err := url.Parse(strings.TrimSpace(cmp.Or(cfg.BaseURL, preset.BaseURL)))
 	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
 		return nil, errors.New("the base URL must look like https://host/v1 or http://localhost:8000/v1")
@@ -97,10 +98,16 @@ func newClient(cfg Config) (*client, error) {
 
 // sibling returns a model on the same server. They share their connections.
 func (c *client) sibling(cfg Config) *client {
-	s := &client{cfg: cfg, preset: c.preset, base: c.base, http: c.http,
+	s := &client{cfg: cfg, preset: c.preset, base: c.base, http: c.http, quirks: quirks{},
 		silence: cmp.Or(cfg.Timeout, 5*time.Minute), backoff: 500 * time.Millisecond}
-	s.quirks, s.router = s.presumedQuirks(), sync.OnceValue(s.newRouter)
+	for name, prefixes := range presets().Presumed {
+		s.quirks[name] = slices.ContainsFunc(prefixes, s.begins)
+	}
+	if cfg.API != "" {
+		s.quirks[responses] = cfg.API == string(responses)
+	}
 	s.sizes = sizes{kind: c.preset.Name, configured: cfg.ContextWindow, real: s.listing().window}
+	s.router = sync.OnceValue(s.newRouter)
 	return s
 }
 
@@ -184,12 +191,11 @@ func (x *exchange) limitFor(f *failure) int {
 
 // repairFor names a quirk whose change may cure a refusal, if one is left. Each changes once, so that repairs end.
 func (x *exchange) repairFor(f *failure, made quirks) quirk {
-	futile := quirks{noTemperature: x.req.temperature == nil, noEffort: x.req.effort == "",
-		noSchema: x.req.Schema == nil, responses: x.cfg.API != "", fewTools: len(x.req.Tools) <= maxTools,
-		noImages: !slices.ContainsFunc(x.req.Messages, func(m Message) bool { return len(m.Images) > 0 })}
 	for _, r := range failures().Repairs {
 		_, tried := made[r.Quirk]
-		open := f.Refusal && !tried && !futile[r.Quirk] && x.req.quirks[r.Quirk] == r.Off
+		futile := r.Needs != "" && !regexp.MustCompile(r.Needs).Match(x.sent) ||
+			r.Quirk == responses && x.cfg.API != "" || r.Quirk == fewTools && len(x.req.Tools) <= maxTools
+		open := f.Refusal && !tried && !futile && x.req.quirks[r.Quirk] == r.Off
 		if open && regexp.MustCompile(r.Match).MatchString(f.said) {
 			return r.Quirk
 		}
@@ -305,11 +311,6 @@ func Models(ctx context.Context, cfg Config) (names []string, err error) {
 		names = append(names, id.Str)
 	}
 	return names, nil
-}
-
-func (c *client) alive(ctx context.Context) bool {
-	_, err := c.ask(ctx, c.endpoint()+"/models", nil)
-	return err == nil
 }
 
 // ask makes a small request beside the conversation: a quick GET, or with a body a POST, which may load a model.

@@ -155,10 +155,12 @@ func TestEveryRowOfFailuresCanBeUsed(t *testing.T) {
 		}
 	}
 	known := []quirk{responses, needReasoning, noReasoning, signCalls, plainIDs, alternate, emptyContent,
-		completionTokens, noStreamOptions, noTemperature, noEffort, noSchema,
-		dropThinking, noImages, greedyTopP, cacheKey, cacheMarks, fewTools}
+		completionTokens, noImages, cacheKey, cacheMarks, fewTools}
+	for _, row := range presets().Rewrites {
+		known = append(known, row.Quirk)
+	}
 	for _, row := range table.Repairs {
-		if _, err := regexp.Compile(row.Match); err != nil || !slices.Contains(known, row.Quirk) {
+		if _, err := regexp.Compile(row.Match + row.Needs); err != nil || !slices.Contains(known, row.Quirk) {
 			t.Errorf("%q: error %v, quirk %q", row.Match, err, row.Quirk)
 		}
 	}
@@ -304,7 +306,7 @@ func TestALongerHistoryOnlyAppendsToTheRequest(t *testing.T) {
 		}
 	}
 	bodies, _ := s.seen()
-	if prefix, _, found := strings.Cut(bodies[0], `],"prompt_cache_key"`); !found || !strings.HasPrefix(bodies[1], prefix) {
+	if prefix, _, found := strings.Cut(bodies[0], `],"stream"`); !found || !strings.HasPrefix(bodies[1], prefix) {
 		t.Error("the second request does not begin with the first one's messages")
 	}
 }

@@ -37,9 +37,9 @@ type failureTable struct {
 	Notices map[quirk]string
 	Errors  []failure
 	Repairs []struct {
-		Match string
-		Quirk quirk
-		Off   bool
+		Match, Needs string
+		Quirk        quirk
+		Off          bool
 	}
 }
 

@@ -2,7 +2,6 @@ package llm
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -29,9 +28,9 @@ type exchange struct {
 	cancel context.CancelCauseFunc
 	quiet  *time.Timer // reset by a keep-alive, or a piece of the reply
 
-	fields object // JSON members that replace "messages":null
-	body   *bufio.Reader
-	done   bool // the server marked the end
+	sent []byte
+	body *bufio.Reader
+	done bool // the server marked the end
 }
 
 // patience is how many times the limit on silence a server may take while it shows that it is alive.
@@ -118,7 +117,10 @@ func (x *exchange) watch(idle *time.Timer) {
 		case <-idle.C:
 			waited *= patience
 		case <-x.quiet.C:
-			if local && x.cfg.Timeout == 0 && x.alive(x.ctx) {
+			if !local || x.cfg.Timeout > 0 {
+				break
+			}
+			if _, err := x.ask(x.ctx, x.endpoint()+"/models", nil); err == nil {
 				x.quiet.Reset(x.silence)
 				continue
 			}
@@ -134,18 +136,18 @@ func (x *exchange) library() *openai.Client {
 	return openai.NewClientWithConfig(cfg)
 }
 
-// Do carries the requests of both vendors' libraries. It adds what go-openai cannot express, and keeps the body for
+// Do carries the requests of both vendors' libraries. It adds what they cannot express, and keeps the body for
 // read, because their readers do not tell a cut stream from a finished one, and go-openai's loses errors.
 func (x *exchange) Do(req *http.Request) (*http.Response, error) {
 	body, _ := io.ReadAll(req.Body) // it is in memory
-	if x.fields != nil {
-		encoded, err := json.Marshal(x.fields)
-		if err != nil {
-			return nil, err
+	x.sent = edit(body, x.req.fields)
+	for _, r := range presets().Rewrites {
+		if x.req.quirks[r.Quirk] && (r.If == "" || gjson.GetBytes(x.sent, r.If).Raw == r.Is) {
+			x.sent = edit(x.sent, r.Set)
+			req.Header["Anthropic-Beta"] = append(req.Header["Anthropic-Beta"], strings.Fields(r.Beta)...)
 		}
-		body = bytes.Replace(body, []byte(`"messages":null`), encoded[1:len(encoded)-1], 1)
 	}
-	resp, err := x.send(x.ctx, req.URL.String(), req.Header, body)
+	resp, err := x.send(x.ctx, req.URL.String(), req.Header, x.sent)
 	if err == nil {
 		x.body = bufio.NewReader(io.LimitReader(resp.Body, maxReply))
 	}

@@ -42,31 +42,18 @@ func (x *exchange) sendMessages() error {
 		tool.OfTool.Description = anthropic.String(t.Description)
 		r.Tools = append(r.Tools, tool)
 	}
+	if x.req.Schema != nil {
+		x.req.fields["output_config.format"] = object{"type": "json_schema", "schema": x.req.Schema}
+	}
+	if x.cfg.ReasoningEffort == "none" {
+		r.Thinking.OfDisabled = new(anthropic.NewThinkingConfigDisabledParam())
+	} else if x.cfg.ReasoningEffort != "" {
+		r.Thinking.OfAdaptive = &anthropic.ThinkingConfigAdaptiveParam{Display: "summarized"}
+		r.OutputConfig.Effort = anthropic.OutputConfigEffort(x.cfg.ReasoningEffort)
+	}
 	service := anthropic.NewMessageService(option.WithHTTPClient(x), option.WithMaxRetries(0),
 		option.WithBaseURL(strings.TrimSuffix(x.endpoint(), "/v1")+"/"))
-	return service.NewStreaming(x.ctx, r, x.req.messageOptions()...).Err()
-}
-
-func (p prompt) messageOptions() (options []option.RequestOption) {
-	set := func(path string, value any) { options = append(options, option.WithJSONSet(path, value)) }
-	if p.temperature != nil {
-		set("temperature", p.temperature)
-	}
-	if p.Schema != nil {
-		set("output_config.format", object{"type": "json_schema", "schema": p.Schema})
-	}
-	if p.effort == "none" {
-		set("thinking.type", "disabled")
-	} else if p.effort != "" {
-		set("thinking", object{"type": "adaptive", "display": "summarized"})
-		set("output_config.effort", p.effort)
-	}
-	if p.quirks[dropThinking] {
-		set("thinking.type", "adaptive")
-		set("thinking.block_binding.prefix_mismatch_behavior", "drop_block")
-		options = append(options, option.WithHeader("Anthropic-Beta", "thinking-binding-controls-2026-08-01"))
-	}
-	return options
+	return service.NewStreaming(x.ctx, r).Err()
 }
 
 func (x *exchange) blocks(m Message) (blocks []anthropic.ContentBlockParamUnion) {

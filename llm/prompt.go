@@ -8,14 +8,15 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/tidwall/sjson"
 )
 
 // A prompt is a request as one server takes it. A protocol has only to spell it.
 type prompt struct {
 	Request
-	quirks      quirks
-	temperature *float32
-	effort      string
+	quirks quirks
+	fields object // members of the request that the protocol's library is not given, by path
 }
 
 // shape applies the settings to req, and then the server's quirks as changed by repairs.
@@ -24,7 +25,7 @@ func (c *client) shape(req Request, repairs quirks) prompt {
 	q := maps.Clone(c.quirks)
 	c.mu.Unlock()
 	maps.Copy(q, repairs)
-	p := prompt{req, q, c.cfg.Temperature, c.cfg.ReasoningEffort}
+	p := prompt{req, q, object{}}
 	chat := !q[responses] && c.cfg.API != messagesAPI
 	p.Messages, p.Tools = tidy(req.Messages, q, chat), slices.Clone(req.Tools)
 	if q[fewTools] {
@@ -39,18 +40,27 @@ func (c *client) shape(req Request, repairs quirks) prompt {
 		}
 	}
 	if req.Schema != nil && chat { // the other APIs' models have a fixed temperature
-		p.temperature = new(float32)
+		p.fields["temperature"] = 0
+	} else if c.cfg.Temperature != nil {
+		p.fields["temperature"] = c.cfg.Temperature
 	}
-	if q[noTemperature] {
-		p.temperature = nil
-	}
-	if q[noEffort] {
-		p.effort = ""
-	}
-	if q[noSchema] {
-		p.Schema = nil
+	if q[cacheKey] && len(p.Messages) > 1 { // how a conversation begins names it, also when it is resumed
+		beginning := sha256.Sum256([]byte(p.Messages[0].Content + p.Messages[1].Content))
+		p.fields["prompt_cache_key"] = fmt.Sprintf("%.16x", beginning)
 	}
 	return p
+}
+
+// edit sets members of a JSON object by their paths, and drops those that are set to nil.
+func edit(body []byte, members object) []byte {
+	for _, path := range slices.Sorted(maps.Keys(members)) {
+		if members[path] == nil {
+			body, _ = sjson.DeleteBytes(body, path) // the paths are ours, and the values plain data
+		} else {
+			body, _ = sjson.SetBytes(body, path, members[path])
+		}
+	}
+	return body
 }
 
 // endsCache reports whether a prefix to cache ends at a message: the instructions, the request before, or this one.
@@ -61,14 +71,6 @@ func (p prompt) endsCache(i int) bool {
 		lastReply--
 	}
 	return i == 0 || i == lastReply-1 || i == len(p.Messages)-1
-}
-
-// cacheKey names a conversation by how it begins, and so holds when it is resumed.
-func (p prompt) cacheKey() string {
-	if !p.quirks[cacheKey] || len(p.Messages) < 2 {
-		return ""
-	}
-	return fmt.Sprintf("%.16x", sha256.Sum256([]byte(p.Messages[0].Content+p.Messages[1].Content)))
 }
 
 // replay is the content of Message.Replay.

@@ -26,29 +26,14 @@ type chatCall struct {
 }
 
 func (x *exchange) sendChat() error {
-	// go-openai cannot express these, or refuses them on the strength of a model's name.
-	x.fields = object{"messages": x.chatMessages()}
-	if x.req.temperature != nil {
-		x.fields["temperature"] = x.req.temperature
-	}
-	if x.req.MaxTokens > 0 && x.req.quirks[completionTokens] {
-		x.fields["max_completion_tokens"] = x.req.MaxTokens
+	x.req.fields["messages"] = x.chatMessages()
+	if x.req.MaxTokens > 0 && x.req.quirks[completionTokens] { // go-openai would judge these by a model's name
+		x.req.fields["max_completion_tokens"] = x.req.MaxTokens
 	} else if x.req.MaxTokens > 0 {
-		x.fields["max_tokens"] = x.req.MaxTokens
+		x.req.fields["max_tokens"] = x.req.MaxTokens
 	}
-	r := openai.ChatCompletionRequest{Model: x.cfg.Model, Tools: chatTools(x.req.Tools), ReasoningEffort: x.req.effort}
-	if key := x.req.cacheKey(); key != "" {
-		x.fields["prompt_cache_key"] = key
-	}
-	if x.req.quirks[greedyTopP] && x.req.temperature != nil && *x.req.temperature == 0 {
-		x.fields["top_p"] = 1
-	}
-	if x.req.quirks[thinkingSwitch] && x.req.effort == "none" {
-		x.fields["thinking"], r.ReasoningEffort = object{"type": "disabled"}, ""
-	}
-	if !x.req.quirks[noStreamOptions] {
-		r.StreamOptions = &openai.StreamOptions{IncludeUsage: true}
-	}
+	r := openai.ChatCompletionRequest{Model: x.cfg.Model, Tools: chatTools(x.req.Tools),
+		ReasoningEffort: x.cfg.ReasoningEffort, StreamOptions: &openai.StreamOptions{IncludeUsage: true}}
 	if x.req.Schema != nil {
 		r.ResponseFormat = &openai.ChatCompletionResponseFormat{Type: openai.ChatCompletionResponseFormatTypeJSONSchema,
 			JSONSchema: &openai.ChatCompletionResponseFormatJSONSchema{Name: "answer", Schema: x.req.Schema}}
@@ -188,19 +173,16 @@ func (a *assembler) addDetail(piece gjson.Result) {
 
 // sendResponses has the provider store nothing, so reasoning comes back encrypted and is sent again with each request.
 func (x *exchange) sendResponses() error {
-	r := openai.CreateResponseRequest{
-		Model: x.cfg.Model, Input: x.responsesInput(), Store: new(bool),
-		Include:         []openai.ResponseInclude{"reasoning.encrypted_content"},
-		MaxOutputTokens: x.req.MaxTokens, Temperature: x.req.temperature, PromptCacheKey: x.req.cacheKey(),
-	}
+	r := openai.CreateResponseRequest{Model: x.cfg.Model, Input: x.responsesInput(), MaxOutputTokens: x.req.MaxTokens,
+		Store: new(false), Include: []openai.ResponseInclude{"reasoning.encrypted_content"}}
 	for _, t := range x.req.Tools {
 		tool := openai.NewResponseFunctionTool(
 			openai.FunctionDefinition{Name: t.Name, Description: t.Description, Parameters: t.Schema})
 		tool.Parameters["strict"] = false // this API's default would make every optional argument required
 		r.Tools = append(r.Tools, tool)
 	}
-	if x.req.effort != "" {
-		r.Reasoning = &openai.ResponseReasoning{Effort: x.req.effort}
+	if x.cfg.ReasoningEffort != "" {
+		r.Reasoning = &openai.ResponseReasoning{Effort: x.cfg.ReasoningEffort}
 	}
 	if x.req.Schema != nil {
 		r.Text = &openai.ResponseTextConfig{

@@ -25,7 +25,8 @@ const (
 // presetTable is read at every start, so it is JSON, which parses much faster than TOML.
 type presetTable struct {
 	Providers []Provider
-	Presumed  map[quirk][]string                    // beginnings of "provider/model"; the rest is learned: see failures.toml
+	Presumed  map[quirk][]string // beginnings of "provider/model"; the rest is learned: see failures.toml
+	Rewrites  []rewrite
 	Larger    map[string]string                     // how to get a larger window
 	Routers   []struct{ For, Model, Effort string } // the first whose For begins "provider/model" is used
 }
@@ -50,6 +51,14 @@ type quirk string
 
 type quirks map[quirk]bool
 
+// A rewrite is a quirk that only adds or drops members of a request. The others, below, take code.
+type rewrite struct {
+	Quirk  quirk
+	If, Is string // it applies only to a request in which this path has this JSON
+	Set    object // by path; null drops the member
+	Beta   string // the Anthropic-Beta header that it needs
+}
+
 const (
 	needReasoning    quirk = "need_reasoning"    // every assistant message carries reasoning_content
 	noReasoning      quirk = "no_reasoning"      // reasoning is never sent back
@@ -61,15 +70,8 @@ const (
 	cacheMarks       quirk = "cache_marks"       // nothing is cached unless marked
 	cacheKey         quirk = "cache_key"         // a cache is found by prompt_cache_key
 	lowLimit         quirk = "low_limit"         // output is cut early unless a limit is sent, and a large limit may be refused
-	greedyTopP       quirk = "greedy_top_p"      // temperature 0 needs top_p 1
-	thinkingSwitch   quirk = "thinking_switch"   // reasoning is turned off by a field of its own, not by an effort
-	dropThinking     quirk = "drop_thinking"     // the server is told to drop thinking whose conversation has since changed
 	fewTools         quirk = "few_tools"         // at most maxTools are offered
 	noImages         quirk = "no_images"
-	noStreamOptions  quirk = "no_stream_options"
-	noTemperature    quirk = "no_temperature"
-	noEffort         quirk = "no_effort"
-	noSchema         quirk = "no_schema"
 	responses        quirk = "responses" // the Responses API is spoken, not Chat Completions
 )
 
@@ -78,17 +80,8 @@ const (
 	maxTools    = 128
 )
 
-func (c *client) begins(prefix string) bool { return strings.HasPrefix(c.Name(), prefix) }
-
-func (c *client) presumedQuirks() quirks {
-	q := quirks{}
-	for name, prefixes := range presets().Presumed {
-		q[name] = c.cfg.Provider != "" && slices.ContainsFunc(prefixes, c.begins)
-	}
-	if c.cfg.API != "" {
-		q[responses] = c.cfg.API == string(responses)
-	}
-	return q
+func (c *client) begins(prefix string) bool {
+	return strings.HasPrefix(c.cfg.Provider+"/"+c.cfg.Model, prefix)
 }
 
 type object = map[string]any

@@ -94,6 +94,9 @@ func TestWhereAModelAndItsKeyGo(t *testing.T) {
 	}{
 		{"a preset uses its variable", setup{env: "GROQ_API_KEY=g AGENT_MODEL=groq/a/b"}, "",
 			"a/b https://api.groq.com/openai/v1 g map[]"},
+		{"OpenRouter's own models keep their prefix", setup{env: "OPENROUTER_API_KEY=o"}, "openrouter/auto",
+			"openrouter/auto https://openrouter.ai/api/v1 o map[]"},
+		{"and others' do not get it", setup{env: "OPENROUTER_API_KEY=o"}, "openrouter/a/b", "a/b https://openrouter.ai/api/v1 o map[]"},
 		{"the file is used", setup{user: gateway}, "", "m https://gw.test/v1 file map[X:h]"},
 		{"the environment beats it", setup{user: gateway, env: "AGENT_MODEL=e AGENT_API_KEY=k"}, "", "e https://gw.test/v1 k map[X:h]"},
 		{"a flag beats both", setup{user: gateway, env: "AGENT_MODEL=e", flags: Flags{Model: "f"}}, "", "f https://gw.test/v1 file map[X:h]"},
@@ -180,6 +183,21 @@ func TestTheChatRequestIsTheFirstToACustomServer(t *testing.T) {
 	}
 }
 
+func TestAProfileInheritsAllButAnotherModelsPrice(t *testing.T) {
+	c := setup{user: "model = 'openai/a'\nmax_tokens = 7\ntimeout = 3\nprice = {input = 1, output = 2.5}\n" +
+		"[profiles.work]\nbase_url = 'https://work.test'\nmodel = 'a'\nmax_tokens = 8\nprice.input = 5\n" +
+		"[profiles.groq]\nprice.input = 6"}.load(t)
+	for name, want := range map[string]string{
+		"openai/a": "7 3s &{1 2.5 0 0}", "openai/b": "7 3s <nil>", "mistral/a": "7 3s <nil>",
+		"work": "8 3s &{5 0 0 0}", "work/b": "8 3s <nil>", "groq/any": "7 3s &{6 0 0 0}",
+	} {
+		cfg := c.connect(c.locate(name, ""))
+		if got := fmt.Sprint(cfg.MaxTokens, cfg.Timeout, cfg.Price); got != want {
+			t.Errorf("%s: got %s, want %s", name, got, want)
+		}
+	}
+}
+
 func TestOllamaHost(t *testing.T) {
 	for host, want := range map[string]string{"0.0.0.0": "http://localhost:11434/v1", ":9": "http://localhost:9/v1",
 		"gpu.test": "http://gpu.test:11434/v1", "[::1]:9": "http://[::1]:9/v1", "https://gpu.test/": "https://gpu.test/v1"} {
@@ -210,6 +228,9 @@ func TestAMistakeIsNamedWithItsLine(t *testing.T) {
 		"future = true\nversion = 2":            "config.toml:2: version 2 is newer",
 		"[profiles.a]\napi = 'respnoses'\n":     "did you mean responses?",
 		"temperature = 'hot'":                   "config.toml:1: temperature must be a number",
+		"price.input = -1":                      "config.toml:1: price.input must be a number of 0 or more",
+		"price = 3":                             "config.toml:1: price must be a table",
+		"provider = 'openai'":                   "config.toml:1: unknown key provider",
 		"trust_eof = 1":                         "config.toml:1: trust_eof must be true or false",
 		"rules.formats_off = ['a', 1]":          "config.toml:1: rules.formats_off must be a list",
 	} {

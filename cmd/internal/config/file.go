@@ -46,21 +46,9 @@ type file struct {
 
 // Profile is a way to reach a model: the top of the user's file, or a table [profiles.NAME].
 type Profile struct {
-	Model           string            `toml:"model"`
-	BaseURL         string            `toml:"base_url"`
-	APIKey          string            `toml:"api_key"`
-	APIKeyEnv       string            `toml:"api_key_env"`
-	API             string            `toml:"api" oneof:"chat responses messages"`
-	Headers         map[string]string `toml:"headers"`
-	Proxy           string            `toml:"proxy"`
-	CAFile          string            `toml:"ca_file"`
-	ContextWindow   int               `toml:"context_window"`
-	MaxTokens       int               `toml:"max_tokens"`
-	Temperature     *float32          `toml:"temperature"`
-	ReasoningEffort string            `toml:"reasoning_effort"`
-	Price           *llm.Price        `toml:"price"`
-	Timeout         int               `toml:"timeout"`
-	TrustEOF        bool              `toml:"trust_eof"`
+	llm.Config
+	APIKeyEnv string `toml:"api_key_env"`
+	Seconds   int    `toml:"timeout"`
 }
 
 // MCPServer is a table [mcp.NAME].
@@ -233,7 +221,7 @@ func fieldsOf(t reflect.Type) map[string]reflect.StructField {
 	fields := map[string]reflect.StructField{}
 	if t.Kind() == reflect.Struct {
 		for _, field := range reflect.VisibleFields(t) {
-			fields[field.Tag.Get("toml")] = field
+			fields[strings.Trim(field.Tag.Get("toml"), "-")] = field
 		}
 	}
 	delete(fields, "")

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/url"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -84,7 +85,8 @@ func (c *Config) locate(name, baseURL string) place {
 	// A base URL makes the name the server's own, except that the file's yields to the file's profiles.
 	prefixLeads := baseURL == "" && (isProfile || p.preset.Name != "") || isProfile && baseURL == c.BaseURL
 	if !prefixLeads {
-		p = place{Profile: Profile{Model: name, BaseURL: baseURL}}
+		p = place{}
+		p.Model, p.BaseURL = name, baseURL
 	}
 	p.preset = cmp.Or(p.preset, c.preset(p.hostedBy))
 	return p
@@ -102,46 +104,41 @@ func (p place) hostedBy(preset llm.Provider) bool {
 	return !preset.Local && preset.BaseURL != "" && origin(preset.BaseURL) == origin(p.BaseURL)
 }
 
-// connect completes p. Each credential goes only to the address that was set beside it, or else to the main model's.
+// connect completes p from the top of the file. Each credential goes only to the address that was set beside it, or
+// else to the main model's.
 func (c *Config) connect(p place) llm.Config {
-	top, here, main := c.Profile, origin(p.BaseURL), c.locate(c.mainModel, c.mainURL).BaseURL
-	if here != origin(cmp.Or(c.locate(top.Model, top.BaseURL).BaseURL, main)) {
+	top, here, main := c.Profile, origin(p.BaseURL), c.locate(c.mainModel, c.mainURL)
+	filed := c.locate(top.Model, top.BaseURL)
+	if here != origin(cmp.Or(filed.BaseURL, main.BaseURL)) {
 		top.APIKey, top.APIKeyEnv, top.Headers = "", "", nil
 	}
-	if main != "" && here != origin(main) {
+	if main.BaseURL != "" && here != origin(main.BaseURL) {
 		top.API, top.ContextWindow, top.Price = "", 0, nil // they describe the main model's server
 	}
-	if named := c.locate(cmp.Or(top.Model, c.mainModel), c.mainURL).Model; named != "" && named != p.Model {
+	if cmp.Or(filed.Model, main.Model, p.Model) != p.Model {
 		top.Price = nil
 	}
 	key := cmp.Or(env(p.APIKeyEnv), p.APIKey, env(top.APIKeyEnv), top.APIKey)
-	owner := c.locate(cmp.Or(env("AGENT_MODEL"), c.mainModel), cmp.Or(env("AGENT_BASE_URL"), c.mainURL)).BaseURL
-	if hostname(cmp.Or(owner, main)) == hostname(p.BaseURL) {
+	owner := c.locate(cmp.Or(env("AGENT_MODEL"), c.mainModel), cmp.Or(env("AGENT_BASE_URL"), c.mainURL))
+	if hostname(cmp.Or(owner.BaseURL, main.BaseURL)) == hostname(p.BaseURL) {
 		key = cmp.Or(env("AGENT_API_KEY"), key)
 	}
 	atPreset := here == origin(p.preset.BaseURL) || p.preset.Name == "azure" && strings.HasSuffix(here, ".azure.com")
 	if atPreset && refuseGatewayKey(p.preset) == nil {
 		key = cmp.Or(key, env(p.preset.KeyVar))
 	}
-	if p.Headers == nil {
-		p.Headers = top.Headers
+	cfg := top.Config
+	for field, value := range reflect.ValueOf(p.Config).Fields() {
+		if !value.IsZero() {
+			reflect.ValueOf(&cfg).Elem().FieldByIndex(field.Index).Set(value)
+		}
 	}
-	ca := expandHome(cmp.Or(p.CAFile, top.CAFile))
-	if ca != "" && !filepath.IsAbs(ca) {
-		ca = filepath.Join(filepath.Dir(Path()), ca)
+	cfg.Provider, cfg.Model, cfg.BaseURL, cfg.APIKey = p.preset.Name, p.Model, p.BaseURL, key
+	cfg.Timeout, cfg.CAFile = time.Duration(cmp.Or(p.Seconds, top.Seconds))*time.Second, expandHome(cfg.CAFile)
+	if cfg.CAFile != "" && !filepath.IsAbs(cfg.CAFile) {
+		cfg.CAFile = filepath.Join(filepath.Dir(Path()), cfg.CAFile)
 	}
-	return llm.Config{
-		Provider: p.preset.Name, Model: p.Model, BaseURL: p.BaseURL, APIKey: key, Headers: p.Headers, CAFile: ca,
-		API:             cmp.Or(p.API, top.API),
-		Proxy:           cmp.Or(p.Proxy, top.Proxy),
-		ContextWindow:   cmp.Or(p.ContextWindow, top.ContextWindow),
-		MaxTokens:       cmp.Or(p.MaxTokens, top.MaxTokens),
-		Temperature:     cmp.Or(p.Temperature, top.Temperature),
-		ReasoningEffort: cmp.Or(p.ReasoningEffort, top.ReasoningEffort),
-		Price:           cmp.Or(p.Price, top.Price),
-		Timeout:         time.Duration(cmp.Or(p.Timeout, top.Timeout)) * time.Second,
-		TrustEOF:        p.TrustEOF || top.TrustEOF,
-	}
+	return cfg
 }
 
 // refuseGatewayKey objects to a key that other tools send elsewhere, as OPENAI_BASE_URL makes them.

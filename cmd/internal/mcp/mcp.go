@@ -76,8 +76,8 @@ func (s *Server) Shadows(other *Server) bool {
 }
 
 func (s *Server) named(tool string) string {
-	name := fmt.Sprintf("%.30s__%s", s.Name, tool)
-	return fmt.Sprintf("%.64s", regexp.MustCompile(`[^\w-]`).ReplaceAllString(name, "_"))
+	name := regexp.MustCompile(`[^\w-]`).ReplaceAllString(fmt.Sprintf("%.30s__%s", s.Name, tool), "_")
+	return fmt.Sprintf("%.64s", regexp.MustCompile(`^[\d-]`).ReplaceAllString(name, "_$0")) // Gemini refuses such a start
 }
 
 // Tools starts again a server that broke, but not one that never started. An earlier server keeps a contested name.
@@ -94,23 +94,39 @@ func Tools(ctx context.Context, servers []*Server, version string, warn func(str
 			warn(fmt.Sprintf("The MCP server %q is left out; check its settings, or try it by hand: %.500s",
 				s.Name, s.explain(s.err)))
 		}
+		if strings.IndexAny(s.Name, "-0123456789") == 0 {
+			warn(fmt.Sprintf("Some providers refuse a name such as %q, so its tools begin with %s.", s.Name, s.named("")))
+		}
 		for _, t := range s.tools {
 			name := s.named(t.Name)
 			for n := 2; slices.ContainsFunc(tools, func(x agent.External) bool { return x.Name == name }); n++ {
 				name = fmt.Sprintf("%.59s_%d", s.named(t.Name), n)
 			}
-			schema := map[string]any{"type": "object", "properties": struct{}{}} // some providers insist on both
-			given, _ := t.InputSchema.(map[string]any)
-			maps.Copy(schema, given)
-			data, _ := json.Marshal(schema) // it came from JSON
 			tools = append(tools, agent.External{
-				Tool:     llm.Tool{Name: name, Description: fmt.Sprintf("%.2000s", t.Description), Schema: data},
+				Tool:     offer(t, name, warn),
 				ReadOnly: slices.Contains(s.ReadOnly, t.Name),
 				Call:     func(ctx context.Context, args string) (string, error) { return s.call(ctx, t.Name, args) },
 			})
 		}
 	}
 	return tools
+}
+
+// offer describes a tool in a way that every provider takes. What they refuse at the top of a schema goes in words.
+func offer(t *sdk.Tool, name string, warn func(string)) llm.Tool {
+	schema := map[string]any{"type": "object", "properties": struct{}{}} // some insist on both
+	given, _ := t.InputSchema.(map[string]any)
+	maps.Copy(schema, given)
+	description := fmt.Sprintf("%.2000s", t.Description)
+	for _, keyword := range []string{"oneOf", "anyOf", "allOf", "enum", "not"} {
+		if condition, _ := json.Marshal(schema[keyword]); schema[keyword] != nil {
+			description += fmt.Sprintf("\nThe arguments must also fit this JSON Schema: {%q: %.4000s}", keyword, condition)
+			delete(schema, keyword)
+			warn(fmt.Sprintf("Providers refuse the %s in the schema of %s, so it is given in the description.", keyword, name))
+		}
+	}
+	data, _ := json.Marshal(schema) // it came from JSON
+	return llm.Tool{Name: name, Description: description, Schema: data}
 }
 
 func (s *Server) call(ctx context.Context, tool, args string) (string, error) {
