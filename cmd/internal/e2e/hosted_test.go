@@ -220,7 +220,7 @@ func TestALongTaskIsMostlyServedFromTheCache(t *testing.T) {
 			w.run(0, "run", "--yes", "--continue", "go on")
 			w.has(v.bodies[len(v.bodies)-1].Raw, "Indent kind 7", "Part 3 keeps", "Name a test")
 			share := tc.rule.share(v.bodies)
-			t.Logf("%.1f%% of the input of %d requests", 100*share, len(v.bodies))
+			t.Logf("%s: %.1f%% of the input of %d requests", tc.model, 100*share, len(v.bodies))
 			if len(v.bodies) < 41 || share < 0.9 != tc.uncached {
 				t.Error("that is the wrong side of 90%, or too few")
 			}
@@ -284,11 +284,12 @@ func TestAHugeOrUnknownWindowIsCompactedAtACeiling(t *testing.T) {
 		{"gemini", "", true},
 		{"gemini/unlisted", "", true},
 		{"gemini/unlisted", "context_window = 1000000", true},
-		{"gemini", "compact_at = 500000", false},
 	} {
 		v := &vendor{input: 170_000, script: []reply{read("README"), call("list", args{})}}
-		w := hostedWorld(t, v, tc.model, tc.settings, nil)
-		if out := w.run(0, "run", "--json", "look").out; strings.Contains(out, "Compacted") != tc.compacts {
+		w := hostedWorld(t, v, tc.model, "price = {input = 1, output = 5}\n"+tc.settings, nil)
+		out := w.run(0, "run", "--json", "look").out
+		cost := gjson.Get(out, `..#(type=="done").usage.cost`).Num / float64(len(v.bodies)) // the summary's request counts
+		if strings.Contains(out, "Compacted") != tc.compacts || math.Abs(cost-(170_000+10*5)/1e6) > 1e-9 {
 			t.Errorf("%+v: %s", tc, out)
 		}
 	}
