@@ -168,10 +168,10 @@ func asNew(ctx context.Context, w *workspace.Workspace, checks []rules.Check, se
 
 // missed notes a check that did not run. One that only warns cannot fail the report by that either.
 func (r *Report) missed(v check.Violation) {
-	why := v.Message
+	why, code := v.Message, "not-run"
 	v.Message = fmt.Sprintf("`%s` was not run: %s", v.Rule.Arg, why)
 	if why == untrusted {
-		v.Message += ", or pass --trust in CI"
+		code, v.Message = "untrusted", v.Message+", or pass --trust in CI"
 	}
 	switch {
 	case v.Rule.Warn:
@@ -179,10 +179,8 @@ func (r *Report) missed(v check.Violation) {
 	case why == check.Unread:
 		r.skip(v.Path, 1, "unread", "its lines were not checked: "+why)
 		r.NotRun = slices.Compact(r.NotRun) // once for a file, however many checks cover it
-	case why == untrusted:
-		r.skip(v.Path, v.Line, "untrusted", v.Message)
 	default:
-		r.skip(v.Path, v.Line, "not-run", v.Message)
+		r.skip(v.Path, v.Line, code, v.Message)
 	}
 }
 

@@ -8,8 +8,8 @@ import (
 	"path"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 
 	udiff "github.com/aymanbagabas/go-udiff"
@@ -149,13 +149,12 @@ func (a *App) judge(ctx context.Context, found *agent.Report, committing bool, m
 
 // groups returns the diffs that are to be judged, in one batch for each set of clauses.
 func (v *reviewer) groups() (groups []*batch) {
-	hidden := func(file string) bool { return rules.Secret(file) || v.Workspace.Private(file) }
 	for _, c := range v.Changes {
 		b := v.rulesFor(c.Path)
 		before, after := v.Redact(config.Text(c.Old)), v.Redact(config.Text(c.New))
 		switch {
 		case !slices.ContainsFunc(b.clauses, asks):
-		case hidden(c.Path) || c.From != "" && hidden(c.From):
+		case v.Workspace.Private(c.Path) || c.From != "" && v.Workspace.Private(c.From):
 			v.leaveOut(c.Path, 1, rules.Warning, "it is private, or may hold secrets")
 		case max(len(c.Old), len(c.New)) > maxReviewed || strings.Contains(before+after, "\x00"):
 			v.leaveOut(c.Path, 1, rules.Warning, "it is binary, or larger than 4 MiB")
@@ -318,10 +317,9 @@ func (v *reviewer) record(b *batch) {
 	for _, c := range b.clauses {
 		v.stand(c, standing, "")
 	}
-	for _, c := range b.answer.Findings {
-		f := render.Finding{Path: path.Clean(c.Path), Line: 1, Quote: strings.TrimSpace(c.Quote),
-			Message: render.OneLine(c.Problem, 1000)}
-		f, ok := b.verify(f, c.Rule)
+	for _, claim := range b.answer.Findings {
+		f, ok := b.verify(claim.Rule, path.Clean(claim.Path), strings.TrimSpace(claim.Quote))
+		f.Message = render.OneLine(claim.Problem, 1000)
 		same := func(o render.Finding) bool { return o.Path == f.Path && o.Line == f.Line && o.Rule == f.Rule }
 		if !ok {
 			v.Dropped++
@@ -331,25 +329,24 @@ func (v *reviewer) record(b *batch) {
 	}
 }
 
+// ourMarks matches what a model may have copied along with a line.
+var ourMarks = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^[-+ ]?(\d+\|)?`) })
+
 // verify wants a clause and a file of the batch, and any quotation to be in that file's added or removed lines.
-func (b *batch) verify(f render.Finding, place string) (render.Finding, bool) {
-	colon := strings.LastIndex(place, ":")
-	first, _, _ := strings.Cut(place[colon+1:], "-")
-	number, _ := strconv.Atoi(first) // no clause is at line 0
+func (b *batch) verify(place, file, quote string) (f render.Finding, ok bool) {
+	colon, number := strings.LastIndex(place, ":"), 0 // no clause is at line 0
+	_, _ = fmt.Sscanf(place[colon+1:], "%d", &number)
 	at := slices.IndexFunc(b.clauses, func(k rules.Clause) bool { return cites(k, place[:max(colon, 0)], number) })
 	if at < 0 || b.clauses[at].Kind == rules.Heading {
 		return f, false
 	}
-	f.Rule = b.clauses[at]
+	f = render.Finding{Path: file, Line: 1, Quote: quote, Rule: b.clauses[at]}
 	f.Rule.Text = f.Rule.Prose()
-	if f.Quote == "" {
-		return f, slices.ContainsFunc(b.lines, func(line diffLine) bool { return line.path == f.Path })
+	if quote == "" {
+		return f, slices.ContainsFunc(b.lines, func(line diffLine) bool { return line.path == file })
 	}
-	var line diffLine
-	bare := regexp.MustCompile(`(?m)^[-+ ]?(\d+\|)?`).ReplaceAllString(f.Quote, "") // it was copied with our marks
-	for _, quote := range []string{f.Quote, cmp.Or(strings.TrimSpace(bare), f.Quote)} {
-		line = cmp.Or(line, b.find(f.Path, quote, "+"), b.find(f.Path, quote, "-"))
-	}
+	bare := cmp.Or(strings.TrimSpace(ourMarks().ReplaceAllString(quote, "")), quote)
+	line := cmp.Or(b.find(file, quote, "+"), b.find(file, quote, "-"), b.find(file, bare, "+"), b.find(file, bare, "-"))
 	f.Line, f.Source = line.number, line.mark+" "+render.OneLine(line.text, 300)
 	return f, line.mark != ""
 }
