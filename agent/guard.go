@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 
+	"ruleagent/agent/internal/astgrep"
 	"ruleagent/agent/internal/guard"
 	"ruleagent/rules"
 	"ruleagent/rules/check"
@@ -30,3 +31,6 @@ func (w *Workspace) Try(ctx context.Context, c rules.Check, pass, fail string) (
 func (w *Workspace) RunCheck(ctx context.Context, c rules.Check) (*check.Violation, error) {
 	return guard.Run(ctx, w.inner(), c, nil)
 }
+
+// ProbeSyntax returns the version of ast-grep, which checks that know syntax need, or how to get it.
+func ProbeSyntax() (version string, err error) { return astgrep.Find() }

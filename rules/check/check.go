@@ -3,7 +3,6 @@
 package check
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"runtime"
@@ -84,10 +83,13 @@ func Merge(lists ...[]rules.Check) (merged []rules.Check) {
 	return merged
 }
 
-// FindAstGrep returns the version of the program that checks of syntax need, or an error that says how to get it.
-func FindAstGrep() (version string, err error) {
-	out, err := kind.AstGrep(context.Background(), "", "--version")
-	return strings.TrimSpace(strings.TrimPrefix(string(out), "ast-grep")), err
+// ErrNoAstGrep says that the program is missing, and how to get it.
+var ErrNoAstGrep = kind.ErrNoProgram
+
+// Checker judges changes with the help of the ast-grep program, since this package starts no process itself.
+// Files and Each use the zero Checker, with which checks that need syntax are not run.
+type Checker struct {
+	AstGrep func(dir string, args ...string) (stdout []byte, err error) // runs the program in a folder
 }
 
 // Files applies the checks of lines and paths to changes.
@@ -97,11 +99,11 @@ func Files(checks []rules.Check, changes ...Change) Result {
 
 // Each is Files for n changes that are read when they are needed. It uses every core, so get is called concurrently.
 func Each(checks []rules.Check, n int, get func(int) Change) Result {
-	return EachContext(context.Background(), checks, n, get)
+	return Checker{}.Each(checks, n, get)
 }
 
-// EachContext is Each with a context for ast-grep, which starts once for a batch of changes if a check needs it.
-func EachContext(ctx context.Context, checks []rules.Check, n int, get func(int) Change) Result {
+// Each is the function Each. It starts ast-grep once for a batch of changes, if a check needs that.
+func (k Checker) Each(checks []rules.Check, n int, get func(int) Change) Result {
 	const size = 2000 // this bounds the memory; code that moves from one batch to another counts as new
 	batches := make([][]finding, n/size+1)
 	var workers errgroup.Group
@@ -112,7 +114,7 @@ func EachContext(ctx context.Context, checks []rules.Check, n int, get func(int)
 			for i := b * size; i < min(n, (b+1)*size); i++ {
 				changes = append(changes, kind.Change(get(i)))
 			}
-			batches[b] = judgeFiles(ctx, checks, changes...)
+			batches[b] = k.judgeFiles(checks, changes...)
 			return nil
 		})
 	}
@@ -120,23 +122,24 @@ func EachContext(ctx context.Context, checks []rules.Check, n int, get func(int)
 	return Result{Violations: []Violation{}, Waivers: []Violation{}}.with(slices.Concat(batches...))
 }
 
-func judgeFiles(ctx context.Context, checks []rules.Check, changes ...kind.Change) []finding {
+func (k Checker) judgeFiles(checks []rules.Check, changes ...kind.Change) []finding {
 	pass := kind.Pass{Changes: changes, Parser: kind.NewParser()}
 	found := judge(checks, pass, Lines, Paths, NewPaths)
-	if pass.Parser.Run(ctx) { // the first round has only told it what to answer
+	if pass.Parser.Run(k.AstGrep) { // the first round has only told it what to answer
 		found = judge(checks, pass, Lines, Paths, NewPaths)
 	}
 	for i, c := range changes {
 		here := func(f finding) bool { return f.Change == i && !f.NotRun }
 		for _, version := range c.Known {
 			if slices.ContainsFunc(found, here) && (version != nil || c.From == "") { // else that side lacks the rename
-				again := judgeFiles(ctx, checks, kind.Change{Path: c.Path, Old: version, New: c.New, RuleFile: c.RuleFile})
+				again := k.judgeFiles(checks, kind.Change{Path: c.Path, Old: version, New: c.New, RuleFile: c.RuleFile})
 				found = slices.DeleteFunc(found, func(f finding) bool { return here(f) && !slices.ContainsFunc(again, f.is) })
 			}
 		}
-		for _, k := range checks {
-			if c.Unread && c.New != nil && SubjectOf(k) == Lines && k.Covers(c.Path) {
-				found = append(found, finding{kind.Finding{Change: i, Path: c.Path, Line: 1, Message: Unread, NotRun: true}, k})
+		for _, check := range checks {
+			if c.Unread && c.New != nil && SubjectOf(check) == Lines && check.Covers(c.Path) {
+				unread := kind.Finding{Change: i, Path: c.Path, Line: 1, Message: Unread, NotRun: true}
+				found = append(found, finding{unread, check})
 			}
 		}
 	}
@@ -170,7 +173,7 @@ func Due(checks []rules.Check, paths []string) []rules.Check {
 // Example reports whether an example breaks a check. As fits the check's subject, it is the text of a new file that
 // the check covers, the path of a file that changes or is new, changed paths apart by commas or spaces, the words of
 // a command, or a commit's message. A run check is an error, and so is one that could not be run.
-func Example(ctx context.Context, c rules.Check, example string) (trips bool, err error) {
+func (k Checker) Example(c rules.Check, example string) (trips bool, err error) {
 	if _, err := rules.ParseCheck(rules.Check{Kind: c.Kind, Arg: c.Arg}.String()); err != nil {
 		return false, err
 	}
@@ -187,7 +190,7 @@ func Example(ctx context.Context, c rules.Check, example string) (trips bool, er
 		return len(judge([]rules.Check{c}, pass, SubjectOf(c))) > 0, nil
 	}
 	c.Dir, c.In = "", kind.ExampleFiles(c.In)
-	found := EachContext(ctx, []rules.Check{c}, len(c.In), func(i int) Change {
+	found := k.Each([]rules.Check{c}, len(c.In), func(i int) Change {
 		return Change{Path: c.In[i], New: []byte(example)}
 	})
 	if len(found.NotRun) == len(c.In) {

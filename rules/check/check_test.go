@@ -9,7 +9,7 @@ import (
 	"ruleagent/rules/check"
 )
 
-func parse(t testing.TB, texts ...string) (checks []rules.Check) {
+func parse(t *testing.T, texts ...string) (checks []rules.Check) {
 	t.Helper()
 	for _, text := range texts {
 		c, err := rules.ParseCheck(text)
@@ -131,7 +131,7 @@ func TestEveryKindHasASubjectAndTriesItsExamples(t *testing.T) {
 			t.Errorf("%s: subject %q, want %q", c, got, tt.subject)
 		}
 		for example, want := range map[string]bool{tt.passes: false, tt.trips: true} {
-			if got, err := check.Example(t.Context(), c, example); got != want || err != nil {
+			if got, err := (check.Checker{}).Example(c, example); got != want || err != nil {
 				t.Errorf("%s on %q: got %v, %v; want %v", c, example, got, err, want)
 			}
 		}
@@ -143,7 +143,7 @@ func TestEveryKindHasASubjectAndTriesItsExamples(t *testing.T) {
 
 func TestACheckThatCannotBeJudgedHasNoExamplesAndFindsNothing(t *testing.T) {
 	for _, c := range []rules.Check{{Kind: rules.Run, Arg: "x"}, {Kind: rules.Forbid, Arg: "x("}, {Kind: "ban", Arg: "x"}} {
-		if _, err := check.Example(t.Context(), c, "x("); err == nil {
+		if _, err := (check.Checker{}).Example(c, "x("); err == nil {
 			t.Errorf("%s: no error", c)
 		}
 		if found := check.Files([]rules.Check{c}, edit(absent, "x(")).Violations; len(found) > 0 {

@@ -32,7 +32,7 @@ func TestKindsThatNeedNoSyntaxTellTheirExamplesApart(t *testing.T) {
 		}
 		for examples, want := range map[string]bool{tt.passes: false, tt.trips: true} {
 			for example := range strings.SplitSeq(examples, "|") {
-				if got, err := check.Example(t.Context(), c, example); got != want || err != nil {
+				if got, err := (check.Checker{}).Example(c, example); got != want || err != nil {
 					t.Errorf("%s on %q: got %v, %v; want %v", c, example, got, err, want)
 				}
 			}

@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 
+	"ruleagent/agent/internal/astgrep"
 	"ruleagent/agent/internal/workspace"
 	"ruleagent/git"
 	"ruleagent/rules"
@@ -155,7 +156,7 @@ func load(ctx context.Context, w *workspace.Workspace, r Range, older string, ch
 // asNew judges files on the disk as if they were new.
 func asNew(ctx context.Context, w *workspace.Workspace, checks []rules.Check, set *rules.Set, paths []string) check.Result {
 	reading := slices.Concat(about(check.Lines, checks), about(check.NewPaths, checks)) // the second, for waivers
-	return check.EachContext(ctx, reading, len(paths), func(i int) check.Change {
+	return astgrep.Checker(ctx).Each(reading, len(paths), func(i int) check.Change {
 		c := check.Change{Path: paths[i]}
 		if slices.ContainsFunc(reading, func(k rules.Check) bool { return k.Covers(c.Path) }) {
 			if file, _ := git.ReadFile(w.Abs(c.Path)); file.Mode.IsRegular() { // unreadable is Omitted
@@ -208,8 +209,8 @@ func (r *Report) noteUnusable(view workspace.View) {
 // Try tests a proposed check on two examples. It returns how many files the check covers in the repository as it is,
 // and how many lines of those would trip it.
 func Try(ctx context.Context, w *workspace.Workspace, c rules.Check, pass, fail string) (covered, tripped int, err error) {
-	tripsOnPass, passErr := check.Example(ctx, c, pass)
-	tripsOnFail, failErr := check.Example(ctx, c, fail)
+	tripsOnPass, passErr := astgrep.Checker(ctx).Example(c, pass)
+	tripsOnFail, failErr := astgrep.Checker(ctx).Example(c, fail)
 	_, vetErr := w.Vet(ctx, c)
 	set, files, loadErr := w.LoadAll(ctx)
 	if err := cmp.Or(passErr, failErr, vetErr, loadErr); err != nil {

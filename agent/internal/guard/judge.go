@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"ruleagent/agent/internal/astgrep"
 	"ruleagent/agent/internal/text"
 	"ruleagent/agent/internal/workspace"
 	"ruleagent/git"
@@ -17,7 +18,7 @@ import (
 func (g *Guard) judge(ctx context.Context, view workspace.View, files []git.Change, commits ...git.Commit) check.Result {
 	checks := g.checks(view)
 	files = filter(files, func(c git.Change) bool { return !workspace.InHome(c.Path) })
-	found := check.EachContext(ctx, checks, len(files), func(i int) check.Change {
+	found := astgrep.Checker(ctx).Each(checks, len(files), func(i int) check.Change {
 		c := files[i]
 		return check.Change{Path: strings.TrimPrefix(c.Path, "./"), From: strings.TrimPrefix(c.From, "./"),
 			Old: c.Old, New: c.New, Known: c.Known, Unread: c.Omitted, RuleFile: view.Set.IsRuleFile(c.Path)}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"ruleagent/agent/internal/astgrep"
 	"ruleagent/agent/internal/text"
 	"ruleagent/git"
 	"ruleagent/rules"
@@ -81,8 +82,8 @@ func (w *Workspace) PrepareRule(ctx context.Context, rc RuleChange) (*git.Change
 // Vet returns an error for a check that cannot fire in this repository, and a caveat for one that cannot yet.
 func (w *Workspace) Vet(ctx context.Context, c rules.Check) (caveat string, err error) {
 	if check.SubjectOf(c) == check.Lines {
-		if _, unusable := check.Example(ctx, c, "\n"); unusable != nil {
-			if _, missing := check.FindAstGrep(); missing != nil {
+		if _, unusable := astgrep.Checker(ctx).Example(c, "\n"); unusable != nil {
+			if _, missing := astgrep.Find(); missing != nil {
 				return fmt.Sprintf("The check %s will not run yet: %v.", c, missing), nil
 			}
 			return "", fmt.Errorf("the check %s cannot fire: %w", c, unusable)

@@ -13,7 +13,6 @@ import (
 	"ruleagent/cmd/internal/hook"
 	"ruleagent/cmd/internal/render"
 	"ruleagent/llm"
-	"ruleagent/rules/check"
 )
 
 // Settings shows every setting, and where it came from.
@@ -71,7 +70,7 @@ func (a *App) examineMachine(found diagnosis) {
 	set := w.Loader.Load(w.Base.Dir)
 	found("rules", fmt.Sprintf("%d found", len(set.Rules)), "warn",
 		unless(len(set.Problems) == 0, "some have problems; see `agent rules lint`"))
-	version, err := check.FindAstGrep()
+	version, err := agent.ProbeSyntax()
 	found("ast-grep", version, "warn", err)
 	hosts, err := hook.Installed(w)
 	found("hooks", hosts, "warn", err)

@@ -6,12 +6,12 @@ import (
 	"strings"
 	"testing"
 
-	"ruleagent/rules/check"
+	"ruleagent/agent"
 )
 
 func needSyntax(t *testing.T) {
 	t.Helper()
-	if _, err := check.FindAstGrep(); err != nil {
+	if _, err := agent.ProbeSyntax(); err != nil {
 		t.Skip(err)
 	}
 }

@@ -1,5 +1,5 @@
 # What the checks that know syntax need to know of each language. Every cell has fixtures in
-# rules/check/testdata, since a grammar's node names can change with no error.
+# agent/internal/astgrep/testdata, since a grammar's node names can change with no error.
 #
 # name        ast-grep's name for the language. A row without one is a language that it lacks
 # extensions  the first is one by which ast-grep knows the language

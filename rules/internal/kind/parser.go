@@ -2,7 +2,6 @@ package kind
 
 import (
 	"cmp"
-	"context"
 	"crypto/sha256"
 	_ "embed"
 	"encoding/json"
@@ -10,7 +9,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -28,6 +26,9 @@ var Forms string
 
 //go:embed languages.yaml
 var languagesYAML []byte
+
+// ErrNoProgram is why nothing is parsed without ast-grep.
+var ErrNoProgram = errors.New("ast-grep is not installed; get it with `pip install ast-grep-cli` or `npm i -g @ast-grep/cli`")
 
 // language is a row of languages.yaml, which explains the fields.
 type language struct {
@@ -159,17 +160,20 @@ func (p *Parser) addRule(id string, l language, query string) error {
 }
 
 // Run answers what has been asked, and reports whether anything was.
-func (p *Parser) Run(ctx context.Context) bool {
-	if len(p.rules) > 0 && p.scan(ctx, slices.Collect(maps.Values(p.rules))...) != nil {
+func (p *Parser) Run(astGrep func(dir string, args ...string) ([]byte, error)) bool {
+	if len(p.rules) > 0 && p.scan(astGrep, slices.Collect(maps.Values(p.rules))...) != nil {
 		for id, rule := range p.rules { // one bad pattern fails a whole run, so each is tried alone
-			p.failed[id] = p.scan(ctx, rule)
+			p.failed[id] = p.scan(astGrep, rule)
 		}
 	}
 	return len(p.rules) > 0
 }
 
 // scan works in a folder of its own with an empty configuration, since a repository's can load native code.
-func (p *Parser) scan(ctx context.Context, rules ...string) error {
+func (p *Parser) scan(astGrep func(dir string, args ...string) ([]byte, error), rules ...string) error {
+	if astGrep == nil {
+		return ErrNoProgram
+	}
 	dir, err := os.MkdirTemp("", "agent-syntax-")
 	if err != nil {
 		return err
@@ -183,8 +187,7 @@ func (p *Parser) scan(ctx context.Context, rules ...string) error {
 			return err
 		}
 	}
-	const overAnyIgnoreFile = "--globs=*.*"
-	out, err := AstGrep(ctx, dir, "scan", "--config=config", "--rule=rules", "--json=compact", overAnyIgnoreFile)
+	out, err := astGrep(dir, "scan", "--config=config", "--rule=rules", "--json=compact", "--globs=*.*") // over any ignore file
 	if err != nil {
 		return err
 	}
@@ -196,18 +199,4 @@ func (p *Parser) scan(ctx context.Context, rules ...string) error {
 		p.nodes[key] = append(p.nodes[key], n)
 	}
 	return err
-}
-
-// AstGrep runs the program on PATH in a folder. Its short name, sg, is another program on most systems.
-func AstGrep(ctx context.Context, dir string, args ...string) ([]byte, error) {
-	cmd := exec.CommandContext(ctx, "ast-grep", args...)
-	cmd.Dir = dir
-	out, err := cmd.Output()
-	if errors.Is(err, exec.ErrNotFound) {
-		err = errors.New("ast-grep is not installed; get it with `pip install ast-grep-cli` or `npm i -g @ast-grep/cli`")
-	} else if exit, ok := errors.AsType[*exec.ExitError](err); ok { // the last of its causes is the one to act on
-		causes := strings.Split(string(exit.Stderr), "╰▻")
-		err = fmt.Errorf("ast-grep failed (%w): %s", err, strings.TrimSpace(causes[len(causes)-1]))
-	}
-	return out, err
 }

@@ -1,35 +1,41 @@
-package check_test
+package astgrep_test
 
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
+	"ruleagent/agent/internal/astgrep"
 	"ruleagent/rules"
 	"ruleagent/rules/check"
 )
 
-func needAstGrep(t testing.TB) {
+func checker(t testing.TB) check.Checker {
 	t.Helper()
-	if _, err := check.FindAstGrep(); err != nil {
+	if _, err := astgrep.Find(); err != nil {
 		t.Skip(err)
 	}
+	return astgrep.Checker(t.Context())
 }
 
-// spy makes each start of ast-grep first run a line of shell, in its folder and with its arguments.
-func spy(t testing.TB, line string) {
-	program, _ := exec.LookPath("ast-grep")
-	dir := t.TempDir()
-	script := fmt.Sprintf("#!/bin/sh\n%s\nexec %q \"$@\"\n", line, program)
-	if err := os.WriteFile(filepath.Join(dir, "ast-grep"), []byte(script), 0o700); err != nil {
-		t.Fatal(err)
+func judge(k check.Checker, checks []rules.Check, changes ...check.Change) check.Result {
+	return k.Each(checks, len(changes), func(i int) check.Change { return changes[i] })
+}
+
+func parse(t testing.TB, texts ...string) (checks []rules.Check) {
+	t.Helper()
+	for _, text := range texts {
+		c, err := rules.ParseCheck(text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		checks = append(checks, c)
 	}
-	t.Setenv("PATH", dir+string(os.PathListSeparator)+os.Getenv("PATH"))
+	return checks
 }
 
 // namedChecks returns a check for each cell, in the styles of a language, by the word that fixtures use for it.
@@ -51,7 +57,7 @@ func namedChecks(extension string) map[string]string {
 
 // A fixture marks each line that must be reported with "want" and the cells. Every other line must pass.
 func TestEveryCellFlagsTheMarkedLinesAndNoOthers(t *testing.T) {
-	needAstGrep(t)
+	k := checker(t)
 	mark := regexp.MustCompile(` (?://|#) want ([a-z ]+)$`)
 	for extension, fixtures := range map[string][]string{
 		".go": {"go"}, ".py": {"py"}, ".cs": {"cs"}, ".java": {"java"}, ".rs": {"rs"},
@@ -86,7 +92,7 @@ func TestEveryCellFlagsTheMarkedLinesAndNoOthers(t *testing.T) {
 				}
 			}
 			for _, text := range []string{strings.Join(lines, "\n"), "\uFEFF" + strings.Join(lines, "\r\n")} {
-				result := check.Files(checks, check.Change{Path: "a" + extension, New: []byte(text)})
+				result := judge(k, checks, check.Change{Path: "a" + extension, New: []byte(text)})
 				for _, v := range result.NotRun {
 					t.Fatal(v.Rule, v.Message)
 				}

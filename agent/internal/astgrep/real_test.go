@@ -1,4 +1,4 @@
-package check_test
+package astgrep_test
 
 import (
 	"flag"
@@ -48,15 +48,14 @@ func sources(t testing.TB, dir, extension string, every int) (changes []check.Ch
 
 // compareLengths holds every function's line, name and length against an oracle, which gives nil for a bad file.
 func compareLengths(t *testing.T, dir, extension string, oracle func([]check.Change) map[string][]string) {
-	needAstGrep(t)
-	every := 150
+	k, every := checker(t), 150
 	if *whole {
 		every = 1
 	}
 	files, functions, notRun := 0, 0, 0
 	for changes := range slices.Chunk(sources(t, dir, extension, every), 200) {
 		want, got := oracle(changes), map[string][]string{}
-		result := check.Files(parse(t, "limit `function-lines 0`"), changes...)
+		result := judge(k, parse(t, "limit `function-lines 0`"), changes...)
 		for _, v := range result.Violations {
 			got[v.Path] = append(got[v.Path], fmt.Sprint(v.Line, " ", strings.TrimSuffix(v.Message, " lines, and the limit is 0")))
 		}
@@ -152,7 +151,7 @@ func TestFunctionLengthsAgreeWithPythonsParser(t *testing.T) {
 	})
 }
 
-// This is for reading: go test ./rules/check -v -run Survey -survey FOLDER.
+// This is for reading: go test ./agent/internal/astgrep -v -run Survey -survey FOLDER.
 func TestSurveyOfRealCodeParsesNineFilesInTen(t *testing.T) {
 	if *survey == "" {
 		t.Skip("no -survey")
@@ -166,8 +165,7 @@ func TestSurveyOfRealCodeParsesNineFilesInTen(t *testing.T) {
 			lines[c.Path] = strings.Split(string(c.New), "\n")
 		}
 		for cell, text := range cells {
-			needAstGrep(t)
-			result := check.Files(parse(t, text), changes...)
+			result := judge(checker(t), parse(t, text), changes...)
 			for _, v := range slices.Concat(result.Violations, result.NotRun) {
 				fmt.Printf("%s\t%s:%d\t%s\t%s\n", cell, v.Path, v.Line, v.Message, strings.TrimSpace(lines[v.Path][v.Line-1]))
 			}

@@ -1,4 +1,4 @@
-package check_test
+package astgrep_test
 
 import (
 	"fmt"
@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"ruleagent/agent/internal/astgrep"
 	"ruleagent/rules/check"
 )
 
@@ -33,7 +34,7 @@ func change(path, before, after string) check.Change {
 }
 
 func TestForbidCodeFindsCodeInEveryLanguage(t *testing.T) {
-	needAstGrep(t)
+	k := checker(t)
 	for _, tt := range []struct{ extension, pattern, code string }{
 		{"go", "fmt.Println($$$)", "package a\nfunc f() { fmt.Println(1) } // fmt.Println(2)"},
 		{"go", "time.Now().Add($A)", "package a\nvar a, b = time.Now().Add(1), `time.Now().Add(2)`"},
@@ -68,7 +69,7 @@ func TestForbidCodeFindsCodeInEveryLanguage(t *testing.T) {
 		{"nix", "builtins.trace $A", "\nbuiltins.trace a"},
 		{"yaml", "privileged: true", "a:\n  privileged: true"},
 	} {
-		r := check.Files(parse(t, "forbid-code `"+tt.pattern+"` in `*."+tt.extension+"`"), change("a."+tt.extension, "", tt.code))
+		r := judge(k, parse(t, "forbid-code `"+tt.pattern+"` in `*."+tt.extension+"`"), change("a."+tt.extension, "", tt.code))
 		if len(r.Violations) != 1 || r.Violations[0].Line != 2 {
 			t.Errorf("%s in %s: %s", tt.pattern, tt.extension, describe(r))
 		}
@@ -76,7 +77,7 @@ func TestForbidCodeFindsCodeInEveryLanguage(t *testing.T) {
 }
 
 func TestOnlyWhatAChangeMakesWorseCounts(t *testing.T) {
-	needAstGrep(t)
+	k := checker(t)
 	const lines, nesting, names = "limit `function-lines 2`", "limit `nesting 1`", "name `variable snake_case`"
 	const long = "def f():\n  one(1)\n  two(2)\n  three(3)\n"
 	const deep = "def f():\n  if a:\n    if b:\n      c()\n"
@@ -113,22 +114,22 @@ func TestOnlyWhatAChangeMakesWorseCounts(t *testing.T) {
 		{"bytes that are not UTF-8", lines, "", "# caf\xe9\n" + long, "a.py:2 f has 4" + tooLong},
 		{"minified", lines, "", strings.Repeat("a;", 20_000), "a.py not run: it is over 2 MiB, or has a line over 20000 bytes"},
 	} {
-		if got := describe(check.Files(parse(t, tt.check), change("a.py", tt.before, tt.after))); got != tt.want {
+		if got := describe(judge(k, parse(t, tt.check), change("a.py", tt.before, tt.after))); got != tt.want {
 			t.Errorf("%s: got %q, want %q", tt.name, got, tt.want)
 		}
 	}
-	if got := describe(check.Files(parse(t, lines), change("a.py", "", long), change("b.py", long, ""))); got != "" {
+	if got := describe(judge(k, parse(t, lines), change("a.py", "", long), change("b.py", long, ""))); got != "" {
 		t.Errorf("moved to another file: %s", got)
 	}
-	got := describe(check.Files(parse(t, lines), change("a.py", "", long), change("b.py", long, long+"b = 1\n")))
+	got := describe(judge(k, parse(t, lines), change("a.py", "", long), change("b.py", long, long+"b = 1\n")))
 	if got != "a.py:1 f has 4"+tooLong {
 		t.Errorf("copied to another file: %s", got)
 	}
 }
 
 func TestWhatCannotBeJudgedIsNotRunAndSpoilsNothingElse(t *testing.T) {
-	needAstGrep(t)
-	r := check.Files(parse(t, "forbid-code `a; b` in `*.py`", "doc `public`", "doc `public` in `*.txt`"),
+	k := checker(t)
+	r := judge(k, parse(t, "forbid-code `a; b` in `*.py`", "doc `public`", "doc `public` in `*.txt`"),
 		change("a.py", "", "def f(): 1"), change("a.rb", "", "def f; end"), change("a.vue", "", "<a/>"),
 		change("README.md", "", "# a"), change("a.json", "", "{}"), change("LICENSE", "", "a"), change("a.txt", "", "a"))
 	const unknown = " not run: this check does not know the file's language; narrow it with `in`"
@@ -141,38 +142,39 @@ func TestWhatCannotBeJudgedIsNotRunAndSpoilsNothingElse(t *testing.T) {
 
 func TestWithoutTheProgramACheckIsNotRun(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
-	_, missing := check.FindAstGrep()
-	if missing == nil || !strings.Contains(missing.Error(), "ast-grep-cli") {
-		t.Fatal(missing)
+	if _, err := astgrep.Find(); err == nil || !strings.Contains(err.Error(), "ast-grep-cli") {
+		t.Errorf("Find: %v", err)
 	}
-	got := describe(check.Files(parse(t, "doc `public`"), change("a.py", "", "def f(): 1")))
-	if got != "a.py not run: "+missing.Error() {
-		t.Error(got)
-	}
-	if _, err := check.Example(t.Context(), parse(t, "doc `public`")[0], "def f(): 1"); err == nil {
-		t.Error("an example ran")
+	for _, k := range []check.Checker{{}, astgrep.Checker(t.Context())} {
+		got := describe(judge(k, parse(t, "doc `public`"), change("a.py", "", "def f(): 1")))
+		if got != "a.py not run: "+check.ErrNoAstGrep.Error() {
+			t.Error(got)
+		}
+		if _, err := k.Example(parse(t, "doc `public`")[0], "def f(): 1"); err == nil {
+			t.Error("an example ran")
+		}
 	}
 }
 
 func TestTheProgramStartsOnceOrNotAtAll(t *testing.T) {
-	needAstGrep(t)
-	log := filepath.Join(t.TempDir(), "starts")
-	spy(t, fmt.Sprintf("echo >>%q", log))
+	k, starts := checker(t), 0
+	counted := check.Checker{AstGrep: func(dir string, args ...string) ([]byte, error) {
+		starts++
+		return k.AstGrep(dir, args...)
+	}}
 	checks := parse(t, "doc `public`", "limit `nesting 1`", "forbid-code `f()`", "limit `file-lines 9`")
-	check.Files(checks, change("README.md", "a", "b"))
+	judge(counted, checks, change("README.md", "a", "b"))
 	var changes []check.Change
 	for i := range 40 {
 		changes = append(changes, change(fmt.Sprint(i, ".py"), "a = 1", "f()"), change(fmt.Sprint(i, ".ts"), "a = 1", "f()"))
 	}
-	found := check.Files(checks, changes...).Violations
-	if starts, _ := os.ReadFile(log); len(starts) != 1 || len(found) != 80 {
-		t.Errorf("%d starts, %d violations", len(starts), len(found))
+	if found := judge(counted, checks, changes...).Violations; starts != 1 || len(found) != 80 {
+		t.Errorf("%d starts, %d violations", starts, len(found))
 	}
 }
 
 func TestNoConfigurationOrIgnoreFileNearbyIsRead(t *testing.T) {
-	needAstGrep(t)
-	dir := t.TempDir()
+	k, dir := checker(t), t.TempDir()
 	for name, text := range map[string]string{"sgconfig.yml": "not: [valid", ".ignore": "*", ".gitignore": "*", ".git/HEAD": ""} {
 		_ = os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700)
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
@@ -181,7 +183,7 @@ func TestNoConfigurationOrIgnoreFileNearbyIsRead(t *testing.T) {
 	}
 	t.Chdir(dir)
 	t.Setenv("TMPDIR", dir)
-	if r := check.Files(parse(t, "doc `public`"), change("a.py", "", "def f(): 1")); len(r.Violations) != 1 {
+	if r := judge(k, parse(t, "doc `public`"), change("a.py", "", "def f(): 1")); len(r.Violations) != 1 {
 		t.Error(describe(r))
 	}
 	if left, _ := filepath.Glob("agent-*"); len(left) > 0 {
@@ -190,7 +192,7 @@ func TestNoConfigurationOrIgnoreFileNearbyIsRead(t *testing.T) {
 }
 
 func TestExamplesAreParsedInTheLanguageThatTheCheckCovers(t *testing.T) {
-	needAstGrep(t)
+	k := checker(t)
 	for _, tt := range []struct{ check, passes, trips string }{
 		{"forbid-code `console.log($$$)` in `src/**/*.{ts,tsx}`", "// console.log(1)", "console.log(1)"},
 		{"doc `interface-method` in `**/*.cs`", "interface I {\n/// Doc.\nvoid F(); }", "interface I { void F(); }"},
@@ -198,7 +200,7 @@ func TestExamplesAreParsedInTheLanguageThatTheCheckCovers(t *testing.T) {
 		{"name `variable camelCase`", "func f() { aB := 1 }", "func f() { a_b := 1 }"},
 	} {
 		for example, want := range map[string]bool{tt.passes: false, tt.trips: true} {
-			if got, err := check.Example(t.Context(), parse(t, tt.check)[0], example); got != want || err != nil {
+			if got, err := k.Example(parse(t, tt.check)[0], example); got != want || err != nil {
 				t.Errorf("%s on %q: %v, %v", tt.check, example, got, err)
 			}
 		}

@@ -1,7 +1,6 @@
-package check_test
+package astgrep_test
 
 import (
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -18,8 +17,7 @@ import (
 // one of text, and ast-grep alone on the same files and rules.
 // It counts processor time, children included, which a busy machine does not distort. "added/own" should stay under 2.
 func BenchmarkCheckOfTenFiles(b *testing.B) {
-	needAstGrep(b)
-	repo, kept := b.TempDir(), b.TempDir()
+	k, repo, kept := checker(b), b.TempDir(), b.TempDir()
 	agent := filepath.Join(b.TempDir(), "agent")
 	output(b, "go", "build", "-o", agent, "ruleagent/cmd/agent")
 	changes := sources(b, filepath.Join(output(b, "go", "env", "GOROOT"), "src", "net", "http"), ".go", 1)
@@ -48,15 +46,17 @@ func BenchmarkCheckOfTenFiles(b *testing.B) {
 	for _, c := range changes {
 		write(c.Path, string(c.New))
 	}
-	var texts []string
+	var texts, args []string
 	for _, text := range namedChecks(".go") {
 		texts = append(texts, text)
 	}
-	path := os.Getenv("PATH")
-	spy(b, fmt.Sprintf(`cp * %q; echo "$@" >%[1]q/arguments`, kept))
-	check.Files(parse(b, texts...), changes...)
-	b.Setenv("PATH", path)
-	args := strings.Fields(output(b, "cat", filepath.Join(kept, "arguments")))
+	judge(check.Checker{AstGrep: func(dir string, given ...string) ([]byte, error) {
+		args = given
+		if err := os.CopyFS(kept, os.DirFS(dir)); err != nil {
+			b.Fatal(err)
+		}
+		return k.AstGrep(dir, given...)
+	}}, parse(b, texts...), changes...)
 	var with, without, own time.Duration
 	for b.Loop() {
 		write("AGENTS.md", "- A. <!-- agent:"+strings.Join(texts, " -->\n- A. <!-- agent:")+" -->\n")
