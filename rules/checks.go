@@ -99,15 +99,15 @@ func ParseCheck(text string) (Check, error) {
 		case !spanned || !saysIn && c.In == nil || row.CoversArgument() || c.Kind == ForbidCommand:
 			return c, fmt.Errorf("%q cannot follow agent:%s", shorten(rest, 40), c.Kind)
 		default:
-			c.In, rest = append(c.In, splitList(globs, false)...), after
+			c.In, rest = append(c.In, splitList(globs)...), after
 		}
 	}
 	if row.CoversArgument() {
-		c.In = splitList(c.Arg, false)
+		c.In = splitList(c.Arg)
 	}
 	_, argErr := row.Compile(c.Arg)
 	if row.Subject == "sets" { // its argument is other patterns
-		_, argErr = compile(splitList(c.Arg, false))
+		_, argErr = compile(splitList(c.Arg))
 	}
 	_, globErr := compile(c.In)
 	return c, errors.Join(argErr, globErr)

@@ -10,56 +10,56 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// field is one key of a header, with the ways to read its value.
+// field is one key of a header. Its zero value is a key that is absent.
 type field struct {
 	key  string   // squeezed
 	line int      // counted from 1
 	raw  []string // what follows the colon, then the lines that continue it
+	text string   // the value as one string; empty for null and []
 }
 
-// text returns the value as one string. It may be called on nil.
-func (f *field) text() string {
-	if f == nil {
-		return ""
+// read returns the field with its text.
+func (f field) read() field {
+	var parts []string
+	for _, line := range f.raw {
+		parts = append(parts, uncomment(line, f.key == "description"))
 	}
+	bare := strings.Join(slices.DeleteFunc(parts, blank), " ")
 	needsYAML := startsWithAny(f.raw[0], `"'|>`) && (len(f.raw) > 1 || strings.Contains(f.raw[0], `\`))
-	var value struct{ V string }
+	value := struct{ V *string }{&f.text}
 	switch {
+	case among("[] null ~", bare):
 	case !needsYAML || yaml.Unmarshal([]byte("v: "+strings.Join(f.raw, "\n")), &value) != nil:
-		return unquote(f.bare())
+		f.text = unquote(bare)
 	case f.block():
-		return strings.TrimSpace(value.V)
+		f.text = strings.TrimSpace(f.text)
 	}
-	return value.V
+	return f
 }
 
 // block reports whether the value is a YAML block, which stands on the lines below its key.
-func (f *field) block() bool { return startsWithAny(f.raw[0], "|>") }
+func (f field) block() bool { return startsWithAny(f.raw[0], "|>") }
 
 func startsWithAny(text, chars string) bool {
 	return text != "" && strings.ContainsAny(text[:1], chars)
 }
 
-// bare returns the value on one line, with its quotes and without its comments.
-func (f *field) bare() string {
-	var parts []string
-	for _, line := range f.raw {
-		parts = append(parts, uncomment(line, f.key == "description"))
-	}
-	return strings.Join(slices.DeleteFunc(parts, blank), " ")
+func (f field) yes() bool { return among("true yes on 1", strings.ToLower(f.text)) }
+
+func (f field) no() bool { return among("false no off 0", strings.ToLower(f.text)) }
+
+func among(words, word string) bool {
+	return word != "" && slices.Contains(strings.Fields(words), word)
 }
 
-func (f *field) flag() (value, ok bool) {
-	word := strings.ToLower(f.text())
-	value = slices.Contains([]string{"true", "yes", "on", "1"}, word)
-	return value, value || slices.Contains([]string{"false", "no", "off", "0"}, word)
-}
+var (
+	plainPunctuation = strings.NewReplacer("，", ",", "、", ",", "“", `"`, "”", `"`, "‘", "'", "’", "'")
+	quotedItem       = lazy(`(?m)(?:^|,)[ \t]*(?:"(?:\\.|[^"\\\n])*"|'(?:''|[^'\n])*'|["'])[^,\n]*`)
+	quoteOrHash      = lazy(`(?:^|[\s\[,])(?:"(?:\\.|[^"])*"?|'[^']*'?)|(?:^|\s)(#)`)
+)
 
 // list returns the value as a list, whether it is written as a YAML list or with commas.
-func (f *field) list() (list []string, err error) {
-	if f == nil {
-		return nil, nil
-	}
+func (f field) list() (list []string, err error) {
 	var lines []string
 	for _, line := range f.raw {
 		line = uncomment(line, false)
@@ -69,65 +69,48 @@ func (f *field) list() (list []string, err error) {
 	}
 	text := strings.Join(lines, "\n")
 	if !json.Valid([]byte(text)) {
-		text = strings.NewReplacer("，", ",", "、", ",", "“", `"`, "”", `"`, "‘", "'", "’", "'").Replace(text)
+		text = plainPunctuation.Replace(text)
 	}
 	if inner, ok := strings.CutPrefix(text, "["); ok && strings.HasSuffix(inner, "]") {
 		text = inner[:len(inner)-1]
 	} else if ok && (!strings.Contains(inner, "]") || strings.ContainsAny(inner, `"',`)) {
 		return nil, errors.New("its [ is never closed")
 	}
-	for _, item := range splitList(text, true) {
-		if startsWithAny(item, `"'`) && (len(item) == 1 || item[len(item)-1] != item[0]) {
-			return nil, errors.New("a quote is never closed")
+	list = splitList(quotedItem().ReplaceAllStringFunc(text, func(item string) string {
+		item = strings.Trim(item, ", \t")
+		if len(item) == 1 || item[len(item)-1] != item[0] {
+			err = errors.New("a quote is never closed")
 		}
-		list = append(list, splitList(unquote(item), false)...)
-	}
-	return list, nil
+		return "\n" + unquote(item) + "\n"
+	}))
+	return list, err
 }
 
-// splitList splits at line ends and at commas outside braces, parentheses and, if asked, quotes.
-func splitList(text string, quotes bool) (items []string) {
-	var quote byte
+// splitList splits at line ends, and at commas that are not escaped or within braces or parentheses.
+func splitList(text string) (items []string) {
 	depth, start := 0, 0
-	for i := 0; i <= len(text); i++ {
+	for i, c := range text + "\n" {
 		switch {
-		case i == len(text), text[i] == '\n', text[i] == ',' && depth == 0 && quote == 0:
-			if item := strings.TrimSpace(text[start:i]); item != "" {
-				items = append(items, item)
-			}
-			start, depth, quote = i+1, 0, 0
-		case text[i] == '\\' && i+1 < len(text), quote == '\'' && strings.HasPrefix(text[i:], "''"): // an escape
-			i++
-		case text[i] == quote:
-			quote = 0
-		case quote != 0:
-		case quotes && (text[i] == '"' || text[i] == '\'') && blank(text[start:i]):
-			quote = text[i]
-		case text[i] == '{' || text[i] == '(':
+		case c != '\n' && i > 0 && text[i-1] == '\\':
+		case c == '\n', c == ',' && depth == 0:
+			items = append(items, strings.TrimSpace(text[start:i]))
+			start, depth = i+1, 0
+		case c == '{' || c == '(':
 			depth++
-		case (text[i] == '}' || text[i] == ')') && depth > 0:
-			depth--
+		case c == '}' || c == ')':
+			depth = max(depth-1, 0)
 		}
 	}
-	return items
+	return slices.DeleteFunc(items, blank)
 }
 
 // uncomment drops a trailing comment. In prose, "issue #12" is none.
 func uncomment(line string, prose bool) string {
-	var quote byte
-	for i := 0; i < len(line); i++ {
-		opens := i == 0 || strings.IndexByte(" \t[,", line[i-1]) >= 0
-		switch c := line[i]; {
-		case quote == '"' && c == '\\':
-			i++
-		case c == quote:
-			quote = 0
-		case quote != 0:
-		case opens && (c == '"' || c == '\''):
-			quote = c
-		case c == '#' && (i == 0 || line[i-1] == ' ' || line[i-1] == '\t') &&
-			(!prose || i+1 == len(line) || line[i+1] == ' '):
-			return strings.TrimSpace(line[:i])
+	if strings.Contains(line, "#") {
+		for _, at := range quoteOrHash().FindAllStringSubmatchIndex(line, -1) {
+			if hash := at[2]; hash >= 0 && (!prose || strings.HasPrefix(line[hash:]+" ", "# ")) {
+				return strings.TrimSpace(line[:hash])
+			}
 		}
 	}
 	return strings.TrimSpace(line)
@@ -149,23 +132,6 @@ func unquote(text string) string {
 	}
 	return text
 }
-
-// triggerWords are every tool's words for the triggers.
-var triggerWords = map[string]Trigger{
-	"alwayson": AlwaysOn, "always": AlwaysOn, "alwaysapply": AlwaysOn, "applyalways": AlwaysOn,
-	"modeldecision": ModelDecision, "agent": ModelDecision, "auto": ModelDecision,
-	"agentrequested": ModelDecision, "applyintelligently": ModelDecision,
-	"fileglob": FileGlob, "glob": FileGlob, "globs": FileGlob, "filematch": FileGlob,
-	"specificfiles": FileGlob, "autoattached": FileGlob, "manual": Manual, "applymanually": Manual,
-}
-
-func triggerNamed(word string) Trigger { return triggerWords[squeeze(word)] }
-
-// modeWords maps our modes and Roo's to ours.
-var modeWords = map[string]string{"agent": "agent", "code": "agent", "run": "agent",
-	"plan": "plan", "architect": "plan", "chat": "chat", "ask": "chat", "review": "review"}
-
-func modeNamed(word string) string { return modeWords[squeeze(word)] }
 
 var separators = strings.NewReplacer("_", "", "-", "", " ", "")
 

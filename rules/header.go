@@ -129,64 +129,59 @@ func blank(line string) bool { return strings.TrimSpace(line) == "" }
 
 func indent(line string) int { return len(line) - len(strings.TrimLeftFunc(line, unicode.IsSpace)) }
 
+var keyWord = lazy(`^[\pL_][\pL\p{Nd}_.-]*$`)
+
 // cutKey splits "key: value". A key is one word, unless it is one that scopes a rule, such as "Always apply".
 func cutKey(line string) (key, value string, ok bool) {
 	i := strings.IndexAny(line, ":：")
 	if i <= 0 {
 		return "", "", false
 	}
-	key = strings.Trim(strings.TrimSpace(line[:i]), `"'`)
-	value = strings.TrimSpace(strings.TrimPrefix(strings.TrimPrefix(line[i:], ":"), "："))
-	for n, r := range key {
-		if !unicode.IsLetter(r) && r != '_' && (n == 0 || !unicode.IsDigit(r) && r != '-' && r != '.') {
-			return squeeze(key), value, slices.Contains(scopeKeys, squeeze(key)) && n > 0
-		}
-	}
-	return squeeze(key), value, key != ""
+	word := strings.Trim(strings.TrimSpace(line[:i]), `"'`)
+	key, value = squeeze(word), strings.TrimSpace(string([]rune(line[i:])[1:]))
+	return key, value, slices.Contains(scopeKeys, key) && !startsWithAny(word, "- ") || keyWord().MatchString(word)
 }
 
 func splitFields(lines []string, firstLine int) (fields []field) {
 	for i, line := range lines {
-		key, value, ok := cutKey(strings.TrimSpace(line))
+		key, value, ok := cutKey(line)
 		n := len(fields)
 		// An indented key is part of the value above it, unless it scopes the rule and that value is complete.
 		slipped := n > 0 && slices.Contains(scopeKeys, key) && fields[n-1].raw[0] != "" && !fields[n-1].block()
 		if ok && (n == 0 || slipped || indent(line) <= indent(lines[fields[0].line-firstLine])) {
-			fields = append(fields, field{key, firstLine + i, []string{value}})
+			fields = append(fields, field{key: key, line: firstLine + i, raw: []string{value}})
 		} else if n > 0 {
 			fields[n-1].raw = append(fields[n-1].raw, line)
 		}
 	}
+	for i, f := range fields {
+		fields[i] = f.read()
+	}
 	return fields
 }
 
-// field returns the first of the keys that has a value, or nil.
-func (h header) field(keys ...string) *field {
+// field returns the first of the keys that has a value. Of a key that is given twice, the last counts.
+func (h header) field(keys ...string) field {
 	for _, key := range keys {
-		for i, f := range slices.Backward(h.fields) {
-			if f.key == key && !slices.Contains([]string{"", "[]", "null", "~"}, f.bare()) && f.text() != "" {
-				return &h.fields[i]
+		for _, f := range slices.Backward(h.fields) {
+			if f.key == key && f.text != "" {
+				return f
 			}
 		}
 	}
-	return nil
+	return field{}
 }
+
+func (h header) has(keys ...string) bool { return h.field(keys...).text != "" }
 
 var globLike = lazy(`\*\.[\w{]|\*\*/|/\*`)
 
 // scopes reports whether a key plainly says when its rule applies, as "Paths: use slashes" does not.
 func (f field) scopes() bool {
-	text := f.text()
-	_, isFlag := f.flag()
-	switch {
-	case slices.Contains(triggerKeys, f.key):
-		return triggerNamed(text) != ""
-	case slices.Contains(globKeys, f.key):
-		return globLike().MatchString(text) && !strings.Contains(text, "`")
-	case f.key == "modes":
-		return modeNamed(strings.Trim(text, `[]"-`)) != ""
-	}
-	return f.key == "alwaysapply" && isFlag
+	return slices.Contains(triggerKeys, f.key) && triggerNamed(f.text) != "" ||
+		slices.Contains(globKeys, f.key) && globLike().MatchString(f.text) && !strings.Contains(f.text, "`") ||
+		f.key == "modes" && modeNamed(strings.Trim(f.text, `[]"-`)) != "" ||
+		f.key == "alwaysapply" && (f.yes() || f.no())
 }
 
 func (f field) known() bool { return slices.Contains(knownKeys, f.key) }

@@ -13,7 +13,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 )
 
 //go:embed default.md
@@ -30,15 +29,14 @@ type Loader struct {
 	UserFormats []string               // other tools' formats whose user-level files are read too
 	Extra       map[string]string      // name -> text of plan rules that have no file
 
-	parsed map[string]*Rule     // known again by their bytes, since a file's time can miss an edit
-	bare   map[string]time.Time // folders with no rule files, and when they had last changed
+	parsed map[string]*Rule // known again by their bytes, since a file's time can miss an edit
 }
 
 // Load reads the user's rules, the root's, and those of every folder above one of the paths; it walks no tree.
 // Paths are relative to the root, and a folder ends in a slash. Each call sees the files as they are now.
 func (l *Loader) Load(paths ...string) *Set {
 	if l.parsed == nil {
-		l.parsed, l.bare = map[string]*Rule{}, map[string]time.Time{}
+		l.parsed = map[string]*Rule{}
 	}
 	set := &Set{Problems: []Problem{}, root: filepath.ToSlash(l.Root)}
 	w := &walk{Loader: l, set: set, byPath: map[string]*Rule{}, skills: map[string]fs.FileInfo{}}
@@ -48,12 +46,10 @@ func (l *Loader) Load(paths ...string) *Set {
 	}
 	w.home = source{fs: os.DirFS(l.Home), prefix: "~/", listed: map[string][]string{}}
 	for _, dir := range folders(paths) {
-		if names := w.ruleNames(dir); len(names) > 0 && !l.ignores(dir) {
-			w.folder(w.project, dir, names)
-		}
+		w.folder(w.project, dir)
 	}
 	if l.Home != "" {
-		w.folder(w.home, "", w.home.folded(""))
+		w.folder(w.home, "")
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.Extra)) {
 		proto := Rule{Path: name, Scope: Plan, Format: builtIn, tier: userTier, rank: -1, modes: []string{"plan"}}
@@ -92,28 +88,37 @@ type walk struct {
 	full          bool
 }
 
-// folder reads the places that begin with one of a folder's folded names.
-func (w *walk) folder(src source, dir string, present []string) {
-	for rank, f := range formats() {
-		optedIn := !src.personal() || f.native || slices.Contains(w.UserFormats, f.name)
-		wanted := optedIn && !slices.Contains(w.FormatsOff, f.name)
+// folder reads the rules that a folder owns.
+func (w *walk) folder(src source, dir string) {
+	present := map[string]bool{}
+	for _, name := range src.list(dir) {
+		present[strings.ToLower(name)] = true
+	}
+	for rank, f := range table().Formats {
+		optedIn := !src.personal() || f.Native || slices.Contains(w.UserFormats, f.Name)
+		wanted := optedIn && !slices.Contains(w.FormatsOff, f.Name)
 		for _, place := range f.places(src.personal()) {
-			if !wanted || !mayHold(present, place) || place == f.loose && src.expand(f.marker) == nil {
+			first, _, _ := strings.Cut(place, "/")
+			absent := !present[strings.ToLower(first)] && !strings.HasSuffix(first, "*") // known with no call to the disk
+			if !wanted || absent || place == f.Loose && src.expand(f.Marker) == nil {
 				continue
 			}
-			proto := Rule{Scope: Project, Format: f.name, Dir: dir, tier: projectTier, rank: rank}
+			proto := Rule{Scope: Project, Format: f.Name, Dir: dir, tier: projectTier, rank: rank}
 			if src.personal() {
 				proto.Scope, proto.tier = User, userTier
 			}
 			switch {
-			case f.plans:
+			case f.Plans:
 				proto.Scope, proto.modes = Plan, []string{"plan"}
-			case f.skills:
+			case f.Skills:
 				proto.tier += skillTiers
-			case place == f.local:
+			case place == f.Local:
 				proto.tier = localTier
 			}
 			for _, name := range src.expand(dir + strings.TrimSuffix(place, "/")) {
+				if w.ignores(dir) {
+					return
+				}
 				if dir != "" && name != dir+place && strings.EqualFold(name, dir+place) { // such as docs/agents.md
 					w.report(name, "letter-case", "it is not read as a rule; if it is one, name it "+place)
 					continue
@@ -139,18 +144,18 @@ func (w *walk) place(src source, name, place string, proto Rule, above []string)
 	case isDir && strings.HasSuffix(place, "/") && !w.entered[resolved]:
 		w.entered[resolved] = true
 		children := src.list(name)
-		if i := slices.IndexFunc(children, f.holds); i >= 0 && f.only != "" && inFolder {
+		if i := slices.IndexFunc(children, f.holds); i >= 0 && f.Only != "" && inFolder {
 			children = children[i : i+1]
 		}
 		for _, child := range children {
-			if !slices.Contains(f.skips, child) {
+			if !slices.Contains(f.Skips, child) {
 				w.place(src, name+"/"+child, place, proto, append(above, resolved))
 			}
 		}
 	case isDir:
-	case !inFolder && !f.skills, f.holds(path.Base(name)), f.skills && errors.Is(err, errOutside):
+	case !inFolder && !f.Skills, f.holds(path.Base(name)), f.Skills && errors.Is(err, errOutside):
 		r := w.read(src, proto, resolved, info, err, f.dialectAt(place))
-		if !f.skills || !os.SameFile(w.skills[r.Dir+r.Name], info) {
+		if !f.Skills || !os.SameFile(w.skills[r.Dir+r.Name], info) {
 			w.skills[r.Dir+r.Name] = info
 			w.add(r)
 		}
@@ -215,7 +220,7 @@ func (w *walk) read(src source, proto Rule, resolved string, info fs.FileInfo, e
 		r.fail(1, "unreadable", "%v", err)
 	}
 	dir, name := path.Split(r.Path)
-	if override := w.byPath[dir+r.row().override]; strings.EqualFold(name, "AGENTS.md") && override != nil && override.Chars > 0 {
+	if override := w.byPath[dir+r.row().Override]; strings.EqualFold(name, "AGENTS.md") && override != nil && override.Chars > 0 {
 		r.off = "replaced by " + override.Path
 	}
 	return r

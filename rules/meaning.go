@@ -7,102 +7,117 @@ import (
 	"strings"
 )
 
+func triggerNamed(word string) Trigger { return table().Triggers[squeeze(word)] }
+
+func modeNamed(word string) string { return table().Modes[squeeze(word)] }
+
 // applyHeader gives a rule what its header means in a dialect, and reports whatever it says to no effect.
 func (r *Rule) applyHeader(h header, dialect *format) {
 	if h.repair != "" {
 		r.warn(h.start+1, "header", "%s", h.repair)
 	}
-	r.Name = cmp.Or(h.field("name").text(), r.Name)
-	r.Description = h.field("description").text()
-	if more := h.field("whentouse").text(); more != "" {
-		r.Description = strings.TrimSpace(r.Description + " " + more)
-	}
-	s := r.readSigns(h)
-	r.Trigger = dialect.trigger(s)
-	r.readModes(h)
-	if r.flag(h, "enabled", false) || r.flag(h, "disabled", true) {
-		r.off = "its header turns it off"
-	}
-	r.modelOnly = r.flag(h, "userinvocable", false)
-	if r.flag(h, "invokable", true) { // Continue's mark for a prompt
-		r.Trigger = Manual
-	}
-	for _, key := range scopeKeys {
-		used := h.field(key)
-		differs := func(f field) bool { return f.key == key && f.text() != "" && f.text() != used.text() }
-		if i := slices.IndexFunc(h.fields, differs); used != nil && i >= 0 {
-			r.warn(h.fields[i].line, "header", "this key is given again on line %d, which is the one used; keep one", used.line)
+	for _, f := range h.fields {
+		switch {
+		case f.text == "":
+		case among("alwaysapply disablemodelinvocation disabled invokable", f.key) && !f.yes() && !f.no():
+			r.warn(f.line, "header", "%q is neither true nor false, so the key is ignored; write one of them", f.text)
+		case slices.Contains(scopeKeys, f.key) && f.text != h.field(f.key).text:
+			r.warn(f.line, "header", "this key is given again on line %d, which is the one used; keep one", h.field(f.key).line)
+		case f.key == "regex":
+			r.warn(f.line, "scope-ignored", "regex is not tested, so the rule applies whatever a file holds; narrow it with globs")
 		}
 	}
-	if f := h.field("regex"); f != nil {
-		r.warn(f.line, "scope-ignored", "regex is not tested, so the rule applies whatever a file holds; narrow it with globs")
+	r.Name = cmp.Or(h.field("name").text, r.Name)
+	r.Description = h.field("description").text
+	if h.has("whentouse") {
+		r.Description = strings.TrimSpace(r.Description + " " + h.field("whentouse").text)
 	}
-	if r.broken == "" && (r.Trigger == FileGlob && len(r.Globs) > 0 || r.Skill() && s.globKey == "paths") {
+	if h.field("enabled").no() || h.field("disabled").yes() {
+		r.off = "its header turns it off"
+	}
+	r.modelOnly = h.field("userinvocable").no()
+	r.readGlobs(h)
+	signs := r.readSigns(h)
+	heeded := slices.IndexFunc(dialect.Heeds, func(name string) bool { return signs[name].shown })
+	r.Trigger = cmp.Or(Trigger(dialect.Otherwise), AlwaysOn)
+	if h.field("invokable").yes() { // Continue's mark for a prompt
+		r.Trigger = Manual
+	} else if heeded >= 0 {
+		r.Trigger = signs[dialect.Heeds[heeded]].means
+	}
+	r.readModes(h)
+	if r.broken == "" && (r.Trigger == FileGlob || r.Skill() && signs["paths"].shown) {
 		r.compileGlobs(h.field(globKeys...).line)
 	}
-	r.checkTrigger(cmp.Or(h.field(triggerKeys...), h.field(scopeKeys...), &field{line: 1}).line, s, dialect)
+	r.checkTrigger(h, signs, dialect)
+}
+
+// sign is something that a header may say about when its rule applies. Tools heed different ones, in different orders.
+type sign struct {
+	shown bool
+	means Trigger
+}
+
+func (r *Rule) readSigns(h header) map[string]sign {
+	word, apply := h.field(triggerKeys...), h.field("alwaysapply")
+	named := triggerNamed(word.text) != "" || word.text != "" && (word.key != "type" || r.row().AnyType)
+	return map[string]sign{
+		"named":     {named, cmp.Or(triggerNamed(word.text), ModelDecision)},
+		"always":    {apply.yes(), AlwaysOn},
+		"not":       {apply.no(), Manual},
+		"unscoped":  {!named && !apply.no() && len(r.Globs) == 0, AlwaysOn},
+		"catch-all": {len(r.Globs) == 1 && among("* ** **/*", r.Globs[0]), AlwaysOn},
+		"globs":     {len(r.Globs) > 0, FileGlob},
+		"paths":     {len(r.Globs) > 0 && h.has("paths"), FileGlob},
+		"described": {r.Description != "", ModelDecision},
+		"user-only": {h.field("disablemodelinvocation").yes(), Manual},
+	}
 }
 
 // checkTrigger reports a trigger that lacks what it needs, or that is not the one which the header seems to ask for.
-func (r *Rule) checkTrigger(line int, s signs, dialect *format) {
+func (r *Rule) checkTrigger(h header, signs map[string]sign, dialect *format) {
+	word, named := h.field(triggerKeys...), signs["named"]
+	line := cmp.Or(word.line, h.field(scopeKeys...).line, 1)
+	someFiles := slices.ContainsFunc(r.Globs, func(g string) bool { return strings.Trim(g, "*/") != "" })
+	narrow := !signs["always"].shown && named.means != AlwaysOn && (named.shown || signs["not"].shown || someFiles)
 	switch {
 	case r.broken != "":
 	case r.Trigger == FileGlob && len(r.Globs) == 0:
 		r.fail(line, "no-globs", `it is a file_glob rule with no pattern; add a line such as globs: "**/*.go"`)
-	case r.Trigger == ModelDecision && s.invented != "" && !r.Skill():
-		r.Description = cmp.Or(r.Description, strings.TrimSpace(s.invented+": "+r.title()))
+	case r.Trigger == ModelDecision && named.shown && triggerNamed(word.text) == "" && !r.Skill():
+		r.Description = cmp.Or(r.Description, strings.TrimSpace(word.text+": "+r.title()))
 		r.warn(line, "unknown-trigger", "%q is not a trigger, so the rule is treated as model_decision; "+
-			"use always_on, model_decision, file_glob or manual", s.invented)
+			"use always_on, model_decision, file_glob or manual", word.text)
 	case r.Trigger == ModelDecision && r.Description == "":
 		r.Description = r.title()
 		r.warn(line, "no-description", "it has no description, so it is chosen by %q alone; add a description "+
 			"that says when it applies", r.Description)
-	case r.Trigger == AlwaysOn && s.narrow():
+	case r.Trigger == AlwaysOn && narrow:
 		advice := "move it to .qoder/rules to scope it"
-		if dialect.trigger(signs{globKey: "paths"}) == FileGlob {
+		if dialect.Heeds != nil {
 			advice = "list its patterns under paths:"
 		}
 		r.warn(line, "scope-ignored", "%s does not read this way of scoping a rule here, so it is always on; %s",
 			r.Format, advice)
-	case r.Trigger == Manual && s.named == "" && s.not && len(r.Globs) > 0:
+	case r.Trigger == Manual && !named.shown && signs["not"].shown && len(r.Globs) > 0:
 		r.warn(line, "scope-ignored", "alwaysApply: false makes this rule manual in spite of its patterns; "+
 			"write trigger: file_glob to use them")
 	}
 }
 
-func (r *Rule) readSigns(h header) (s signs) {
-	for _, key := range triggerKeys {
-		word := h.field(key).text()
-		s.named = cmp.Or(s.named, triggerNamed(word))
-		if s.named == "" && word != "" && (key != "type" || r.row().anyType) {
-			s.named, s.invented = ModelDecision, word
-		}
+func (r *Rule) readGlobs(h header) {
+	f := h.field(globKeys...)
+	globs, err := f.list()
+	alias, starred := strings.CutPrefix(f.text, "*") // or a pattern, if no key defines that name
+	defines := func(f field) bool { return strings.HasPrefix(f.raw[0]+" ", "&"+alias+" ") }
+	if strings.HasPrefix(f.text, "&") || starred && slices.ContainsFunc(h.fields, defines) {
+		err = errors.New("they use a YAML anchor or alias, which is not expanded")
 	}
-	s.always, s.not = r.flag(h, "alwaysapply", true), r.flag(h, "alwaysapply", false)
-	s.userOnly, s.described = r.flag(h, "disablemodelinvocation", true), r.Description != ""
-	if f := h.field(globKeys...); f != nil {
-		globs, err := f.list()
-		alias, starred := strings.CutPrefix(f.text(), "*") // or a pattern, if no key defines that name
-		defines := func(f field) bool { return strings.HasPrefix(f.raw[0]+" ", "&"+alias+" ") }
-		if strings.HasPrefix(f.text(), "&") || starred && slices.ContainsFunc(h.fields, defines) {
-			err = errors.New("they use a YAML anchor or alias, which is not expanded")
-		}
-		if err != nil {
-			r.fail(f.line, "header", "its patterns cannot be read: %v; write them as globs: [\"*.go\", \"docs/**\"]", err)
-		} else if len(globs) > 0 {
-			r.Globs, s.globs, s.globKey = globs, globs, f.key
-		}
+	if err != nil {
+		r.fail(f.line, "header", `its patterns cannot be read: %v; write them as globs: ["*.go", "docs/**"]`, err)
+		return
 	}
-	return s
-}
-
-func (r *Rule) flag(h header, key string, want bool) bool {
-	f := h.field(key)
-	value, ok := f.flag()
-	if f != nil && !ok && want {
-		r.warn(f.line, "header", "%q is neither true nor false, so the key is ignored; write one of them", f.text())
-	}
-	return ok && value == want
+	r.Globs = append(r.Globs, globs...)
 }
 
 func (r *Rule) readModes(h header) {
@@ -118,7 +133,7 @@ func (r *Rule) readModes(h header) {
 			r.fail(f.line, "header", "%q is not a mode; use agent, plan, chat or review", word)
 		}
 	}
-	for _, mark := range r.row().modeAfter {
+	for _, mark := range r.row().ModeAfter {
 		_, rest, named := strings.Cut(r.Path, mark)
 		word, _, _ := strings.Cut(rest, "/")
 		if mode := modeNamed(word); mode != "" {
@@ -127,7 +142,7 @@ func (r *Rule) readModes(h header) {
 			r.modes, r.Trigger = nil, Manual
 		}
 	}
-	excluded := squeeze(h.field("excludeagent").text()) // Copilot's names for its products
+	excluded := squeeze(h.field("excludeagent").text) // Copilot's names for its products
 	r.notInReview = strings.Contains(excluded, "codereview")
 	if strings.Contains(excluded, "codingagent") || strings.Contains(excluded, "cloudagent") {
 		r.modes = []string{"review"}
@@ -144,7 +159,7 @@ func (r *Rule) compileGlobs(line int) {
 		if runTogether().MatchString(g) {
 			r.warn(line, "glob", "%q is read as one pattern; if it is several, put commas between them", shorten(g, 60))
 		}
-		if r.row().anyDepth && !startsWithAny(g, "/!") {
+		if r.row().AnyDepth && !startsWithAny(g, "/!") {
 			g = "**/" + g
 		}
 		r.patterns = append(r.patterns, g)
@@ -166,18 +181,18 @@ func (r *Rule) title() string {
 
 // findStrayScope warns of a scope that is not in effect: just outside the header, or under a key that no tool reads.
 func (r *Rule) findStrayScope(h header, lines []string) {
-	if h.field(globKeys...) != nil || r.Trigger == ModelDecision && h.field(triggerKeys...) != nil {
+	if h.has(globKeys...) || r.Trigger == ModelDecision && h.has(triggerKeys...) {
 		return
 	}
 	for _, f := range h.fields {
 		const unknown = "this key is not one that scopes a rule, so %s; name it %s"
-		switch value := squeeze(strings.Trim(f.text(), `[]"- `)); {
+		switch value := squeeze(strings.Trim(f.text, `[]"- `)); {
 		case f.known():
-		case globLike().MatchString(f.text()) && r.Trigger == AlwaysOn:
+		case globLike().MatchString(f.text) && r.Trigger == AlwaysOn:
 			r.warn(f.line, "scope-ignored", unknown, "the rule is always on", "paths")
-		case f.key == "mode" && modeNamed(value) != "" && h.field("modes") == nil:
+		case f.key == "mode" && modeNamed(value) != "" && !h.has("modes"):
 			r.warn(f.line, "scope-ignored", unknown, "it is ignored", "modes")
-		case slices.Contains([]string{"manual", "modeldecision", "fileglob"}, value) && h.field("trigger") == nil:
+		case among("manual modeldecision fileglob", value) && !h.has("trigger"):
 			r.warn(f.line, "scope-ignored", unknown, "it is ignored", "trigger")
 		}
 	}
@@ -186,12 +201,12 @@ func (r *Rule) findStrayScope(h header, lines []string) {
 			"write key: value lines between two --- lines", r.Trigger)
 	}
 	for i, line := range lines[:min(len(lines), h.end+10)] {
-		key, value, ok := cutKey(strings.TrimSpace(line))
+		key, value, ok := cutKey(line)
 		if value == "" && i+1 < len(lines) {
 			value = lines[i+1]
 		}
-		if f := (field{key, i + 1, []string{value}}); ok && h.field(triggerKeys...) == nil && f.scopes() {
-			r.warn(f.line, "scope-ignored", "this line is outside the header, so it is text and the rule is %s; "+
+		if ok && !h.has(triggerKeys...) && (field{key: key, raw: []string{value}}).read().scopes() {
+			r.warn(i+1, "scope-ignored", "this line is outside the header, so it is text and the rule is %s; "+
 				"put the header first in the file, between two --- lines", r.Trigger)
 			return
 		}

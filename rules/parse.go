@@ -25,7 +25,7 @@ func Parse(path string, data []byte) (*Rule, []Problem) {
 	if place == "" { // read as our own rules are
 		f, place = formatAt(".qoder/rules/", false)
 	}
-	r := newRule(Rule{Path: path, Scope: Project, Format: f.name}, data, f.dialectAt(place))
+	r := newRule(Rule{Path: path, Scope: Project, Format: f.Name}, data, f.dialectAt(place))
 	return r, r.problems
 }
 
@@ -40,7 +40,7 @@ func newRule(r Rule, data []byte, dialect *format) *Rule {
 		r.Name = r.Dir + r.Name // api/AGENTS
 	}
 	r.parse(data, dialect)
-	if r.Skill() && r.row().only == "" { // a command goes by its path, as in git:sync, whatever its header calls it
+	if r.Skill() && r.row().Only == "" { // a command goes by its path, as in git:sync, whatever its header calls it
 		below := commandPlace().ReplaceAllString(r.Path[len(r.Dir):], "")
 		r.Name = strings.ReplaceAll(path.Join(path.Dir(below), strings.TrimSuffix(stem(below), ".prompt")), "/", ":")
 		r.Description = cmp.Or(r.Description, r.title())
@@ -66,7 +66,7 @@ func (r *Rule) parse(data []byte, dialect *format) {
 		r.fail(1, "unreadable", "it has more than %d lines; split or shorten it", maxLines)
 		return
 	}
-	if path.Base(r.Path) == r.row().settings {
+	if path.Base(r.Path) == r.row().Settings {
 		r.parsePlanSettings(lines)
 		return
 	}

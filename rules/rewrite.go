@@ -83,7 +83,7 @@ func (e Edit) setHeaderAndBody(lines []string, eol string) ([]string, error) {
 	for _, key := range e.Header {
 		lines = setKey(lines, read(), key, eol)
 		text, isText := key.Value.(string)
-		if isText && !slices.ContainsFunc(read().fields, func(f field) bool { return f.text() == text }) {
+		if isText && !slices.ContainsFunc(read().fields, func(f field) bool { return f.text == text }) {
 			return nil, fmt.Errorf("its header is too irregular to set %s in; tidy it by hand first", key.Name)
 		}
 	}
@@ -111,12 +111,12 @@ func setKey(lines []string, h header, key Key, eol string) []string {
 		names = globKeys
 	}
 	f := h.field(names...) // the one that the reader takes, or else an empty one
-	if i := slices.IndexFunc(h.fields, func(f field) bool { return slices.Contains(names, f.key) }); f == nil && i >= 0 {
-		f = &h.fields[i]
+	if i := slices.IndexFunc(h.fields, func(f field) bool { return slices.Contains(names, f.key) }); f.line == 0 && i >= 0 {
+		f = h.fields[i]
 	}
 	line := key.Name + ": " + spell(key.Value) + eol
 	switch {
-	case f != nil:
+	case f.line > 0:
 		return replaceValue(lines, f, spell(key.Value))
 	case h.end == 0:
 		return insert(lines, 0, eol, "---"+eol, line, "---"+eol)
@@ -128,7 +128,7 @@ func setKey(lines []string, h header, key Key, eol string) []string {
 }
 
 // replaceValue keeps the key's spelling, its comment, its line end, and comments within or below the value.
-func replaceValue(lines []string, f *field, value string) []string {
+func replaceValue(lines []string, f field, value string) []string {
 	n := len(f.raw)
 	for n > 1 && uncomment(f.raw[n-1], false) == "" {
 		n--

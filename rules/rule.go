@@ -93,7 +93,7 @@ type Rule struct {
 }
 
 // Skill reports whether this is a procedure that someone starts, not a rule that constrains.
-func (r *Rule) Skill() bool { return r.row().skills }
+func (r *Rule) Skill() bool { return r.row().Skills }
 
 // Imported reports whether the file is a rule only because another imports it.
 func (r *Rule) Imported() bool { return r.imported }
@@ -216,7 +216,6 @@ func markdown(file string) bool {
 // Secret reports whether a file's name says that it holds credentials. Such a file is never imported.
 func Secret(file string) bool {
 	base := strings.ToLower(path.Base(file))
-	among := func(list, name string) bool { return slices.Contains(strings.Fields(list), name) }
 	return among(".env .pem .key .p12 .pfx .jks .keystore .netrc .npmrc .pypirc .pgpass", path.Ext(base)) ||
 		among("id_rsa id_dsa id_ecdsa id_ed25519 credentials credentials.json .git-credentials", base) ||
 		strings.HasPrefix(base, ".env.") && !among(".example .sample .template .dist .pub", path.Ext(base))

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 )
 
 var errOutside = errors.New("it leads outside the repository; copy the file in")
@@ -87,21 +86,11 @@ func (s source) list(dir string) []string {
 	return s.listed[resolved]
 }
 
-// folded is list in lower case.
-func (s source) folded(dir string) (names []string) {
-	for _, name := range s.list(dir) {
-		names = append(names, strings.ToLower(name))
-	}
-	slices.Sort(names)
-	return names
-}
-
-// expand returns the paths that a place stands for. Its last segment may end in a star, and has any letter case.
+// expand returns the paths that a place stands for.
 func (s source) expand(place string) (found []string) {
 	dir, last := path.Split(place)
-	prefix, starred := strings.CutSuffix(last, "*")
 	for _, name := range s.list(dir) {
-		if strings.EqualFold(name, last) || starred && strings.HasPrefix(name, prefix) {
+		if isNamed(name, last) {
 			found = append(found, dir+name)
 		}
 	}
@@ -110,9 +99,6 @@ func (s source) expand(place string) (found []string) {
 	}
 	return found
 }
-
-// strangers are folders of other people's code, whose rule files are not this project's.
-var strangers = []string{".git", "node_modules", "vendor", "third_party", "bower_components", "site-packages", "testdata"}
 
 // folders returns the root and the folders above the paths that may own rules.
 func folders(paths []string) []string {
@@ -124,8 +110,9 @@ func folders(paths []string) []string {
 			}
 			name := path.Base(p[:end])
 			within := func(place string) bool { return strings.HasPrefix(place, name+"/") }
-			tools := name[0] == '.' && name != ".github" && anyPlace(within) // .claude is part of the folder that holds it
-			if !fs.ValidPath(p[:end]) || slices.Contains(strangers, name) || tools {
+			uses := func(f *format) bool { return slices.ContainsFunc(f.Project, within) }
+			tools := name != ".github" && slices.ContainsFunc(table().Formats, uses) // .claude is part of the folder above
+			if !fs.ValidPath(p[:end]) || slices.Contains(table().Strangers, name) || tools {
 				break
 			}
 			own[p[:end+1]] = true
@@ -138,35 +125,4 @@ func folders(paths []string) []string {
 func (l *Loader) ignores(dir string) bool {
 	dir = path.Clean(dir)
 	return dir != "." && l.Ignored != nil && (l.Ignored(dir) || l.ignores(path.Dir(dir)))
-}
-
-// ruleNames returns the names in a project's folder, or none if it can hold no rules. Most cannot, and a long
-// conversation asks about hundreds before each request, so those are listed again only once they have changed.
-func (w *walk) ruleNames(dir string) []string {
-	_, info, err := w.project.stat(path.Clean(dir))
-	if was, ok := w.bare[dir]; err != nil || ok && was.Equal(info.ModTime()) {
-		return nil
-	}
-	// A change in the same tick of the file system's clock would leave the same time.
-	changed, tick := info.ModTime(), 50*time.Millisecond
-	if changed.Nanosecond() == 0 {
-		tick = 2 * time.Second
-	}
-	settled := w.FS == nil && time.Since(changed) > tick
-	names := w.project.folded(dir)
-	if anyPlace(func(place string) bool { return mayHold(names, place) }) {
-		return names
-	}
-	if settled {
-		w.bare[dir] = changed
-	}
-	return nil
-}
-
-// mayHold reports whether the first segment of a place, which may end in a star, is among a folder's folded names.
-func mayHold(names []string, place string) bool {
-	first, _, _ := strings.Cut(place, "/")
-	prefix, starred := strings.CutSuffix(strings.ToLower(first), "*")
-	i, found := slices.BinarySearch(names, prefix)
-	return found || starred && i < len(names) && strings.HasPrefix(names[i], prefix)
 }

@@ -1,47 +1,54 @@
 package rules
 
 import (
+	"bytes"
+	"encoding/json"
 	"reflect"
 	"slices"
-	"strings"
 	"testing"
 )
 
+func tableBody() []byte { return tableFile[bytes.IndexByte(tableFile, '{'):] }
+
 // A misspelt key is ignored like a comment, so this is what finds one.
-func TestEveryLineOfTheFormatTableHasAnEffect(t *testing.T) {
-	lines := strings.Split(formatTable, "\n")
-	for i, line := range lines {
-		without := strings.Join(slices.Concat(lines[:i], lines[i+1:]), "\n")
-		comment := blank(line) || strings.HasPrefix(strings.TrimSpace(line), "#")
-		if reflect.DeepEqual(parseFormats(without), formats()) != comment {
-			t.Errorf("formats.txt:%d: %q", i+1, line)
-		}
+func TestEveryKeyOfTheFormatTableHasAnEffect(t *testing.T) {
+	strict, read := json.NewDecoder(bytes.NewReader(tableBody())), table()
+	strict.DisallowUnknownFields()
+	if err := strict.Decode(&read); err != nil {
+		t.Error(err)
 	}
 }
 
 func TestTheFormatTableNamesOnlySignsAndTriggersThatExist(t *testing.T) {
-	all := signs{named: Manual, always: true, not: true, described: true, globs: []string{"*"}, globKey: "paths", userOnly: true}
-	for _, f := range formats() {
-		if string(triggerNamed(f.otherwise)) != f.otherwise {
-			t.Errorf("%s: %q is no trigger", f.name, f.otherwise)
+	signs := new(Rule).readSigns(header{})
+	for _, f := range table().Formats {
+		if string(triggerNamed(f.Otherwise)) != f.Otherwise {
+			t.Errorf("%s: %q is no trigger", f.Name, f.Otherwise)
 		}
-		for _, sign := range f.heeds {
-			only := format{heeds: []string{sign}, otherwise: "unheeded"}
-			if only.trigger(all) == "unheeded" && only.trigger(signs{}) == "unheeded" {
-				t.Errorf("%s: %q is no sign", f.name, sign)
+		for _, sign := range f.Heeds {
+			if signs[sign].means == "" {
+				t.Errorf("%s: %q is no sign", f.Name, sign)
 			}
+		}
+	}
+	for word, trigger := range table().Triggers {
+		if !slices.Contains([]Trigger{AlwaysOn, ModelDecision, FileGlob, Manual}, trigger) {
+			t.Errorf("%s: %q is no trigger", word, trigger)
 		}
 	}
 }
 
 func TestTheFormatTableReadsTheSameWhenCheckedOutWithCRLF(t *testing.T) {
-	if !reflect.DeepEqual(parseFormats(strings.ReplaceAll(formatTable, "\n", "\r\n")), formats()) {
-		t.Error("the rows differ")
+	var read struct{ Formats []*format }
+	err := json.Unmarshal(bytes.ReplaceAll(tableBody(), []byte("\n"), []byte("\r\n")), &read)
+	if err != nil || !reflect.DeepEqual(read.Formats, table().Formats) {
+		t.Errorf("the rows differ (%v)", err)
 	}
 }
 
 func BenchmarkFormatTable(b *testing.B) {
 	for b.Loop() {
-		parseFormats(formatTable)
+		var read struct{ Formats []*format }
+		_ = json.Unmarshal(tableBody(), &read)
 	}
 }
