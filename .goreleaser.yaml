@@ -45,7 +45,10 @@ nfpms:
     license: MIT
     section: devel
     recommends: [git]
+    scripts:
+      postinstall: packaging/postinstall.sh
     contents:
+      - { src: packaging/apparmor/ruleagent, dst: /etc/apparmor.d/ruleagent, type: config }
       - { src: agent, dst: /usr/bin/ruleagent, type: symlink }
       - { src: LICENSE, dst: /usr/share/doc/ruleagent/copyright }
       - { src: bin/share/man/*, dst: /usr/share/man/man1/ }

@@ -22,17 +22,16 @@ const stopRefused = "The work is not done: it breaks checks of the rules. Put it
 
 // begin starts a turn, and watches the files until it stops.
 func (h *hook) begin(ctx context.Context, prompt string) (err error) {
-	h.ledger.Abandon()                                  // an interrupted turn has no stop, and the user may have edited since
+	h.ledger.Abandon() // an interrupted turn has no stop, and the user may have edited since
+
 	if prompt != h.log.Prompt || h.log.Unsettled == 0 { // else the event came twice
 		err = h.save(journal.Record{Prompt: prompt, Mode: h.options.Mode.Name, Model: h.Host})
 	}
 	err = errors.Join(err, h.rules.discover(ctx))
 	h.gate = newGate(h.session, prompt, h.log.Turns)
 	view := h.rules.view()
-	for _, p := range view.Set.Problems {
-		if h.log.Turns == 1 {
-			h.out.notice("%s", p)
-		}
+	if len(view.Set.Problems) > 0 && h.log.Turns == 1 {
+		h.out.notice("%s. `agent rules lint` lists all such problems.", view.Set.Problems[0])
 	}
 	h.Checks, h.Refusals = view.Checks(), 0
 	h.guard.State.Pins = h.Checks
@@ -60,27 +59,27 @@ func (h *hook) watchOn(ctx context.Context, cmd *guard.Command) error {
 	return h.save(journal.Record{Changing: true})
 }
 
-// before judges a tool's call. For a write it starts no process, unless a check needs syntax.
-func (h *hook) before(ctx context.Context) (HookAnswer, error) {
+// before judges a tool's call. For a write within a turn it starts no process, unless a check needs syntax.
+func (h *hook) before(ctx context.Context) (answer HookAnswer, err error) {
 	actions, known := h.drafts()
 	cmd, err := guard.ReadCommand(h.w, h.Command)
 	if err != nil || actions == nil && h.Command == "" {
-		return HookAnswer{}, err
+		return answer, err
 	}
 	changes := h.Command != "" && !cmd.Script.ReadOnly()
-	if h.log.Unsettled == 0 && (changes || !known) {
+	goesOn := actions != nil && h.log.Turns > 0 // after its stop, as another hook may have it do
+	if h.log.Unsettled == 0 && (goesOn || !known || changes && h.w.Repo.InGit) {
 		err = h.begin(ctx, "(no prompt was reported)")
 	}
 	if h.Command != "" {
 		actions = append(actions, guard.Action{Uses: cmd.Uses, Command: cmd})
 	}
-	if !changes {
-		answer, failure := h.judge(ctx, actions)
-		return answer, errors.Join(err, failure)
+	if changes && h.log.Unsettled > 0 {
+		err = errors.Join(err, h.catchUp(ctx))
+		defer func() { err = errors.Join(err, h.watchOn(ctx, cmd)) }() // once the checks of a commit have run
 	}
-	err = errors.Join(err, h.catchUp(ctx))
 	answer, failure := h.judge(ctx, actions)
-	return answer, errors.Join(err, failure, h.watchOn(ctx, cmd))
+	return answer, errors.Join(err, failure)
 }
 
 // drafts returns the writes that fall in the repository, and whether all their results are known.
@@ -97,12 +96,11 @@ func (h *hook) drafts() (actions []guard.Action, allKnown bool) {
 			content, allKnown = []byte{0}, false // only the checks of paths look at a binary file
 			h.out.notice("What this writes to %s is not known yet, so its lines are checked when the turn stops.", path)
 		}
-		act := guard.Action{Uses: h.w.Uses(rules.Written, write.Path), Change: &git.Change{Path: path, Old: old, New: content}}
+		c := &git.Change{Path: path, Old: old, New: content}
 		if to, outside := h.w.Rel(write.MoveTo); write.MoveTo != "" && outside == nil {
-			act.Change.From, act.Change.Path = path, to
-			act.Uses = append(act.Uses, h.w.Uses(rules.Written, write.MoveTo)...)
+			c.From, c.Path = path, to
 		}
-		actions = append(actions, act)
+		actions = append(actions, guard.Action{Uses: h.w.Uses(rules.Written, cmp.Or(write.MoveTo, write.Path)), Change: c})
 	}
 	return actions, allKnown
 }

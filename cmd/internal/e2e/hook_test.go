@@ -297,6 +297,16 @@ func TestHookJudgesCommitsAndRunsOnlyTrustedChecks(t *testing.T) {
 	h.holds("ran", "")
 }
 
+func TestHookJudgesWorkThatGoesOnAfterAStop(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, "claude", files{".cursorrules": "- Log it. <!-- agent:together `CHANGES` in `src/**` -->\n"})
+	h.prompt("go")
+	h.silent(h.stop())
+	h.silent(h.write("src/a", "a"))
+	h.put("src/a", "a\n")
+	h.has(h.stop().denial, "CHANGES")
+}
+
 func TestHookKeepsACheckThatTheTurnRemoves(t *testing.T) {
 	t.Parallel()
 	h := newHost(t, "claude", hookRules())
@@ -489,8 +499,12 @@ func BenchmarkHookBeforeAWrite(b *testing.B) {
 	for i := range 50_000 {
 		tree[fmt.Sprintf("src/p%d/q%d/f%d.txt", i%50, i%1000, i)] = "x\n"
 	}
+	for i := range 10 {
+		body := strings.Repeat(fmt.Sprintf("- Rule %d says something in a sentence of the `usual` length, for the team.\n", i), 12)
+		tree[fmt.Sprintf(".windsurf/rules/r%d.md", i)] = globRule(fmt.Sprintf("src/p%d/**", i), body)
+	}
 	h := newHost(b, "claude", tree)
-	h.prompt("look at src/old.txt")
+	h.prompt("look at src/p1/q1/f1.txt")
 	payload := h.payload(h.d.before, "@TOOL", h.d.write, "@PATH", "src/p1/q1/f1.txt", "@NEW", "fine")
 	timed := func(arguments ...string) time.Duration {
 		cmd := exec.Command(binary, arguments...)

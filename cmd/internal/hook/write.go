@@ -49,40 +49,34 @@ func readPatch(patch string) (writes []agent.HookWrite) {
 
 // patched applies hunks, which have no line numbers: each is looked for after the last, and after the line in its @@.
 func patched(text, hunks string) (content []byte, known bool) {
-	lines, at := linesOf(text), 0
-	find := func(want []string) bool {
-		alike := func(a, b string) bool { return strings.TrimSpace(a) == strings.TrimSpace(b) }
-		for at+len(want) <= len(lines) && !slices.EqualFunc(lines[at:at+len(want)], want, alike) {
-			at++
+	var done []string
+	rest := linesOf(text, "")
+	alike := func(a, b string) bool { return strings.TrimSpace(a) == strings.TrimSpace(b) }
+	skipTo := func(lines ...string) bool {
+		for len(rest) > 0 && !slices.EqualFunc(rest[:min(len(lines), len(rest))], lines, alike) {
+			done, rest = append(done, rest[0]), rest[1:]
 		}
-		return at+len(want) <= len(lines)
+		return len(rest) > 0
 	}
 	for hunk := range strings.SplitSeq("\n"+hunks, "\n@@") {
 		anchor, body, _ := strings.Cut(hunk, "\n")
-		var before, after []string
-		for _, line := range linesOf(body) {
-			if line[0] != '+' {
-				before = append(before, line[1:])
-			}
-			if line[0] != '-' {
-				after = append(after, cmp.Or(line[1:], "\n"))
-			}
-		}
-		if strings.TrimSpace(anchor) != "" && !find([]string{anchor}) || !find(before) {
+		before, after := linesOf(body, "+"), linesOf(body, "-")
+		if before == nil && after != nil {
+			done, rest = append(done, rest...), nil
+		} else if before != nil && (strings.TrimSpace(anchor) != "" && !skipTo(anchor) || !skipTo(before...)) {
 			return nil, false
 		}
-		if before == nil && after != nil {
-			at = len(lines)
-		}
-		lines = slices.Replace(lines, at, at+len(before), after...)
-		at += len(after)
+		done, rest = append(done, after...), rest[len(before):]
 	}
-	return []byte(strings.Join(lines, "")), true
+	return []byte(strings.Join(append(done, rest...), "")), true
 }
 
-func linesOf(text string) (lines []string) {
+// linesOf returns lines that all end alike. Given a sign, it reads a hunk: less those lines, and the others' signs.
+func linesOf(text, sign string) (lines []string) {
 	for line := range strings.Lines(text) {
-		lines = append(lines, strings.TrimRight(line, "\r\n")+"\n")
+		if line[:1] != sign {
+			lines = append(lines, strings.TrimRight(line[len(sign):], "\r\n")+"\n")
+		}
 	}
 	return lines
 }
