@@ -50,12 +50,8 @@ func (a *App) Start(ctx context.Context, o Options, listen func(agent.Event), as
 		return nil, err
 	}
 	c := &Conversation{app: a, options: o, Next: agent.Prompt{Files: a.Flags.Files, Rules: a.Flags.Named}}
-	settings := agent.Options{Model: model, Router: router, Mode: mode, MaxSteps: a.Config.MaxSteps,
-		Listen: listen, Ask: ask, Yes: a.Flags.Yes, Trust: a.Flags.Trust, Secrets: a.secrets}
-	if a.Config.Sandbox.Enabled {
-		settings.Sandbox = &agent.Sandbox{Writable: a.Config.Sandbox.Writable,
-			Hidden: []string{filepath.Dir(config.Path())}, ReadOnly: []string{config.StateDir()}}
-	}
+	settings := a.AgentOptions(listen)
+	settings.Model, settings.Router, settings.Mode, settings.Ask = model, router, mode, ask
 	if o.Review {
 		settings.Review = c.secondOpinion
 	}
@@ -98,7 +94,7 @@ func (c *Conversation) Once(ctx context.Context, text, input string) error {
 	if text == "" {
 		return errors.New("there is no prompt; give one as an argument or on standard input, or run this in a terminal")
 	}
-	if name := slashName(text); name != "" && !c.isSkill(name) {
+	if name := slashName(text); c.unknown(name) {
 		return fmt.Errorf("/%s is not a skill that can be started here; `agent skills` lists them", name)
 	}
 	c.Next.Input = input

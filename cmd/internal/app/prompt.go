@@ -24,10 +24,18 @@ type UI interface {
 	PrintDiff(diff string)
 }
 
+// Screen is a UI that has a prompt of ours, and not an editor's.
+type Screen interface {
+	Inbox() string           // the next message that was sent during the turn, if any
+	Offer([]Suggestion) bool // has the user pick a line to send, and reports whether it can
+	Clear()
+}
+
 // Status is how a conversation stands.
 type Status struct {
 	Mode, Model           string
-	Rules, Tokens, Window int // Window is 0 when unknown
+	Rules, Tokens, Window int      // Window is 0 when unknown
+	Jobs                  []string // the commands that run in the background
 }
 
 // Suggestion completes a word. Text replaces the whole of it, its / or @ included.
@@ -36,8 +44,9 @@ type Suggestion struct{ Text, Hint string }
 // Prompt is a conversation with /commands and completion. Only Status and Complete may be called during Submit.
 type Prompt struct {
 	*Conversation
-	ui  UI
-	now atomic.Pointer[snapshot]
+	ui     UI
+	screen Screen // the same, or nil
+	now    atomic.Pointer[snapshot]
 }
 
 // snapshot is what can be read of a conversation while a turn runs.
@@ -60,6 +69,11 @@ func (a *App) Interact(ctx context.Context, o Options, ui UI) (_ *Prompt, err er
 	p.Conversation, err = a.Start(ctx, o, listen, ui.Ask)
 	if err != nil {
 		return nil, err
+	}
+	p.screen, _ = ui.(Screen)
+	if p.screen != nil {
+		p.Agent.Inbox = p.screen.Inbox
+		a.warn = ui.Print // standard error would land among the screen's live lines
 	}
 	p.reread()
 	return p, nil
@@ -91,7 +105,11 @@ func (p *Prompt) NextMode() {
 }
 
 // Status is quick, and does not use the UI.
-func (p *Prompt) Status() Status { return p.now.Load().status }
+func (p *Prompt) Status() Status {
+	status := p.now.Load().status
+	status.Jobs = p.Agent.Jobs()
+	return status
+}
 
 // reread brings the status and the completions up to date between turns.
 func (p *Prompt) reread() {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 	"unicode"
@@ -37,6 +38,8 @@ func (p *Prompt) commands() []slashCommand {
 		{"compact", "", "summarise the conversation so far", compact},
 		{"model", "[NAME]", "show the model and usage, or change model", p.model},
 		{"new", "", "start a new conversation", p.reset},
+		{"clear", "", "do so on an empty screen", p.clear},
+		{"resume", "[ID]", "go on with an earlier conversation", p.resume},
 		{"help", "", "list commands and keys", p.help},
 		{"quit", "", "leave", func(context.Context, string) error { return io.EOF }},
 	}
@@ -46,26 +49,42 @@ func (p *Prompt) dispatch(ctx context.Context, line string) error {
 	if line == "" {
 		return nil
 	}
+	if command, ok := strings.CutPrefix(line, "!"); ok {
+		return p.Agent.Shell(ctx, strings.TrimSpace(command))
+	}
 	name := slashName(line)
 	for _, command := range p.commands() {
 		if command.name == name || command.name == "quit" && name == "exit" {
 			return command.run(ctx, strings.TrimSpace(line[len(name)+1:]))
 		}
 	}
-	if name != "" && !p.isSkill(name) {
+	if p.unknown(name) {
 		return fmt.Errorf("/%s is neither a command nor a skill; /help lists them", name)
 	}
 	return p.turn(ctx, line)
+}
+
+// IsCommand reports whether a line may be for the prompt, and not for the model.
+func IsCommand(line string) bool {
+	line = strings.TrimSpace(line)
+	return strings.HasPrefix(line, "!") || slashName(line) != ""
 }
 
 // slashName returns the name in "/name arguments", or nothing. A path such as /etc/hosts is none.
 func slashName(line string) string {
 	word := line[:strings.IndexFunc(line+" ", unicode.IsSpace)]
 	name, ok := strings.CutPrefix(word, "/")
-	if !ok || strings.ContainsAny(name, "/.*") {
+	if !ok || strings.ContainsAny(name, `/.*\`) {
 		return ""
 	}
 	return name
+}
+
+// unknown reports whether /name is neither a skill nor the first word of a path, as in /tmp or /My Files/a.png.
+func (c *Conversation) unknown(name string) bool {
+	top, _ := os.ReadDir("/")
+	begins := func(e os.DirEntry) bool { return strings.HasPrefix(e.Name()+" ", name+" ") }
+	return name != "" && !c.isSkill(name) && !slices.ContainsFunc(top, begins)
 }
 
 func (c *Conversation) isSkill(name string) bool {
@@ -78,6 +97,7 @@ func (p *Prompt) help(context.Context, string) error {
 	for _, command := range p.commands() {
 		rows = append(rows, []string{"/" + command.name + " " + command.args, command.help})
 	}
+	rows = append(rows, []string{"!COMMAND", "run a command of your own, which the model then sees"})
 	p.ui.Print(render.Table(rows) + "\n@name brings in a rule or a file; /name starts a skill.\n" + p.options.Keys)
 	return nil
 }
@@ -93,14 +113,16 @@ func (p *Prompt) switchTo(mode agent.Mode) func(context.Context, string) error {
 	}
 }
 
-// do prefers the saved plan to the last answer, since the user may have edited it.
+// do prefers the saved plan, since the user may have edited it. The last answer alone may be to a question about it.
 func (p *Prompt) do(ctx context.Context, file string) (err error) {
 	file = cmp.Or(file, p.options.PlanFile)
-	plan := p.Agent.Conversation().Plan
-	message := modes.CarryOut(plan)
+	c := p.Agent.Conversation()
+	message := "Carry out, step by step, the plan that this conversation arrived at. Your answers in Plan mode follow, " +
+		"oldest first; a later one may replace or amend the plan, or only answer a question.\n\n" +
+		cmp.Or(strings.Join(c.Plans, "\n\n---\n\n"), c.Plan)
 	if file != "" {
 		message, err = p.app.CarryOut(file)
-	} else if plan == "" {
+	} else if c.Plan == "" {
 		err = errors.New("there is no plan to carry out; make one with /plan, or name its file")
 	}
 	if err != nil {
@@ -157,6 +179,13 @@ func (p *Prompt) reset(context.Context, string) error {
 	p.Agent.Reset()
 	p.ui.Print("This is a new conversation.")
 	return nil
+}
+
+func (p *Prompt) clear(ctx context.Context, _ string) error {
+	if p.screen != nil {
+		p.screen.Clear()
+	}
+	return p.reset(ctx, "")
 }
 
 func (p *Prompt) model(ctx context.Context, name string) error {

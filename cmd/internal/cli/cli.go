@@ -34,7 +34,7 @@ func Main(args []string, in io.Reader, out, errOut io.Writer) int {
 		e.Editor = e.edit
 	}
 	root := rootCommand(e)
-	root.SetArgs(args)
+	root.SetArgs(bareResume(args))
 	err := root.ExecuteContext(ctx)
 	switch {
 	case writable.Err() != nil:
@@ -136,7 +136,7 @@ func (e *env) edit(file string) error {
 
 // confirm asks at the terminal, outside a conversation.
 func (e *env) confirm(ctx context.Context, q agent.Question) error {
-	p := term.NewPrinter(e.terminal())
+	p := term.New(e.terminal())
 	defer p.Close()
 	if !e.flags.Yes && p.CanAsk() {
 		if !p.Ask(ctx, q).Yes {

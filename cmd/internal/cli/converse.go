@@ -4,9 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,8 +19,21 @@ import (
 	"ruleagent/cmd/internal/term"
 )
 
-const keysHelp = `Enter sends; Ctrl+J or Alt+Enter adds a line; Ctrl+G opens $EDITOR.
-Tab completes; Shift+Tab switches mode; Esc stops the turn; Ctrl+D quits.`
+const keysHelp = `Enter sends, also during a turn; Ctrl+J or Alt+Enter adds a line; Ctrl+G opens $EDITOR.
+Tab completes; Ctrl+R searches what you sent; Ctrl+O shows the whole of the last call.
+Shift+Tab switches mode; Esc stops the turn; Ctrl+D quits.`
+
+// fromList is the id of a --resume that was given none.
+const fromList = "?"
+
+// bareResume makes the id optional. The flag parser can do that only by refusing `--resume ID`.
+func bareResume(args []string) []string {
+	i := slices.Index(args, "--resume")
+	if i < 0 || slices.Contains(args[:i], "--") || i+1 < len(args) && !strings.HasPrefix(args[i+1], "-") {
+		return args
+	}
+	return slices.Concat(args[:i+1], []string{fromList}, args[i+1:])
+}
 
 func (e *env) conversation(use, mode, short string) *cobra.Command {
 	o := app.Options{Mode: mode, Clean: term.Clean, Keys: keysHelp}
@@ -33,7 +46,7 @@ func (e *env) conversation(use, mode, short string) *cobra.Command {
 		return err
 	}
 	cmd.Flags().BoolVarP(&o.Continue, "continue", "c", false, "go on with the latest conversation")
-	cmd.Flags().StringVar(&o.Resume, "resume", "", "go on with the conversation `ID`")
+	cmd.Flags().StringVar(&o.Resume, "resume", "", "go on with the conversation `ID`, or one from a list")
 	switch mode {
 	case "agent":
 		cmd.Flags().StringVar(&e.carryOut, "plan", "", "carry out the plan in `FILE`")
@@ -63,7 +76,12 @@ func converse(ctx context.Context, e *env, o app.Options, text string) error {
 	if text == "" && term.IsTerminal(e.in) && !e.json {
 		return interact(e, o)
 	}
-	printer := term.NewPrinter(e.terminal())
+	if o.Resume == fromList {
+		list, _ := e.Sessions(ctx, "") // it fails only for an id
+		e.progress(list.Text)
+		return errors.New("--resume offers a list only at the interactive prompt; name one with --resume ID")
+	}
+	printer := term.New(e.terminal())
 	defer printer.Close()
 	listen := printer.Emit
 	if e.json {
@@ -123,6 +141,8 @@ func interact(e *env, o app.Options) error {
 	ctx := e.writable // Ctrl-C stops a turn, not the program
 	options := e.terminal()
 	options.History = filepath.Join(config.StateDir(), "history-v1")
+	pick := o.Resume == fromList
+	o.Resume = strings.TrimPrefix(o.Resume, fromList)
 	var prompt *app.Prompt
 	err := term.Interact(ctx, options, func(ui app.UI) (_ term.Session, err error) {
 		prompt, err = e.Interact(ctx, o, ui)
@@ -131,9 +151,9 @@ func interact(e *env, o app.Options) error {
 		}
 		place := strings.TrimSuffix(e.Workspace.Repo.Root+" on "+e.Workspace.Repo.Branch(), " on ")
 		ui.Print("agent in " + place + ". /help lists commands and keys.")
-		if c := prompt.Agent.Conversation(); c.Turns > 0 {
-			ui.Print(fmt.Sprintf("Resumed %q at turn %d.", c.Title, c.Turns+1))
-			ui.Emit(agent.Event{Type: agent.EventText, Text: c.LastAnswer()})
+		prompt.Recap()
+		if pick {
+			_ = prompt.Submit(ctx, "/resume") // an error has been shown
 		}
 		return prompt, nil
 	})

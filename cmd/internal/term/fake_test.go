@@ -32,7 +32,7 @@ func TestMain(m *testing.M) {
 		})
 		fmt.Println("ended:", err)
 	default:
-		p := NewPrinter(o)
+		p := New(o)
 		_ = (&fake{ui: p}).Submit(context.Background(), script)
 		p.Close()
 		fmt.Println("ended")

@@ -87,24 +87,25 @@ func Editor(path string) *exec.Cmd {
 	return exec.Command("sh", "-c", cmp.Or(editor, "vi")+` "$1"`, "sh", path)
 }
 
-func (m *model) edit() {
+// edit has the user change the text in their editor, which run starts.
+func (in *input) edit(run func(*exec.Cmd) error) error {
 	file, err := os.CreateTemp("", "message-*.md")
-	if err == nil {
-		_, err = file.WriteString(m.draft.text())
-		err = cmp.Or(err, file.Close())
-	}
 	if err != nil {
-		m.notice("The editor needs a temporary file (" + err.Error() + "). Check $TMPDIR.")
-		return
+		return err
 	}
-	m.cmds = append(m.cmds, tea.ExecProcess(Editor(file.Name()), func(err error) tea.Msg {
-		defer os.Remove(file.Name())
-		data, readErr := os.ReadFile(file.Name())
-		if err = cmp.Or(err, readErr); err != nil {
-			return func() { m.notice("The editor failed (" + err.Error() + "). Check $VISUAL or $EDITOR.") }
-		}
-		return func() { m.draft.set(strings.TrimRight(string(data), "\r\n")) }
-	}))
+	defer os.Remove(file.Name())
+	_, err = file.WriteString(in.text())
+	if err := errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	if err := run(Editor(file.Name())); err != nil {
+		return err
+	}
+	data, err := os.ReadFile(file.Name())
+	if err == nil {
+		in.set(strings.TrimRight(string(data), "\r\n"))
+	}
+	return err
 }
 
 const historyEntries = 500

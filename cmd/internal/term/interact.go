@@ -1,277 +1,169 @@
 package term
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
+	"os"
 	"os/signal"
 	"strings"
 	"syscall"
 	"time"
 
-	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
 
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/app"
 )
 
-const (
-	typingPause = 700 * time.Millisecond // a question waits for this long a rest in typing
-	pasteGap    = 50 * time.Millisecond  // text that follows Enter within this is the rest of a paste
-	grace       = 3 * time.Second        // how long a cancelled turn may delay the exit
-)
+// Session is the conversation behind the prompt. Status and Complete are called at any time, and must not use the UI.
+type Session interface {
+	// Submit handles a message or a command, and blocks until done. io.EOF means quit. Other errors are ignored:
+	// they have been emitted already.
+	Submit(ctx context.Context, line string) error
+	Status() app.Status
+	Complete(word string) []app.Suggestion // the word before the cursor, which starts with / or @
+	NextMode()                             // called only while idle
+}
 
-// Interact runs a conversation until the user quits. In must be a terminal. Start may use the UI, questions included.
+// prompt is what a conversation adds to a Console. A single turn has no draft, and is stopped by a signal.
+type prompt struct {
+	ctx        context.Context
+	end        context.CancelCauseFunc
+	interrupts chan os.Signal
+	session    Session
+
+	cancel func()   // stops the work under way; nil when idle
+	queue  []string // what was sent while busy
+
+	draft    *input
+	stray    string   // what was typed with no draft to take it
+	warned   bool     // the last key was an idle Ctrl-C
+	history  []string // what was sent, and last the unsent draft
+	recalled int      // how many entries back the draft comes from
+	menu     menu
+}
+
+// Interact runs a conversation until the user quits. In must be a terminal.
 // It handles SIGINT, SIGTERM and SIGHUP itself; when one of them, or ctx, ends it, it returns a context error.
 func Interact(ctx context.Context, o Options, start func(app.UI) (Session, error)) error {
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	if !isScreen(o.Out) {
-		return interactPlainly(ctx, o, start)
+	if isScreen(o.Out) {
+		o.Err = o.Out
 	}
-	alive, end := context.WithCancel(ctx)
-	m := &model{ctx: alive, o: o, draft: newInput(), reply: newInput(), history: append(loadHistory(o.History), "")}
-	program := tea.NewProgram(m, tea.WithInput(o.In), tea.WithOutput(o.Out), tea.WithFilter(m.filter))
-	m.with, m.read = func(f func()) { program.Send(f) }, m.prompt
-	m.write = func(_ kind, lines []string) { m.out = append(m.out, lines...) }
-	m.reasoning, m.margin = o.Reasoning, "  "
-	m.resize()
-	m.work(func(context.Context) error {
-		session, err := start(&m.console)
-		if err == nil {
-			m.with(func() { m.session = session })
+	c := New(o)
+	c.ctx, c.end = context.WithCancelCause(ctx)
+	c.draft, c.history = newInput(), append(loadHistory(o.History), "")
+	c.margin, c.unfold, c.interrupts = "  ", " · ctrl+o shows all", make(chan os.Signal, 1)
+	signal.Notify(c.interrupts, os.Interrupt)
+	defer signal.Stop(c.interrupts)
+	c.with(func() {
+		if err := c.listen(); err != nil {
+			c.end(err)
 		}
-		return err
-	})
-	context.AfterFunc(alive, program.Quit)
-	_, err := program.Run()
-	end()
-	select { // if the terminal has gone, let the turn stop its commands and close its log
-	case <-m.ended:
-	case <-time.After(time.Until(cmp.Or(m.deadline, time.Now().Add(grace)))):
-	}
-	if errors.Is(m.err, io.EOF) {
-		return nil
-	}
-	return cmp.Or(m.err, ctx.Err(), err)
-}
-
-// model is the state of the inline interface. Only the program's loop touches it: others send it a function.
-type model struct {
-	console
-	ctx     context.Context
-	o       Options
-	session Session
-	status  app.Status
-	cmds    []tea.Cmd // to start once the current message is handled
-
-	live     []string // the lines of the reply that are still changing
-	out      []string // finished lines on their way to the scrollback
-	height   int
-	printing bool
-	ticking  bool
-
-	cancel   func()        // stops the work under way; nil when idle
-	ended    chan struct{} // closed when that work returns
-	queue    []string      // messages sent while busy
-	switches int           // presses of Shift+Tab not yet carried out
-	ask      *question
-
-	draft, reply *input
-	typed        time.Time
-	entered      bool     // the last thing typed was an Enter that ended a line of an answer
-	warned       bool     // the last key was an idle Ctrl-C
-	history      []string // what was sent, and last the unsent draft
-	recalled     int      // how many entries back the draft comes from
-	menu         menu
-	completing   bool // its items have been asked for
-
-	deadline time.Time // set once quitting
-	err      error     // why; io.EOF if the user asked to
-}
-
-type question struct {
-	agent.Question
-	answer  chan<- string
-	asked   time.Time
-	written bool // it is on its way to the scrollback
-	open    bool // it has arrived there, so keys now answer it
-}
-
-// Init has nothing to do: the window's size is always sent, and handling it starts the first work.
-func (m *model) Init() tea.Cmd { return nil }
-
-// filter turns signals into an orderly exit.
-func (m *model) filter(_ tea.Model, msg tea.Msg) tea.Msg {
-	switch msg.(type) {
-	case tea.QuitMsg, tea.InterruptMsg:
-		if m.finished() {
-			return tea.QuitMsg{}
-		}
-		return func() { m.quit(context.Canceled) }
-	}
-	return msg
-}
-
-func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
-	switch msg := msg.(type) {
-	case func():
-		msg()
-	case tea.WindowSizeMsg:
-		m.resize()
-	case tea.PasteMsg:
-		m.typed, m.entered = time.Now(), false
-		m.field().insert(msg.Content)
-	case tea.KeyPressMsg:
-		m.key(msg)
-	}
-	m.startNext()
-	m.complete()
-	m.advanceQuestion()
-	m.paint()
-	if m.finished() {
-		return m, tea.Quit
-	}
-	cmd := tea.Batch(m.cmds...)
-	m.cmds = nil
-	return m, cmd
-}
-
-// paint prints finished lines, one batch at a time since commands run in any order, and keeps frames coming.
-func (m *model) paint() {
-	if len(m.out) > 0 && !m.printing {
-		m.refresh()
-		n := min(len(m.out), m.spare())
-		text := cmp.Or(strings.Join(m.out[:n], "\n"), " ")
-		m.out, m.printing = m.out[n:], true
-		printed := func() { m.printing = false }
-		m.cmds = append(m.cmds, tea.Sequence(tea.Println(text), func() tea.Msg { return printed }))
-	}
-	if m.busy() && !m.ticking {
-		m.ticking = true
-		tick := func() {
-			m.ticking = false
-			m.refresh()
-		}
-		time.AfterFunc(frame, func() { m.with(tick) })
-	}
-}
-
-func (m *model) refresh() {
-	m.live = m.tail()
-	if m.session != nil {
-		m.status = m.session.Status()
-	}
-}
-
-func (m *model) busy() bool { return m.cancel != nil || m.ask != nil }
-
-func (m *model) startNext() {
-	switch {
-	case m.cancel != nil || m.err != nil:
-	case m.switches > 0:
-		m.work(func(context.Context) error {
-			m.session.NextMode()
-			m.with(func() { m.switches-- })
-			return nil
-		})
-	case len(m.queue) > 0:
-		line := m.queue[0]
-		m.queue = m.queue[1:]
-		m.show(other, messageRows(line)...)
-		m.work(func(ctx context.Context) error {
-			if err := m.session.Submit(ctx, line); errors.Is(err, io.EOF) {
-				return err
+		c.work(func(context.Context) error {
+			session, err := start(c)
+			if err == nil {
+				c.with(func() { c.session = session })
 			}
-			return nil
+			return err
 		})
-	}
-}
-
-// work runs job outside the loop. An error from it ends the program, and a panic in it restores the terminal.
-func (m *model) work(job func(context.Context) error) {
-	ctx, cancel := context.WithCancel(m.ctx)
-	ended := make(chan struct{})
-	m.cancel, m.ended = cancel, ended
-	m.turn = turn{began: time.Now()}
-	m.cmds = append(m.cmds, func() tea.Msg {
-		defer close(ended)
-		defer cancel()
-		err := job(ctx)
-		stopped := ctx.Err() != nil
-		return func() {
-			m.cancel = nil
-			m.finish()
-			if err != nil {
-				m.quit(err)
-			} else if stopped && !m.failed {
-				m.show(other, marked(faint.on("■"), faint.on("Stopped.")))
-			}
-			m.refresh()
-		}
 	})
-}
-
-func (m *model) prompt(ctx context.Context, q agent.Question) string {
-	answer := make(chan string, 1)
-	m.with(func() { m.ask = &question{Question: q, answer: answer, asked: time.Now()} })
 	select {
-	case text := <-answer:
-		return text
-	case <-ctx.Done():
-		m.with(func() { m.answer("") })
-	case <-m.ctx.Done():
+	case <-c.interrupts:
+		c.end(context.Canceled)
+	case <-c.ctx.Done():
 	}
-	return ""
+	grace, stop := context.WithTimeout(context.Background(), 3*time.Second)
+	defer stop()
+	c.settles(grace, func() bool { return c.cancel == nil }) // lets a turn stop its commands and close its log
+	c.with(c.release)
+	if err := context.Cause(c.ctx); ctx.Err() == nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	return ctx.Err()
 }
 
-func (m *model) advanceQuestion() {
-	switch q, rest := m.ask, time.Since(m.typed); {
-	case q == nil:
-	case m.entered && rest > pasteGap:
-		m.typed = time.Time{}
-		m.answer(m.reply.text())
-	case !q.written && rest > typingPause && time.Since(q.asked) > frame:
-		q.written = true
-		m.show(other, questionRows(q.Question)...)
-	case q.written && !m.printing && len(m.out) == 0:
-		q.open = true
-	}
+// work runs a job beside the prompt, and then whatever is queued. An error from it ends the conversation.
+func (c *Console) work(job func(context.Context) error) {
+	ctx, cancel := context.WithCancel(c.ctx)
+	c.cancel, c.turn = cancel, turn{began: time.Now(), running: true}
+	go func() {
+		defer c.rescue()
+		defer cancel()
+		if err := job(ctx); err != nil {
+			c.end(err)
+		}
+		c.with(func() {
+			if ctx.Err() != nil && c.ctx.Err() == nil && !c.failed {
+				c.show(other, marked(faint.on("■"), faint.on("Stopped.")))
+			}
+			c.cancel = nil
+			c.endTurn()
+			c.startNext()
+		})
+	}()
 }
 
-func (m *model) answer(text string) {
-	if m.ask == nil {
+func (c *Console) startNext() {
+	if c.cancel != nil || c.ctx.Err() != nil || len(c.queue) == 0 {
 		return
 	}
-	if m.ask.written {
-		m.write(other, wrap(answerRows(m.ask.Question, text), m.width))
-	}
-	m.ask.answer <- text
-	m.ask, m.entered = nil, false
-	m.reply.set("")
+	line := c.take()
+	c.work(func(ctx context.Context) error {
+		if err := c.session.Submit(ctx, line); errors.Is(err, io.EOF) {
+			return err
+		}
+		return nil
+	})
+	c.whole = strings.HasPrefix(line, "!") // the user ran it to see its output
 }
 
-// interrupt stops the work under way. Queued messages go back to the draft, since they may no longer make sense.
-func (m *model) interrupt() {
-	if m.cancel != nil {
-		m.cancel()
-	}
-	m.answer("")
-	if len(m.queue) > 0 {
-		m.draft.set(strings.TrimSuffix(strings.Join(append(m.queue, m.draft.text()), "\n"), "\n"))
-	}
-	m.queue, m.working = nil, "Stopping"
+// take moves a line from the queue to the transcript.
+func (c *Console) take() string {
+	line := c.queue[0]
+	c.queue = c.queue[1:]
+	c.narrate()
+	c.emit(agent.Event{Type: agent.EventPrompt, Text: line})
+	return line
 }
 
-func (m *model) quit(err error) {
-	if m.err == nil {
-		m.interrupt()
-		m.deadline, m.err = time.Now().Add(grace), err
-	}
+// Inbox hands the turn a message that was sent during it. A command waits for its end, and so does all that follows.
+func (c *Console) Inbox() (message string) {
+	c.with(func() {
+		if len(c.queue) > 0 && !app.IsCommand(c.queue[0]) {
+			message = c.take()
+		}
+	})
+	return message
 }
 
-func (m *model) finished() bool {
-	done := m.cancel == nil && !m.printing && len(m.out) == 0
-	return m.err != nil && (done || time.Now().After(m.deadline))
+// Clear empties the screen.
+func (c *Console) Clear() {
+	c.with(func() {
+		c.control(ansi.CursorHomePosition + ansi.EraseEntireScreen)
+		c.previous, c.lastCall = nothing, agent.Event{}
+	})
+}
+
+// interrupt stops the work under way. What is queued goes back to the draft, since it may no longer make sense.
+func (c *Console) interrupt() {
+	c.cancel()
+	if len(c.queue) > 0 {
+		c.draft.set(strings.TrimSuffix(strings.Join(append(c.queue, c.draft.text()), "\n"), "\n"))
+	}
+	c.queue, c.working = nil, "Stopping"
+}
+
+// lend gives the terminal to another program. The turn's events wait meanwhile, and Ctrl-C is for that program.
+func (c *Console) lend(run func() error) error {
+	signal.Stop(c.interrupts)
+	defer signal.Notify(c.interrupts, os.Interrupt)
+	c.release()
+	err := run()
+	if err := c.listen(); err != nil {
+		c.end(err)
+	}
+	return err
 }

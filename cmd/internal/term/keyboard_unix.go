@@ -3,20 +3,23 @@
 package term
 
 import (
-	"errors"
-	"time"
-
+	xterm "github.com/charmbracelet/x/term"
 	"golang.org/x/sys/unix"
 )
 
-// hasInput waits for input without reading it: a read left waiting would take a line from whoever reads next.
-func hasInput(fd int, wait time.Duration) bool {
-	var readable unix.FdSet
-	readable.Set(fd)
-	timeout := unix.NsecToTimeval(wait.Nanoseconds())
-	n, err := unix.Select(fd+1, &readable, nil, nil, &timeout)
-	if errors.Is(err, unix.EINTR) {
-		return hasInput(fd, wait)
+// makeRaw leaves output as it was: other programs may be writing lines to this terminal.
+func makeRaw(fd uintptr) (*xterm.State, error) {
+	before, err := xterm.MakeRaw(fd)
+	if err != nil {
+		return nil, err
 	}
-	return n > 0
+	raw, err := xterm.GetState(fd)
+	if err != nil {
+		return nil, err
+	}
+	raw.Oflag = before.Oflag
+	return before, xterm.SetState(fd, raw)
 }
+
+// raiseInterrupt does what Ctrl-C does while the terminal has the keyboard.
+func raiseInterrupt() { _ = unix.Kill(0, unix.SIGINT) }

@@ -1,13 +1,10 @@
 package term
 
 import (
-	"time"
-
+	xterm "github.com/charmbracelet/x/term"
 	"golang.org/x/sys/windows"
 )
 
-// hasInput drops what waits instead: a console counts a released key as input, and reading that would block.
-func hasInput(fd int, _ time.Duration) bool {
-	_ = windows.FlushConsoleInputBuffer(windows.Handle(fd)) // drain has shown that fd is a console
-	return false
-}
+var makeRaw = xterm.MakeRaw
+
+func raiseInterrupt() { _ = windows.GenerateConsoleCtrlEvent(windows.CTRL_C_EVENT, 0) }

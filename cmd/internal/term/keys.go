@@ -2,160 +2,130 @@ package term
 
 import (
 	"io"
+	"os/exec"
 	"slices"
 	"strings"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
+	uv "github.com/charmbracelet/ultraviolet"
 
 	"ruleagent/agent"
-	"ruleagent/cmd/internal/app"
 )
 
-func (m *model) field() *input {
-	if m.ask != nil && m.ask.open {
-		return m.reply
+// field returns where keys go, or nil.
+func (c *Console) field() *input {
+	if c.ask != nil && c.ask.reply != nil {
+		return c.ask.reply
 	}
-	return m.draft
+	return c.draft
 }
 
-func (m *model) key(k tea.KeyPressMsg) {
-	name, warned := k.String(), m.warned
-	m.typed, m.warned, m.entered = time.Now(), false, false
-	switch {
-	case m.err != nil:
-	case m.field() == m.draft && m.menuKey(name):
-	case (name == "esc" || name == "ctrl+c") && m.busy():
-		m.interrupt()
-	case m.field() == m.reply && name != "enter" && name != "ctrl+j":
-		m.reply.press(k)
-	case m.field() == m.reply: // no key answers by itself: the line is read once nothing has followed it
-		m.entered = m.reply.text() != ""
-		if m.entered {
-			m.reply.CursorEnd()
-			m.reply.insert("\n")
-		}
+func (c *Console) input(event uv.Event) {
+	key, isKey := event.(uv.KeyPressEvent)
+	paste, isPaste := event.(uv.PasteEvent)
+	if !isKey && !isPaste || c.keyboard == nil {
+		return
+	}
+	name, warned := key.String(), c.warned
+	c.keyboard.typed, c.warned = time.Now(), false
+	if c.ask != nil {
+		c.ask.entered = false
+	}
+	switch in := c.field(); {
+	case isPaste && in != nil:
+		in.insert(paste.Content)
+	case in == c.draft && c.menuKey(name):
+	case (name == "esc" || name == "ctrl+c") && c.cancel != nil:
+		c.interrupt()
+	case in == nil && (name == "enter" || name == "ctrl+j"):
+		c.stray += "\n"
+	case in == nil:
+		c.stray += key.Text + paste.Content
+	case in == c.draft:
+		c.draftKey(tea.KeyPressMsg(key), warned)
 	default:
-		m.draftKey(k, warned)
+		c.ask.key(tea.KeyPressMsg(key))
 	}
+	c.suggest()
 }
 
-func (m *model) draftKey(k tea.KeyPressMsg, warned bool) {
-	in, name := m.draft, k.String()
+func (c *Console) draftKey(k tea.KeyPressMsg, warned bool) {
+	in, name := c.draft, k.String()
+	if name == "ctrl+j" && !isScreen(c.o.Out) { // as such a terminal may send Enter
+		name = "enter"
+	}
 	switch place := in.LineInfo(); {
 	case name == "ctrl+c" && warned, name == "ctrl+d" && in.Value() == "":
-		m.quit(io.EOF)
+		c.end(io.EOF)
 	case name == "ctrl+c":
 		in.set("")
-		m.warned, m.recalled = true, 0
+		c.warned, c.recalled = true, 0
 	case name == "ctrl+z":
-		m.cmds = append(m.cmds, tea.Suspend)
+		_ = c.lend(uv.Suspend) // Windows has no such thing
 	case name == "enter" && strings.HasSuffix(in.word(), `\`):
 		in.erase(`\`)
 		in.insert("\n")
 	case name == "alt+enter" || name == "shift+enter" || name == "ctrl+j":
 		in.insert("\n")
 	case name == "enter":
-		m.send()
+		c.send()
 	case name == "up" && in.Line() == 0 && place.RowOffset == 0:
-		m.recall(m.recalled + 1)
+		c.recall(c.recalled + 1)
 	case name == "down" && in.Line() == in.LineCount()-1 && place.RowOffset >= place.Height-1:
-		m.recall(m.recalled - 1)
+		c.recall(c.recalled - 1)
+	case name == "ctrl+r":
+		c.searchHistory()
+	case name == "ctrl+o" && c.lastCall.Type != "":
+		c.show(other, c.callRows(c.lastCall, true)...)
 	case name == "ctrl+g":
-		m.edit()
-	case name == "shift+tab" && (m.cancel == nil || m.switches > 0):
-		m.switches++
+		c.edit()
+	case name == "shift+tab" && c.cancel == nil && c.session != nil:
+		c.mu.Unlock() // it may use the UI. Nothing starts meanwhile, since the next key waits
+		defer c.mu.Lock()
+		c.session.NextMode()
 	default:
 		in.press(k)
 	}
 }
 
-func (m *model) notice(text string) { m.emit(agent.Event{Type: agent.EventNotice, Text: text}) }
+func (c *Console) notice(text string) { c.emit(agent.Event{Type: agent.EventNotice, Text: text}) }
 
-func (m *model) send() {
-	text := m.draft.text()
+func (c *Console) send() {
+	text := c.draft.text()
 	if strings.TrimSpace(text) == "" {
 		return
 	}
-	m.draft.set("")
-	m.history[len(m.history)-1] = text
-	m.queue, m.history = append(m.queue, text), append(slices.Compact(m.history), "")
-	m.recalled, m.typed = 0, time.Time{}
-	if err := saveHistory(m.o, text); err != nil {
-		m.o.History = ""
-		m.notice("History is not being saved: " + err.Error())
+	c.draft.set("")
+	c.history[len(c.history)-1] = text
+	c.queue, c.history = append(c.queue, text), append(slices.Compact(c.history), "")
+	c.recalled, c.keyboard.typed = 0, time.Time{}
+	if err := saveHistory(c.o, text); err != nil {
+		c.o.History = ""
+		c.notice("History is not being saved: " + err.Error())
 	}
+	c.startNext()
 }
 
-func (m *model) recall(back int) {
-	newest := len(m.history) - 1
+func (c *Console) recall(back int) {
+	newest := len(c.history) - 1
 	if back < 0 || back > newest {
 		return
 	}
-	if m.recalled == 0 {
-		m.history[newest] = m.draft.text()
+	if c.recalled == 0 {
+		c.history[newest] = c.draft.text()
 	}
-	m.recalled = back
-	m.draft.set(m.history[newest-back])
-	m.menu = menu{word: m.draft.word()} // closed, or it would take the next Up
+	c.recalled = back
+	c.draft.set(c.history[newest-back])
+	c.menu = menu{word: c.draft.word()} // closed, or it would take the next Up
 }
 
-type menu struct {
-	word     string
-	items    []app.Suggestion
-	selected int
-	moved    bool // the user has chosen an item, so Enter takes it
-	wanted   bool // Tab came before the items did
-}
-
-// complete keeps the menu in step with the word at the cursor, with one request at a time.
-func (m *model) complete() {
-	word, session := m.draft.word(), m.session
-	switch {
-	case !strings.HasPrefix(word, "/") && !strings.HasPrefix(word, "@"):
-		m.menu = menu{}
-	case word == m.menu.word && m.menu.wanted && len(m.menu.items) > 0:
-		m.menuKey("tab")
-	case word != m.menu.word && !m.completing && session != nil:
-		m.completing = true
-		m.cmds = append(m.cmds, func() tea.Msg {
-			items := session.Complete(word)
-			return func() {
-				m.completing = false
-				if m.draft.word() == word && m.menu.word != word {
-					m.menu = menu{word: word, items: items, wanted: m.menu.wanted}
-				}
-			}
-		})
+func (c *Console) edit() {
+	err := c.draft.edit(func(editor *exec.Cmd) error {
+		editor.Stdin, editor.Stdout, editor.Stderr = c.o.In, c.display.w, c.o.Err
+		return c.lend(editor.Run)
+	})
+	if err != nil {
+		c.notice("The editor failed (" + err.Error() + "). Check $VISUAL, $EDITOR and $TMPDIR.")
 	}
-}
-
-// menuKey reports whether the menu took the key.
-func (m *model) menuKey(name string) bool {
-	u, n := &m.menu, len(m.menu.items)
-	u.wanted = false
-	switch {
-	case name == "tab" && (n == 0 || m.completing):
-		*u = menu{wanted: true} // asks again, since the menu may have been closed
-	case n == 0:
-		return false
-	case name == "tab" || name == "enter" && u.moved:
-		text := u.items[u.selected].Text
-		if !strings.HasSuffix(text, "/") {
-			text += " "
-		}
-		m.draft.erase(m.draft.word())
-		m.draft.insert(text)
-		*u = menu{}
-	case name == "up":
-		u.selected, u.moved = (u.selected+n-1)%n, true
-	case name == "down":
-		u.selected, u.moved = (u.selected+1)%n, true
-	case name == "esc":
-		*u = menu{word: m.draft.word()}
-	default:
-		u.moved = false
-		return false
-	}
-	return true
 }

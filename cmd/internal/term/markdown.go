@@ -29,7 +29,7 @@ type page struct {
 	first, rest string // the margins of the next row
 }
 
-func render(source string, width int) *page {
+func parse(source string, width int) *page {
 	p := &page{source: []byte(Clean(source)), width: width, first: "• ", rest: "  "}
 	if source != "" { // the parser is not built until there is a reply
 		p.blocks(markdown().Parser().Parse(text.NewReader(p.source)))

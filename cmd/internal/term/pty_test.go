@@ -143,7 +143,7 @@ func TestOnlyADeliberateAnswerApproves(t *testing.T) {
 	}
 	for name, p := range map[string]prompt{
 		"full screen": {"interact", "A=", []string{ready, "gate ask\r", "<esc stops"}, asked},
-		"dumb":        {"interact", "TERM=dumb", []string{"<agent> ", "gate ask\r"}, "<then Enter"},
+		"dumb":        {"interact", "TERM=dumb", []string{"<agent> ", "gate ask\r", "<› gate ask"}, "<then Enter"},
 		"one turn":    {"gate ask", "A=", []string{"<gate"}, "<then Enter"},
 	} {
 		for _, c := range []struct{ early, answer, want string }{
@@ -160,16 +160,13 @@ func TestOnlyADeliberateAnswerApproves(t *testing.T) {
 				t.Parallel()
 				term := launch(t, p.script, p.env)
 				term.play(p.start...)
-				if name == "dumb" {
-					term.play("<gate ask\r\n")
-				}
 				if name == "full screen" { // a frame may fall anywhere in the echo, so wait for one last character
 					term.play(c.early+"¶", "<¶", "\x7f")
 				} else {
 					term.play(c.early, "<"+c.early)
 				}
 				term.play("!", p.asked, c.answer, "<answer "+c.want)
-				if c.early != "" && name == "full screen" {
+				if c.early != "" && name != "one turn" {
 					term.play("\r", fmt.Sprintf("<got %q", c.early))
 				} else if c.early != "" {
 					term.play("<nor sent:\r\n" + c.early)
@@ -185,14 +182,14 @@ func TestEveryExitRestoresTheTerminal(t *testing.T) {
 		signal       os.Signal
 		want         string
 	}{
-		"Ctrl-D":       {keys: "\x04", want: "<nil>"},
-		"Ctrl-C twice": {keys: "\x03\x03", want: "<nil>"},
-		"a command":    {keys: "/quit\r", want: "<nil>"},
-		"a panic":      {keys: "panic\r", want: "program was killed"},
-		"a bad start":  {script: "broken", want: "no model"},
-		"SIGTERM":      {signal: syscall.SIGTERM, want: "context canceled"},
-		"SIGHUP":       {signal: syscall.SIGHUP, want: "context canceled"},
-		"SIGINT":       {signal: syscall.SIGINT, want: "context canceled"},
+		"Ctrl-D":       {keys: "\x04", want: "ended: <nil>"},
+		"Ctrl-C twice": {keys: "\x03\x03", want: "ended: <nil>"},
+		"a command":    {keys: "/quit\r", want: "ended: <nil>"},
+		"a panic":      {keys: "panic\r", want: "panic: scripted"},
+		"a bad start":  {script: "broken", want: "ended: no model"},
+		"SIGTERM":      {signal: syscall.SIGTERM, want: "ended: context canceled"},
+		"SIGHUP":       {signal: syscall.SIGHUP, want: "ended: context canceled"},
+		"SIGINT":       {signal: syscall.SIGINT, want: "ended: context canceled"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -202,7 +199,7 @@ func TestEveryExitRestoresTheTerminal(t *testing.T) {
 				_ = p.cmd.Process.Signal(c.signal)
 				p.play("<waited: context canceled")
 			}
-			p.play("<ended: " + c.want)
+			p.play("<" + c.want)
 			if after, _ := xterm.GetState(int(p.pty.Fd())); !reflect.DeepEqual(after, p.before) {
 				t.Error("the terminal's settings differ")
 			}

@@ -120,7 +120,7 @@ func TestTranscript(t *testing.T) {
 			t.Errorf("%s: got\n%s", c.claim, got)
 		}
 	}
-	if rows := questionRows(agent.Question{Diff: long}); len(rows) != 103 {
+	if rows := questionRows(agent.Question{Diff: long}); len(rows) != 1+102+2 { // title, diff, choices
 		t.Errorf("an approval shows %d rows of a diff, not all of it", len(rows))
 	}
 }
@@ -128,7 +128,7 @@ func TestTranscript(t *testing.T) {
 func TestProgressLeavesNoLine(t *testing.T) {
 	for _, kind := range []agent.EventType{agent.EventStart, agent.EventWorking, agent.EventReasoning} {
 		var out bytes.Buffer
-		p := NewPrinter(Options{Out: &out, Err: &out})
+		p := New(Options{Out: &out, Err: &out})
 		p.Emit(agent.Event{Type: kind, Tool: "read", Text: "main.go"})
 		p.Close()
 		if out.Len() > 0 {
@@ -153,7 +153,7 @@ func TestAPipeGetsOnlyTheAnswer(t *testing.T) {
 			[]agent.Event{event(agent.EventDelta, "x\n\ny\n"), event(agent.EventRetry, "busy"), b}, "↻ Retrying: busy\n"},
 	} {
 		var out, err bytes.Buffer
-		p := NewPrinter(Options{Out: &out, Err: &err})
+		p := New(Options{Out: &out, Err: &err})
 		for _, e := range c.events {
 			p.Emit(e)
 		}
@@ -165,7 +165,7 @@ func TestAPipeGetsOnlyTheAnswer(t *testing.T) {
 
 func TestAPipeNeverApproves(t *testing.T) {
 	var out bytes.Buffer
-	p := NewPrinter(Options{In: strings.NewReader("y\n"), Out: &out, Err: &out})
+	p := New(Options{In: strings.NewReader("y\n"), Out: &out, Err: &out})
 	if a := p.Ask(context.Background(), agent.Question{}); a.Yes || !strings.Contains(a.Reason, "no terminal") {
 		t.Errorf("got %+v", a)
 	}

@@ -7,107 +7,137 @@ import (
 	"time"
 
 	tea "charm.land/bubbletea/v2"
-	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/ansi"
 
-	"ruleagent/cmd/internal/app"
+	"ruleagent/cmd/internal/render"
 )
 
-// spare is how many lines the view leaves free, and so how many are printed at once: Bubble Tea garbles the
-// scrollback unless the view and the lines that it inserts fit on the screen together.
-func (m *model) spare() int { return max(m.height/4, 1) }
+const answerHint = "  Answer, then Enter"
 
-func (m *model) resize() {
-	m.width, m.height = size(m.o.Out)
-	for _, in := range []*input{m.draft, m.reply} {
-		in.MaxHeight = max(m.height/3, 1)
-		in.SetWidth(m.width)
-		in.press(nil) // scrolls to the cursor
+// draw brings the live lines up to date, and keeps frames coming: for the spinner, and when idle for jobs and resizes.
+func (c *Console) draw() {
+	if !isScreen(c.display.w) || c.draft != nil && !isScreen(c.o.Out) {
+		c.display.draw(c.plainLine(), nil)
+		return
 	}
-	m.refresh()
+	if time.Since(c.refreshed) >= frame { // rendering a long reply is too slow to do for each delta
+		c.changing = c.tail()
+		c.refreshed = time.Now()
+	}
+	c.display.draw(c.view())
+	if c.nextFrame == nil {
+		c.nextFrame = time.AfterFunc(frame, func() { c.with(func() {}) })
+	} else if c.running {
+		c.nextFrame.Reset(frame)
+	} else if c.keyboard != nil {
+		c.nextFrame.Reset(3 * frame)
+	}
 }
 
-func (m *model) View() tea.View {
-	if m.err != nil && m.cancel == nil {
-		return tea.NewView("")
-	}
-	in := m.field()
-	field := split(in.View())
-	lines := slices.Concat(field, m.below())
-	room := max(m.height-m.spare(), len(field))
-	lines = lines[:min(len(lines), room)]
-	above := last(m.above(room-len(lines)), room-len(lines))
-	lines = slices.Concat(above, lines)
-	for i, line := range lines {
-		lines[i] = ansi.Truncate(line, m.width, "…")
-	}
-	if m.printing { // Printing moves the cursor, and Bubble Tea puts it back only when the view differs.
-		lines[0] += ansi.ResetStyle
-	}
-	view := tea.NewView(strings.Join(lines, "\n"))
-	view.Cursor = in.Cursor()
-	if view.Cursor != nil {
-		view.Cursor.Y += len(above)
-	}
-	return view
-}
-
-// above returns the lines over the input. If there are more than room, the first ones will be left out.
-func (m *model) above(room int) []string {
-	if m.field() == m.reply {
-		choices := choiceRows(m.ask.Question)
-		if lines := wrap(choices, m.width); len(lines) <= room {
-			return lines
-		}
-		return wrap(choices, unlimited) // better to lose the end of each choice than the whole of the first
-	}
-	lines := slices.Clone(m.live)
-	if m.ask != nil {
-		lines = append(lines, "", yellow.on("? A question is waiting"))
-	} else if m.cancel != nil && time.Since(m.began) >= frame {
-		lines = append(lines, "", m.spinner(" · esc stops"))
-	}
-	for _, text := range m.queue {
-		lines = append(lines, faint.on("↳ next: "+oneLine(cut(text, m.width))))
-	}
-	return append(lines, "")
-}
-
-func (m *model) below() []string {
-	const menuLines = 6
+// plainLine is the prompt where the cursor cannot be moved: the end of what is being typed.
+func (c *Console) plainLine() []string {
+	in, label := c.field(), ""
 	switch {
-	case m.field() == m.reply:
-		return []string{faint.on("  answer, then enter · esc stops")}
-	case m.warned:
-		return []string{faint.on("  ctrl+c again quits")}
-	case len(m.menu.items) == 0:
-		return []string{m.statusLine()}
+	case in == nil || c.keyboard == nil || !IsTerminal(c.display.w):
+		return nil
+	case in != c.draft:
+		label = answerHint + ": "
+	case c.cancel == nil && c.session != nil:
+		label = oneLine(c.session.Status().Mode) + "> "
 	}
-	n := min(menuLines, max(m.height/3, 1), len(m.menu.items))
-	top := max(m.menu.selected-n+1, 0)
-	var names, hints []string
-	for _, item := range m.menu.items[top : top+n] {
-		names = append(names, "  "+oneLine(item.Text))
-		hints = append(hints, "  "+faint.on(oneLine(item.Hint)))
-	}
-	names[m.menu.selected-top] = cyan.on("▸" + names[m.menu.selected-top][1:])
-	return split(lipgloss.JoinHorizontal(lipgloss.Top, strings.Join(names, "\n"), strings.Join(hints, "\n")))
+	line := label + strings.ReplaceAll(in.Value(), "\n", "↵")
+	return []string{ansi.TruncateLeft(line, ansi.StringWidth(line)-c.width, "")}
 }
 
-// statusLine gives up the model's name first when the screen is narrow.
-func (m *model) statusLine() string {
-	s := m.status
-	if s == (app.Status{}) {
-		return ""
+// view returns the live lines. If the screen is too short, those over the field give way first.
+func (c *Console) view() ([]string, *tea.Cursor) {
+	_, height := size(c.display.w)
+	in := c.field()
+	if in == nil || c.keyboard == nil {
+		return last(c.progress(), height-1), nil
 	}
+	in.MaxHeight = max(height/3, 1)
+	in.SetWidth(c.width)
+	in.press(nil) // scrolls to the cursor
+	above, lines := append(c.progress(), ""), append(split(in.View()), c.below(in.MaxHeight)...)
+	above = last(above, height-1-len(lines))
+	lines = slices.Concat(above, lines[:min(len(lines), height)])
+	for i, line := range lines {
+		lines[i] = ansi.Truncate(strings.TrimRight(line, " "), c.width, "…")
+	}
+	cursor := in.Cursor()
+	cursor.Y += len(above)
+	return lines, cursor
+}
+
+// progress returns what is under way, and what waits for it.
+func (c *Console) progress() []string {
+	if c.field() != c.draft || !c.running || c.cancel == nil {
+		return nil
+	}
+	lines := slices.Clone(c.changing)
+	switch {
+	case c.ask != nil:
+		lines = append(lines, "", yellow.on("? A question is waiting"))
+	case time.Since(c.began) < frame:
+	case c.draft == nil:
+		lines = append(lines, c.spinner(""))
+	default:
+		lines = append(lines, "", c.spinner(" · esc stops"))
+	}
+	for _, text := range c.queue {
+		lines = append(lines, faint.on("↳ next: "+oneLine(cut(text, c.width))))
+	}
+	return lines
+}
+
+func (c *Console) below(room int) []string {
+	switch m := c.menu; {
+	case c.field() != c.draft:
+		return []string{faint.on(answerHint + " · esc stops")}
+	case c.warned:
+		return []string{faint.on("  ctrl+c again quits")}
+	case m.list != nil:
+		hint := fmt.Sprintf("  %d of %d · type to search · enter sends · tab edits · esc closes", len(m.items), len(m.list))
+		return append(m.lines(room), faint.on(hint))
+	case len(m.items) > 0:
+		return m.lines(room)
+	case c.session == nil:
+		return nil
+	}
+	return c.statusLines()
+}
+
+func (m menu) lines(room int) []string {
+	n := min(8, room, len(m.items))
+	if n == 0 {
+		return nil
+	}
+	top := max(m.selected-n+1, 0)
+	var rows [][]string
+	for _, item := range m.items[top : top+n] {
+		rows = append(rows, []string{"  " + oneLine(item.Text), faint.on(oneLine(item.Hint))})
+	}
+	chosen := rows[m.selected-top]
+	chosen[0] = cyan.on("▸" + chosen[0][1:])
+	return split(render.Table(rows))
+}
+
+// statusLines gives up the model's name first when the screen is narrow.
+func (c *Console) statusLines() []string {
+	s := c.session.Status()
 	mode, rest := "  "+cyan.on(oneLine(s.Mode)), " · "+count(s.Rules, "rule")
 	if s.Window > 0 {
 		rest += fmt.Sprintf(" · %d%% context", 100*s.Tokens/s.Window)
 	} else if s.Tokens > 0 {
 		rest += " · " + tokens(s.Tokens) + " tokens"
 	}
-	if room := m.width - ansi.StringWidth(mode+rest); room >= 10 && s.Model != "" {
+	if room := c.width - ansi.StringWidth(mode+rest); room >= 10 && s.Model != "" {
 		rest = cut(" · "+oneLine(s.Model), room) + rest
 	}
-	return mode + faint.on(rest)
+	lines := []string{mode + faint.on(rest)}
+	if len(s.Jobs) > 0 {
+		lines = append(lines, "  "+green.on(count(len(s.Jobs), "job"))+faint.on(": "+oneLine(strings.Join(s.Jobs, " · "))))
+	}
+	return lines
 }

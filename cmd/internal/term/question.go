@@ -1,0 +1,137 @@
+package term
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"ruleagent/agent"
+)
+
+// typingPause is how long a rest in typing a question waits for.
+const typingPause = 700 * time.Millisecond
+
+// question is one that waits for a rest in typing, or has been shown.
+type question struct {
+	reply   *input // nil until it is shown, so that no earlier key can answer it
+	entered bool   // the last key ended a line of the reply
+}
+
+// CanAsk reports whether there is a person to answer questions.
+func (c *Console) CanAsk() bool { return IsTerminal(c.o.In) && IsTerminal(c.o.Err) }
+
+// Ask puts a question. No key answers by itself: the reply is a line, with whatever was pasted along with it.
+func (c *Console) Ask(ctx context.Context, q agent.Question) agent.Answer {
+	c.asking.Lock()
+	defer c.asking.Unlock()
+	var ask question
+	c.with(func() {
+		if c.CanAsk() && (c.keyboard != nil || c.listen() == nil) {
+			c.ask = &ask
+		}
+	})
+	if c.ask == nil {
+		return agent.Answer{Reason: "there is no terminal on which to ask the user"}
+	}
+	defer c.with(c.endQuestion)
+	if !c.settles(ctx, func() bool { return c.keyboard != nil && time.Since(c.keyboard.typed) > typingPause }) {
+		return agent.Answer{}
+	}
+	c.with(func() { c.pose(q) })
+	answered := c.settles(ctx, func() bool { return ask.entered })
+	var answer agent.Answer
+	c.with(func() {
+		if answered {
+			answer = decide(q, ask.reply.text())
+		}
+		c.write(other, wrap(answerRows(q, answer), c.width))
+	})
+	return answer
+}
+
+// settles waits until something has held for several looks in a row, by when any key that was on its way has come.
+func (c *Console) settles(ctx context.Context, holds func() bool) bool {
+	for looks := 0; looks < 4 && ctx.Err() == nil; looks++ {
+		time.Sleep(15 * time.Millisecond)
+		c.mu.Lock()
+		if !holds() {
+			looks = 0
+		}
+		c.mu.Unlock()
+	}
+	return ctx.Err() == nil
+}
+
+func (c *Console) pose(q agent.Question) {
+	if strings.TrimSpace(c.stray) != "" {
+		c.show(other, textRows("", "Typed before the question, so neither an answer nor sent:\n"+Clean(c.stray))...)
+	}
+	c.show(other, questionRows(q)...)
+	c.display.print(c.o.Err, "\a")
+	c.ask.reply, c.approved, c.stray = newInput(), q.Diff, ""
+}
+
+func (c *Console) endQuestion() {
+	c.ask = nil
+	if c.draft == nil {
+		c.release()
+	} else if c.keyboard != nil {
+		c.keyboard.typed = time.Time{}
+	}
+}
+
+func (q *question) key(k tea.KeyPressMsg) {
+	switch name := k.String(); {
+	case name == "ctrl+d" && q.reply.Value() == "":
+		q.entered = true
+	case name != "enter" && name != "ctrl+j":
+		q.reply.press(k)
+	case q.reply.Value() != "":
+		q.reply.CursorEnd()
+		q.reply.insert("\n")
+		q.entered = true
+	}
+}
+
+// questionRows shows all that is to be approved. The margin tells a new line from a wrapped one.
+func questionRows(q agent.Question) []row {
+	rows := []row{marked((bold + yellow).on("?"), bold.on(reveal(q.Title)))}
+	rows = append(rows, textRows("  ", reveal(q.Reason))...)
+	for line := range strings.Lines(reveal(q.Command)) {
+		line = strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", faint.on("⇥   "))
+		rows = append(rows, row{faint.on("  │ "), faint.on("  ↳ "), line, true})
+	}
+	choice := func(key, text string) row { return row{first: "  " + bold.on(key) + " ", rest: "    ", text: text} }
+	rows = append(rows, diffRows(reveal(q.Diff))...)
+	rows = append(rows, choice("y", "yes, once"))
+	if q.Always != "" {
+		rows = append(rows, choice("a", "always for `"+reveal(q.Always)+"` in this project"))
+	}
+	return append(rows, choice("n", "no, with a reason if you like"))
+}
+
+func answerRows(q agent.Question, a agent.Answer) []row {
+	said := strings.TrimSuffix("no: "+Clean(a.Reason), ": ")
+	if a.Always {
+		said = "always for `" + reveal(q.Always) + "`"
+	} else if a.Yes {
+		said = "yes"
+	}
+	return []row{marked(" ", faint.on("→ "+said))}
+}
+
+// decide reads a whole answer. Whatever is more than a plain yes is a refusal, and its words are the reason.
+func decide(q agent.Question, line string) agent.Answer {
+	line = strings.TrimSpace(line)
+	switch strings.ToLower(line) {
+	case "y", "yes":
+		return agent.Answer{Yes: true}
+	case "a", "always":
+		return agent.Answer{Yes: q.Always != "", Always: q.Always != ""}
+	case "n", "no":
+		return agent.Answer{}
+	}
+	return agent.Answer{Reason: strings.TrimPrefix(line, "n ")}
+}
