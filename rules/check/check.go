@@ -102,7 +102,7 @@ func Each(checks []rules.Check, n int, get func(int) Change) Result {
 	return Checker{}.Each(checks, n, get)
 }
 
-// Each is the function Each. It starts ast-grep once for a batch of changes, if a check needs that.
+// Each is as the function of that name. It starts ast-grep once for a batch of changes, if a check needs that.
 func (k Checker) Each(checks []rules.Check, n int, get func(int) Change) Result {
 	const size = 2000 // this bounds the memory; code that moves from one batch to another counts as new
 	batches := make([][]finding, n/size+1)
@@ -133,7 +133,8 @@ func (k Checker) judgeFiles(checks []rules.Check, changes ...kind.Change) []find
 		for _, version := range c.Known {
 			if slices.ContainsFunc(found, here) && (version != nil || c.From == "") { // else that side lacks the rename
 				again := k.judgeFiles(checks, kind.Change{Path: c.Path, Old: version, New: c.New, RuleFile: c.RuleFile})
-				found = slices.DeleteFunc(found, func(f finding) bool { return here(f) && !slices.ContainsFunc(again, f.is) })
+				excused := func(f finding) bool { return here(f) && !slices.ContainsFunc(again, f.is) }
+				found = slices.DeleteFunc(found, excused)
 			}
 		}
 		for _, check := range checks {

@@ -66,18 +66,19 @@ func (g *Guard) Watched(view workspace.View) (files, dirs []string, protected fu
 func (g *Guard) Changed() { g.State.Turn.Checked = false }
 
 // After judges the files that a command changed, since the turn began, and its commits. cmd is nil for no command line.
-func (g *Guard) After(ctx context.Context, cmd *Command, changes []git.Change, commits []git.Commit) (v Verdict, err error) {
+func (g *Guard) After(ctx context.Context, cmd *Command, changes []git.Change, commits []git.Commit) (Verdict, error) {
 	if cmd != nil && cmd.hasGit("rebase", "cherry-pick", "pull", "am") && !cmd.hasGit("commit") {
 		for _, commit := range commits {
 			g.State.Turn.Replayed = append(g.State.Turn.Replayed, commit.ID)
 		}
 	}
+	var err error
 	if len(changes) > 0 {
 		g.Changed()
 		changes, err = g.Turn.Work(ctx, workspace.Paths(changes)...)
 	}
 	if len(changes)+len(commits) == 0 {
-		return v, err
+		return Verdict{}, err
 	}
 	return g.verdict(g.judge(ctx, g.rulesOf(pathsIn(changes, commits)), changes, commits...)), err
 }

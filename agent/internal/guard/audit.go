@@ -65,7 +65,7 @@ func Audit(ctx context.Context, w *workspace.Workspace, r Range) (*Report, error
 	}
 	var found check.Result
 	if r.All {
-		found = asNew(ctx, w, checks, view.Set, paths)
+		found = asNew(astgrep.Checker(ctx), w, checks, view.Set, paths)
 	} else {
 		found = g.judge(ctx, view, changes, commits...)
 		found.Violations = append(found.Violations, check.Whole(checks, paths)...)
@@ -154,9 +154,9 @@ func load(ctx context.Context, w *workspace.Workspace, r Range, older string, ch
 }
 
 // asNew judges files on the disk as if they were new.
-func asNew(ctx context.Context, w *workspace.Workspace, checks []rules.Check, set *rules.Set, paths []string) check.Result {
+func asNew(k check.Checker, w *workspace.Workspace, checks []rules.Check, set *rules.Set, paths []string) check.Result {
 	reading := slices.Concat(about(check.Lines, checks), about(check.NewPaths, checks)) // the second, for waivers
-	return astgrep.Checker(ctx).Each(reading, len(paths), func(i int) check.Change {
+	return k.Each(reading, len(paths), func(i int) check.Change {
 		c := check.Change{Path: paths[i]}
 		if slices.ContainsFunc(reading, func(k rules.Check) bool { return k.Covers(c.Path) }) {
 			if file, _ := git.ReadFile(w.Abs(c.Path)); file.Mode.IsRegular() { // unreadable is Omitted
@@ -208,9 +208,10 @@ func (r *Report) noteUnusable(view workspace.View) {
 
 // Try tests a proposed check on two examples. It returns how many files the check covers in the repository as it is,
 // and how many lines of those would trip it.
-func Try(ctx context.Context, w *workspace.Workspace, c rules.Check, pass, fail string) (covered, tripped int, err error) {
-	tripsOnPass, passErr := astgrep.Checker(ctx).Example(c, pass)
-	tripsOnFail, failErr := astgrep.Checker(ctx).Example(c, fail)
+func Try(ctx context.Context, w *workspace.Workspace, c rules.Check, pass, fail string) (int, int, error) {
+	checker := astgrep.Checker(ctx)
+	tripsOnPass, passErr := checker.Example(c, pass)
+	tripsOnFail, failErr := checker.Example(c, fail)
 	_, vetErr := w.Vet(ctx, c)
 	set, files, loadErr := w.LoadAll(ctx)
 	if err := cmp.Or(passErr, failErr, vetErr, loadErr); err != nil {
@@ -220,5 +221,5 @@ func Try(ctx context.Context, w *workspace.Workspace, c rules.Check, pass, fail 
 		return 0, 0, fmt.Errorf("it does not pass %q and fail %q", pass, fail)
 	}
 	files = filter(files, c.Covers)
-	return len(files), len(asNew(ctx, w, []rules.Check{c}, set, files).Violations), nil
+	return len(files), len(asNew(checker, w, []rules.Check{c}, set, files).Violations), nil
 }

@@ -153,7 +153,8 @@ func (a *App) try(ctx context.Context, r *rules.Rule, p proposal) (k rules.Check
 	brief := func(example string) string { return render.OneLine(strings.ReplaceAll(example, "\n", " ⏎ "), 200) }
 	evidence = fmt.Sprintf("passes: %s\nfails:  %s", brief(p.Pass), brief(p.Fail))
 	if subject != check.Commands && subject != check.Messages {
-		evidence += fmt.Sprintf("\nExisting files that it covers: %d. Existing lines that would trip it: %d.", covered, tripped)
+		evidence += fmt.Sprintf("\nExisting files that it covers: %d. Existing lines that would trip it: %d.",
+			covered, tripped)
 	}
 	return k, evidence, err
 }
