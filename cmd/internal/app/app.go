@@ -14,6 +14,7 @@ import (
 
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/config"
+	"ruleagent/cmd/internal/render"
 	"ruleagent/cmd/internal/templates"
 	"ruleagent/llm"
 )
@@ -85,6 +86,17 @@ func Open(ctx context.Context, flags Flags, warn func(string)) (*App, error) {
 		w.Loader.Extra = map[string]string{"built-in/" + t.Name: t.Text}
 	}
 	return a, nil
+}
+
+// Settings shows every setting, and where it came from.
+func (c *Command) Settings(context.Context, string) (Result, error) {
+	file, state, settings := config.Path(), config.StateDir(), c.Config.Settings()
+	var rows [][]string
+	for _, s := range settings {
+		rows = append(rows, []string{s.Key, s.Value, s.Source})
+	}
+	text := fmt.Sprintf("%s\nSettings file: %s\nLogs, undo and trust: %s", render.Table(rows), file, state)
+	return Result{Value: object{"file": file, "state": state, "settings": settings}, Text: text}, nil
 }
 
 // Redact hides the user's credentials in text. Before a repository is open, none are known.

@@ -11,20 +11,8 @@ import (
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/config"
 	"ruleagent/cmd/internal/hook"
-	"ruleagent/cmd/internal/render"
 	"ruleagent/llm"
 )
-
-// Settings shows every setting, and where it came from.
-func (c *Command) Settings(context.Context, string) (Result, error) {
-	file, state, settings := config.Path(), config.StateDir(), c.Config.Settings()
-	var rows [][]string
-	for _, s := range settings {
-		rows = append(rows, []string{s.Key, s.Value, s.Source})
-	}
-	text := fmt.Sprintf("%s\nSettings file: %s\nLogs, undo and trust: %s", render.Table(rows), file, state)
-	return Result{Value: object{"file": file, "state": state, "settings": settings}, Text: text}, nil
-}
 
 type finding struct {
 	Name   string `json:"name"`

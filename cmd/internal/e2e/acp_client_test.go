@@ -78,6 +78,7 @@ type editor struct {
 	cmd     *exec.Cmd
 	in      io.WriteCloser
 	out     io.Closer
+	deaf    bool // out is closed, so the agent may fail to write
 	lines   chan string
 	asked   map[string]string
 	answers map[string]gjson.Result
@@ -104,7 +105,11 @@ func (w *world) editor(flags ...string) *editor {
 			e.lines <- line
 		}
 	}()
-	w.Cleanup(func() { e.leave() })
+	w.Cleanup(func() {
+		if code := e.leave(); code != 0 && code != 130 && !e.deaf { // 66 is the race detector's
+			w.Errorf("the agent ended with %d", code)
+		}
+	})
 	w.has(e.ask("initialize", args{"protocolVersion": 1}).Raw, `"protocolVersion":1`, `"loadSession":true`)
 	return e
 }

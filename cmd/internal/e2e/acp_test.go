@@ -140,7 +140,7 @@ func TestACPCancelStopsWhateverTheTurnWaitsFor(t *testing.T) {
 func TestACPEndsEverythingWhenTheClientGoes(t *testing.T) {
 	for name, goes := range map[string]func(e *editor, session string){
 		"its output closes":   func(e *editor, _ string) { e.in.Close() },
-		"both pipes close":    func(e *editor, _ string) { e.out.Close(); e.in.Close() },
+		"both pipes close":    func(e *editor, _ string) { e.deaf = true; e.out.Close(); e.in.Close() },
 		"it sends a signal":   func(e *editor, _ string) { e.must(e.cmd.Process.Signal(syscall.SIGTERM)) },
 		"it closes a session": func(e *editor, id string) { e.ask("session/close", args{"sessionId": id}) },
 	} {
