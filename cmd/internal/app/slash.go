@@ -36,7 +36,8 @@ func (p *Prompt) commands() []slashCommand {
 		{"undo", "", "take back the last turn's changes", p.undo},
 		{"commit", "[HINT]", "commit what the agent changed", p.commit},
 		{"compact", "", "summarise the conversation so far", compact},
-		{"model", "[NAME]", "show the model and usage, or change model", p.model},
+		{"model", "[NAME] [EFFORT]", "change the model, or its reasoning effort", p.model},
+		{"cost", "", "show the model, and the tokens and money used", p.cost},
 		{"new", "", "start a new conversation", p.reset},
 		{"clear", "", "do so on an empty screen", p.clear},
 		{"resume", "[ID]", "go on with an earlier conversation", p.resume},
@@ -188,14 +189,19 @@ func (p *Prompt) clear(ctx context.Context, _ string) error {
 	return p.reset(ctx, "")
 }
 
-func (p *Prompt) model(ctx context.Context, name string) error {
-	if name != "" {
-		model, _, err := p.app.Config.Open(ctx, name)
+func (p *Prompt) model(ctx context.Context, arg string) error {
+	for word := range strings.FieldsSeq(arg) {
+		model, err := p.app.Config.Switch(ctx, p.Agent.Model, word)
 		if err != nil {
 			return err
 		}
 		p.Agent.SetModel(model)
+		p.ui.Print("Changed to " + word + ".")
 	}
+	return p.cost(ctx, "")
+}
+
+func (p *Prompt) cost(context.Context, string) error {
 	used := render.Usage(p.Agent.Conversation().Usage)
 	p.ui.Print(fmt.Sprintf("The model is %s.\nThis conversation has used %s.", p.Agent.Model.Name(), used))
 	return nil

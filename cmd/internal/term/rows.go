@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"ruleagent/agent"
+	"ruleagent/cmd/internal/render"
 )
 
 // describe renders the events that stand alone. Each has its own mark, so they differ without colour too.
@@ -133,6 +134,9 @@ func summary(e agent.Event) (rows []row) {
 		if n > 0 {
 			parts = append(parts, fmt.Sprintf(formats[i], tokens(n)))
 		}
+	}
+	if cost := render.Cost(*u); cost != "" {
+		parts = append(parts, cost)
 	}
 	if len(parts) > 0 {
 		rows = append(rows, marked(" ", faint.on("tokens: "+strings.Join(parts, " · "))))
