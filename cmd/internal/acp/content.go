@@ -18,7 +18,8 @@ import (
 	"ruleagent/llm"
 )
 
-// read adds an editor's message to a prompt. Files are named in its text, which brings their rules.
+// read adds an editor's message to a prompt. Files are named in its text, which brings their rules; in quotes, so that
+// no name begins a command.
 func read(w *agent.Workspace, p agent.Prompt, blocks []sdk.ContentBlock) (agent.Prompt, error) {
 	text := ""
 	for _, b := range blocks {
@@ -27,13 +28,13 @@ func read(w *agent.Workspace, p agent.Prompt, blocks []sdk.ContentBlock) (agent.
 			text += b.Text.Text
 		case b.ResourceLink != nil:
 			file := fileAt(w, b.ResourceLink.Uri)
-			text += " " + cmp.Or(file, b.ResourceLink.Uri) + " "
+			text += " `" + cmp.Or(file, b.ResourceLink.Uri) + "` "
 			if file != "" {
 				p.Files = append(p.Files, w.Abs(file))
 			}
 		case b.Resource != nil && b.Resource.Resource.TextResourceContents != nil:
 			r := b.Resource.Resource.TextResourceContents
-			text += " " + cmp.Or(fileAt(w, r.Uri), r.Uri) + " "
+			text += " `" + cmp.Or(fileAt(w, r.Uri), r.Uri) + "` "
 			p.Input += "In the editor, " + r.Uri + " holds:\n" + r.Text + "\n\n"
 		case b.Image != nil:
 			data, err := base64.StdEncoding.DecodeString(b.Image.Data)
@@ -47,6 +48,9 @@ func read(w *agent.Workspace, p agent.Prompt, blocks []sdk.ContentBlock) (agent.
 		}
 	}
 	p.Text = cmp.Or(strings.TrimSpace(text), "See what is attached.")
+	if p.Text[0] == '!' && len(blocks) > 1 { // the shell would obey a file's name
+		return p, errors.New("a !command takes no attachment; type the file's path")
+	}
 	if leaves(strings.Fields(p.Text)[0]) {
 		return p, errors.New("use the editor to start or close a conversation")
 	}
