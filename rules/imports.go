@@ -210,11 +210,10 @@ func followImporters(entries []*Entry) {
 	spread = func(by *Entry) {
 		for _, e := range imports[by.Rule] {
 			sooner := by.Status == Active && (e.Status != Active || by.At < e.At)
-			demand := e.plus(by.demand)
-			if !e.applies || reached[e] && !sooner && demand == e.demand {
+			if !e.applies || reached[e] && !sooner && by.demand <= e.demand {
 				continue // nothing is new, which also ends a cycle
 			}
-			reached[e], e.demand = true, demand
+			reached[e], e.demand = true, max(e.demand, by.demand)
 			if sooner {
 				e.Status, e.Reason, e.At, e.order = Active, "imported by "+by.Path, by.At, by.order
 			}

@@ -94,7 +94,7 @@ func (r *Rule) checkTrigger(h header, signs map[string]sign, dialect *format) {
 			"that says when it applies", r.Description)
 	case r.Trigger == AlwaysOn && narrow:
 		advice := "move it to .qoder/rules to scope it"
-		if dialect.Heeds != nil {
+		if slices.Contains(dialect.Heeds, "paths") {
 			advice = "list its patterns under paths:"
 		}
 		r.warn(line, "scope-ignored", "%s does not read this way of scoping a rule here, so it is always on; %s",

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"path"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/gogs/chardet"
+	"github.com/tidwall/gjson"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/japanese"
@@ -53,13 +53,13 @@ func newRule(r Rule, data []byte, dialect *format) *Rule {
 }
 
 func (r *Rule) parse(data []byte, dialect *format) {
-	text, _, guess, err := decode(data)
+	text, charset, err := Decode(data)
 	if err != nil {
 		r.fail(1, "not-text", "%v", err)
 		return
 	}
-	if guess != "" {
-		r.warn(1, "encoding", "it is not valid UTF-8 and was read as %s; save it as UTF-8 to be sure", guess)
+	if charset != "" && charset != "UTF-16" {
+		r.warn(1, "encoding", "it is not valid UTF-8 and was read as %s; save it as UTF-8 to be sure", charset)
 	}
 	lines := splitLines(text)
 	if len(lines) > maxLines {
@@ -91,105 +91,71 @@ func (r *Rule) setText(lines []string) {
 	r.digest = sha256.Sum256([]byte(oneLine(strings.Join(lines, " "))))
 }
 
-var meantAsJSON = lazy(`^\{|"(?:plan_rules|content|rules)"\s*:`)
+var meantAsJSON = lazy(`^\s*\{|"(?:plan_rules|content|rules)"\s*:`)
 
 // parsePlanSettings reads Markdown, a JSON string, or an object that holds the text.
 func (r *Rule) parsePlanSettings(lines []string) {
-	raw := strings.TrimSpace(strings.Join(lines, "\n"))
-	var value any
-	if err := json.Unmarshal([]byte(raw), &value); err != nil && !meantAsJSON().MatchString(raw) {
+	raw := strings.Join(lines, "\n")
+	if !gjson.Valid(raw) && !meantAsJSON().MatchString(raw) {
 		r.setText(lines)
 		return
 	}
-	line := 1
-	object, _ := value.(map[string]any)
-	for _, key := range []string{"plan_rules", "content", "rules"} {
-		if text, ok := object[key].(string); ok {
-			value = text
-			line = 1 + max(0, slices.IndexFunc(lines, func(l string) bool { return strings.Contains(l, `"`+key+`"`) }))
-		}
-	}
-	text, ok := value.(string)
-	if !ok {
+	shapes := gjson.GetMany(raw, "@this", "rules", "content", "plan_rules")
+	i := slices.IndexFunc(shapes, func(v gjson.Result) bool { return v.Type == gjson.String })
+	if i < 0 || !gjson.Valid(raw) {
 		r.fail(1, "plan-settings", `it is not valid JSON of a known shape; write {"rules": "TEXT"}, or use Plan.md`)
 		return
 	}
-	r.setText(splitLines(text))
+	line := 1 + strings.Count(raw[:shapes[i].Index], "\n")
+	r.setText(splitLines(shapes[i].Str))
 	for i := range r.Clauses { // a JSON string stands on one line of its file
 		r.Clauses[i].Line, r.Clauses[i].EndLine = line, line
 	}
 }
 
 // Decode returns a file's text, and the name of its encoding unless that is UTF-8. A binary file is an error.
+// The BOM and line ends are as they were, so that the text can be written back unchanged.
 func Decode(data []byte) (text, charset string, err error) {
-	text, used, charset, err := decode(data)
-	if charset == "" && used != encoding.Nop {
-		charset = "UTF-16"
-	}
-	return text, charset, err
-}
-
-// decode returns a file's text, with its BOM and line ends as they were, so that it can be written back unchanged.
-// guess is the encoding's name, if nothing in the file settles it.
-func decode(data []byte) (text string, charset encoding.Encoding, guess string, err error) {
-	charset = encoding.Nop
-	switch {
-	case bytes.HasPrefix(data, []byte{0xFF, 0xFE}), len(data) > 3 && data[0] != 0 && data[1] == 0:
-		charset = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case bytes.HasPrefix(data, []byte{0xFE, 0xFF}), len(data) > 3 && data[0] == 0 && data[1] != 0:
-		charset = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	case utf8.Valid(data):
-	case mostlyUTF8(data):
-		guess = "UTF-8 with its damaged characters replaced"
-	default:
-		charset, guess = guessEncoding(data[:min(len(data), 64<<10)])
-	}
-	decoded, err := charset.NewDecoder().Bytes(data)
+	c := charsetOf(data)
+	decoded, err := c.NewDecoder().Bytes(data)
 	if err != nil || bytes.IndexByte(decoded, 0) >= 0 {
 		err = errors.New("it is not a text file; save it as UTF-8, or move it out of the rules")
 	}
-	return string(decoded), charset, guess, err
+	return string(decoded), c.name, err
 }
 
-// mostlyUTF8 knows a UTF-8 file with a few stray bytes, which a detector takes for another encoding and garbles whole.
-func mostlyUTF8(data []byte) bool {
-	balance := 0
-	for _, r := range string(data) {
-		if r == utf8.RuneError {
-			balance -= 2
-		} else if r >= utf8.RuneSelf {
-			balance += utf8.RuneLen(r)
-		}
+type charset struct {
+	name string
+	encoding.Encoding
+}
+
+var (
+	// legacy are the encodings that the detector may choose. The first wins a tie.
+	legacy = []charset{{"Windows-1252", charmap.Windows1252}, {"Windows-1251", charmap.Windows1251},
+		{"GB18030", simplifiedchinese.GB18030}, {"Shift JIS", japanese.ShiftJIS}}
+	foreignLine = lazy(`.*[^\x00-\x7F].*\n?`) // the detector is shown no other, or an English header would outweigh them
+)
+
+// charsetOf leaves the detector only what is not Unicode: it takes UTF-8 that is short or damaged for Windows-1252.
+func charsetOf(data []byte) charset {
+	intact := bytes.ToValidUTF8(data, nil)
+	switch {
+	case bytes.HasPrefix(data, []byte{0xFF, 0xFE}), len(data) > 3 && data[0] != 0 && data[1] == 0:
+		return charset{"UTF-16", unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)}
+	case bytes.HasPrefix(data, []byte{0xFE, 0xFF}), len(data) > 3 && data[0] == 0 && data[1] != 0:
+		return charset{"UTF-16", unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)}
+	case len(intact) == len(data):
+		return charset{"", encoding.Nop}
+	case len(intact)-utf8.RuneCount(intact) > len(data)-len(intact):
+		return charset{"UTF-8 with its damaged characters replaced", encoding.Nop}
 	}
-	return balance > 0
-}
-
-// guessable are the encodings that may be guessed, with chardet's names for each. The first wins a tie.
-var guessable = []struct {
-	name     string
-	charsets []string
-	encoding encoding.Encoding
-}{
-	{"Windows-1252", []string{"windows-1252", "ISO-8859-1"}, charmap.Windows1252},
-	{"Windows-1251", []string{"windows-1251"}, charmap.Windows1251},
-	{"GB18030", []string{"GB18030"}, simplifiedchinese.GB18030},
-	{"Shift JIS", []string{"Shift_JIS"}, japanese.ShiftJIS},
-}
-
-// guessEncoding shows chardet no line of plain ASCII, or an English header would outweigh the text.
-func guessEncoding(data []byte) (encoding.Encoding, string) {
-	ascii := func(line []byte) bool { return !bytes.ContainsFunc(line, func(r rune) bool { return r > 0x7F }) }
-	sample := bytes.Join(slices.DeleteFunc(bytes.Split(data, []byte("\n")), ascii), []byte("\n"))
-	results, _ := chardet.NewTextDetector().DetectAll(sample) // with none, the first is taken
-	best, confidence := guessable[0], 0
-	for _, g := range guessable {
-		for _, r := range results {
-			if slices.Contains(g.charsets, r.Charset) && r.Confidence > confidence {
-				best, confidence = g, r.Confidence
-			}
-		}
+	sample := bytes.Join(foreignLine().FindAll(data[:min(len(data), 64<<10)], -1), nil)
+	results, _ := chardet.NewTextDetector().DetectAll(sample)
+	confidence := map[string]int{}
+	for _, r := range slices.Backward(results) { // the best last
+		confidence[squeeze(strings.Replace(r.Charset, "ISO-8859-1", "Windows-1252", 1))] = r.Confidence
 	}
-	return best.encoding, best.name
+	return slices.MaxFunc(legacy, func(a, b charset) int { return confidence[squeeze(a.name)] - confidence[squeeze(b.name)] })
 }
 
 var colourCode = lazy(`\x1b\[[\d;]*m`)

@@ -19,79 +19,56 @@ var imitation = lazy(`(?i)<(\s*/?\s*agent-rule)`)
 func Escape(text string) string { return imitation().ReplaceAllString(text, "&lt;$1") }
 
 // Prompt returns the text to add to each message, by Use.At: the rules placed there, what the budget cut from
-// them, and the rules that the model may ask for from there on.
+// them, and the rules that the model may ask for from there on. Those stay listed once they join, so that no
+// earlier message changes.
 func (res *Resolution) Prompt() map[int]string {
-	parts, prompt := map[int][]string{}, map[int]string{}
-	entries := slices.Clone(res.Entries)
-	slices.SortStableFunc(entries, func(a, b Entry) int { return a.order - b.order })
-	note := func(e Entry, format string, args ...any) {
-		parts[e.At] = append(parts[e.At], Escape(fmt.Sprintf(format, args...)))
-	}
-	cuts := 0
-	for _, e := range entries {
+	texts, cuts, described, patterned := notes{}, notes{}, notes{}, notes{}
+	for _, e := range slices.SortedStableFunc(slices.Values(res.Entries), func(a, b Entry) int { return a.order - b.order }) {
 		if e.InForce() {
-			parts[e.At] = append(parts[e.At], e.render())
-		}
-		if e.wasCut() {
-			cuts++
-			if cuts <= maxCutNotes {
-				note(e, "[The rule %s was %s: %s]", e.Path, e.Status, e.Reason)
-			} else if cuts == maxCutNotes+1 {
-				note(e, "[More rules were cut to fit the budget.]")
-			}
+			texts[e.At] = append(texts[e.At], e.render())
 		}
 		// The copy that is sent names its own files, and would seem not to hold for these.
 		if e.copyOf != nil && e.copyOf.reach() != "" && e.copyOf.reach() != e.reach() {
-			note(e, "[The rule %s also holds for%s]", e.copyOf.Path, cmp.Or(e.reach(), " every file"))
+			texts.add(e.At, "[The rule %s also holds for%s]", e.copyOf.Path, cmp.Or(e.reach(), " every file"))
 		}
 	}
-	for _, o := range offers {
-		for at, lines := range o.lines(res.Entries) {
-			parts[at] = append(parts[at], lines...)
+	for _, e := range res.Entries {
+		if e.wasCut() {
+			cuts.add(e.At, "[The rule %s was %s: %s]", e.Path, e.Status, e.Reason)
+		}
+		if e.offered >= 0 && e.Trigger == ModelDecision {
+			described.add(e.offered, "- %s: %s", shorten(e.Name, 100), shorten(e.Description, maxDescription))
+		} else if e.offered >= 0 && (e.Status == Waiting || e.At > e.offered) {
+			patterned.add(e.offered, "- %s", shorten(e.Path+e.reach(), maxDescription))
 		}
 	}
-	for at, texts := range parts {
-		prompt[at] = strings.Join(texts, "\n")
+	texts.addList(cuts, 50, "", "[More rules were cut to fit the budget.]")
+	texts.addList(described, 200, "load_rule gives these rules and skills when a task needs them:\n",
+		"- and more, which are sent when they fit a request")
+	texts.addList(patterned, 40, "These rules are sent once you use a matching file. "+
+		"Before you create or change one, call load_rule with the rule's path, along with your reads:\n", "- and more")
+	prompt := map[int]string{}
+	for at, lines := range texts {
+		prompt[at] = strings.Join(lines, "\n")
 	}
 	return prompt
 }
 
-// offer is a list of rules that the model may load.
-type offer struct {
-	trigger       Trigger
-	most          int // lines in one message
-	opening, more string
+// notes are lines for the model, by message.
+type notes map[int][]string
+
+func (n notes) add(at int, format string, args ...any) {
+	n[at] = append(n[at], Escape(fmt.Sprintf(format, args...)))
 }
 
-var offers = []offer{
-	{ModelDecision, 200, "load_rule gives these rules and skills when a task needs them:",
-		"- and more, which are sent when they fit a request"},
-	{FileGlob, 40, "These rules are sent once you use a matching file. " +
-		"Before you create or change one, call load_rule with the rule's path, along with your reads:",
-		"- and more"},
-}
-
-// lines returns the list, by message. A rule that joins later stays on it, so that no earlier message changes.
-func (o offer) lines(entries []Entry) map[int][]string {
-	lists := map[int][]string{}
-	for _, e := range entries {
-		neverWaited := e.Trigger == FileGlob && e.Status != Waiting && e.At <= e.offered
-		if e.offered < 0 || e.Trigger != o.trigger || neverWaited {
-			continue
+// addList gives a message only so many lines of a list, so that no number of rules can swell a request.
+func (n notes) addList(list notes, most int, opening, more string) {
+	for at, lines := range list {
+		if len(lines) > most {
+			lines = append(lines[:most], more)
 		}
-		line := shorten(e.Name, 100) + ": " + shorten(e.Description, maxDescription)
-		if e.Trigger == FileGlob {
-			line = shorten(e.Path+e.reach(), maxDescription)
-		}
-		lists[e.offered] = append(lists[e.offered], "- "+Escape(line))
+		n[at] = append(n[at], opening+strings.Join(lines, "\n"))
 	}
-	for at, list := range lists {
-		if len(list) > o.most {
-			list = append(list[:o.most], o.more)
-		}
-		lists[at] = append([]string{o.opening}, list...)
-	}
-	return lists
 }
 
 // reach returns the attributes that limit a rule to some files. An imported file goes with whichever rule imports it.
@@ -127,31 +104,25 @@ func (e Entry) render() string {
 // step does not need, then cuts from the lowest precedence up, then cuts favoured rules, and last critical clauses.
 func (res *Resolution) fit(active []*Entry) {
 	slices.Reverse(active) // lowest precedence first
+	slices.SortStableFunc(active, func(a, b *Entry) int { return cmp.Compare(a.demand, b.demand) })
 	for _, e := range active {
-		e.Sent = e.Clauses
 		res.Used += e.Chars
-	}
-	if res.Used <= res.Limit {
-		return
-	}
-	// A clause that could never fit must not cost the other rules their place.
-	for _, e := range active {
-		res.cut(e, func(c Clause) bool { return size(c) > res.Limit })
-	}
-	idle := slices.DeleteFunc(slices.Clone(active), func(e *Entry) bool { return e.needed || e.favoured })
-	slices.SortStableFunc(idle, func(a, b *Entry) int { return a.lastUse - b.lastUse })
-	outlook := map[*Entry]string{}
-	for _, e := range idle {
-		if res.Used > res.Limit {
-			outlook[e] = "; it returns when it is needed again"
-			res.cut(e, func(c Clause) bool { return !c.Critical })
+		e.Sent = e.Clauses
+		if e.Chars > res.Limit { // a clause that could never fit must not cost the other rules their place
+			res.cut(e, func(c Clause) bool { return size(c) > res.Limit })
 		}
 	}
-	for _, pass := range []struct{ favoured, critical bool }{{false, false}, {true, false}, {false, true}, {true, true}} {
+	outlook := map[*Entry]string{}
+	for _, critical := range []bool{false, true} {
 		for _, e := range active {
-			if e.favoured == pass.favoured && res.Used > res.Limit {
-				res.cut(e, func(c Clause) bool { return res.Used > res.Limit && c.Critical == pass.critical })
+			if res.Used <= res.Limit {
+				break
 			}
+			released := e.demand < needed && !critical
+			if released {
+				outlook[e] = "; it returns when it is needed again"
+			}
+			res.cut(e, func(c Clause) bool { return c.Critical == critical && (released || res.Used > res.Limit) })
 		}
 	}
 	for _, e := range active {

@@ -3,6 +3,7 @@ package rules
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 )
@@ -48,7 +49,15 @@ type Use struct {
 	Current bool    `json:"-"`  // the present step needs those rules, so the budget does not release them
 }
 
-func (u Use) isFile() bool { return u.Kind == Touched || u.Kind == Written }
+func (u Use) demand(index int) int {
+	switch {
+	case u.Kind == Named, u.Kind == Written && u.Current:
+		return favoured
+	case u.Current:
+		return needed
+	}
+	return index
+}
 
 // Situation is all that decides which rules apply. Its zero value is the start of an Agent-mode conversation at the root.
 type Situation struct {
@@ -73,19 +82,13 @@ type Entry struct {
 	applies bool  // it is not broken, turned off, or for another mode
 	offered int   // the message from which the model knows that it may load the rule; else -1
 	order   int   // within a message
-	demand
+	demand  int   // how much the conversation wants it: the index of its last use, or one of the two below
 }
 
-// demand is how much a conversation wants a rule, which decides what the budget cuts.
-type demand struct {
-	lastUse  int
-	needed   bool // by the present step
-	favoured bool // among the last to be cut
-}
-
-func (d demand) plus(other demand) demand {
-	return demand{max(d.lastUse, other.lastUse), d.needed || other.needed, d.favoured || other.favoured}
-}
+const (
+	needed   = math.MaxInt - 1 // by the present step, so it is cut a clause at a time, not released whole
+	favoured = math.MaxInt     // among the last to be cut
+)
 
 // InForce reports whether any of the rule is sent.
 func (e Entry) InForce() bool { return e.Status == Active || e.Status == Truncated }
@@ -148,7 +151,7 @@ func (s Situation) judge(r *Rule, off map[[32]byte]string) Entry {
 	case len(r.modes) > 0 && !slices.Contains(r.modes, s.Mode) && (!reviewing || !slices.Contains(r.modes, "agent")):
 		e.Reason = "applies in " + strings.Join(r.modes, " and ") + " mode only"
 	default:
-		e.applies, e.offered = true, r.offeredAt(s)
+		e.applies = true
 		e.trigger(s)
 	}
 	if e.Status == Disabled && len(r.Checks) > 0 {
@@ -157,49 +160,39 @@ func (s Situation) judge(r *Rule, off map[[32]byte]string) Entry {
 	return e
 }
 
-// offeredAt returns the message in which the conversation first reaches the folder of a rule that a model may load.
-func (r *Rule) offeredAt(s Situation) int {
-	if r.Trigger != ModelDecision && r.Trigger != FileGlob || r.imported || s.NoRules {
-		return -1
-	}
-	var paths matcher
-	if r.Skill() { // one with paths waits for them
-		paths = r.matcher
-	}
-	if paths.work == 0 && strings.HasPrefix(s.Dir, r.Dir) {
-		return 0
-	}
-	for _, u := range s.Uses {
-		if u.isFile() && paths.covers(r.Dir, u.Target) {
-			return u.At
-		}
-	}
-	return -1
-}
-
 // trigger replays the conversation. The first use that fires the rule fixes its place and reason for all that follows.
 func (e *Entry) trigger(s Situation) {
-	e.Reason, e.favoured = e.awaited(), e.Scope == Plan
-	if e.Trigger == AlwaysOn && strings.HasPrefix(s.Dir, e.Dir) && !e.imported {
-		e.Status, e.Reason, e.needed = Active, "always on", true
+	e.Reason = e.awaited()
+	here := strings.HasPrefix(s.Dir, e.Dir)
+	if e.Trigger == AlwaysOn && here && !e.imported {
+		e.Status, e.Reason, e.demand = Active, "always on", needed
 		if e.Dir != "" {
 			e.Reason = "started in " + e.Dir
 		}
 	}
+	// The model is told of a rule once the conversation is in its folder, but of a skill with paths once one is used.
+	offerable := (e.Trigger == ModelDecision || e.Trigger == FileGlob) && !e.imported && !s.NoRules
+	if offerable && here && (!e.Skill() || e.patterns == nil) {
+		e.offered = 0
+	}
 	for i, u := range s.Uses {
-		file := u.isFile()
+		file := u.Kind == Touched || u.Kind == Written
+		if offerable && e.offered < 0 && file && strings.HasPrefix(u.Target, e.Dir) && (!e.Skill() || e.Covers(u.Target)) {
+			e.offered = u.At
+		}
 		switch {
 		case file && (!e.scoped() || !e.Covers(u.Target)), !file && u.Target != e.Path: // it is about another rule
+			continue
 		case u.Kind == Removed:
-			e.Status, e.Reason = Waiting, "dropped by /rules drop; "+e.awaited()
-			e.needed, e.favoured = false, e.Scope == Plan
-		default:
-			if e.Status != Active {
-				e.Status, e.Reason, e.At, e.order = Active, e.fired(u), u.At, useOrder[u.Kind]
-			}
-			named, writing := u.Kind == Named, u.Kind == Written && u.Current
-			e.demand = e.plus(demand{lastUse: i, needed: named || u.Current, favoured: named || writing})
+			e.Status, e.Reason, e.demand = Waiting, "dropped by /rules drop; "+e.awaited(), 0
+			continue
+		case e.Status != Active:
+			e.Status, e.Reason, e.At, e.order = Active, e.fired(u), u.At, useOrder[u.Kind]
 		}
+		e.demand = max(e.demand, u.demand(i))
+	}
+	if e.Scope == Plan {
+		e.demand = favoured
 	}
 }
 
@@ -257,7 +250,7 @@ func markDuplicates(entries []*Entry) {
 			e.Status, e.Reason, e.offered = Waiting, "the file holds no text", -1
 		case e.Status == Active && kept != e:
 			e.Status, e.Reason, e.copyOf = Duplicate, "same text as "+kept.Path, kept.Rule
-			kept.demand = kept.plus(e.demand)
+			kept.demand = max(kept.demand, e.demand)
 		}
 	}
 }

@@ -34,8 +34,9 @@ var (
 // Apply returns the file with the edit made. Every other byte stays: comments, unknown keys, line ends, encoding.
 // A header that lacks its closing delimiter is given one.
 func (e Edit) Apply(data []byte) ([]byte, error) {
-	whole, charset, _, err := decode(data)
-	if again, encodeErr := charset.NewEncoder().String(whole); cmp.Or(err, encodeErr) != nil || again != string(data) {
+	whole, _, err := Decode(data)
+	encoder := charsetOf(data).NewEncoder()
+	if again, _ := encoder.String(whole); err != nil || again != string(data) {
 		return nil, cmp.Or(err, errors.New("its encoding cannot be written back exactly; save it as UTF-8 first"))
 	}
 	text := strings.TrimPrefix(whole, "\uFEFF")
@@ -64,7 +65,7 @@ func (e Edit) Apply(data []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	out, err := charset.NewEncoder().Bytes([]byte(mark + strings.Join(lines, "")))
+	out, err := encoder.Bytes([]byte(mark + strings.Join(lines, "")))
 	if err != nil {
 		return nil, errors.New("the new text does not fit the file's encoding; save it as UTF-8 first")
 	}

@@ -32,7 +32,6 @@ const (
 	maxMention     = 300  // bytes
 	longClause     = 2000 // bytes: past this a paragraph is split at its lines, so that the budget can cut inside it
 	maxMargin      = 100  // bytes of indent, quote and list marks that the parser is shown; nesting costs it n²
-	maxCutNotes    = 50   // these two bound a prompt
 	maxDescription = 400
 	maxFindings    = 5 // in an Explanation
 )
