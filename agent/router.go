@@ -55,7 +55,8 @@ func route(ctx context.Context, s *session, candidates []*rules.Rule, message st
 }
 
 // askRouter shows the router names and descriptions, never bodies.
-func askRouter(ctx context.Context, router llm.Model, candidates []*rules.Rule, question string) ([]rules.Use, llm.Usage, error) {
+func askRouter(ctx context.Context, router llm.Model, candidates []*rules.Rule,
+	question string) ([]rules.Use, llm.Usage, error) {
 	paths := map[string]string{}
 	var names []any
 	var list strings.Builder

@@ -125,19 +125,11 @@ func before(text, tag string) int {
 	return len(text)
 }
 
-const (
-	reachedLimit = "the reply reached the output limit before it was finished"
-	raiseLimit   = "ask for less at once, or raise max_tokens in the config as far as the model and the account allow"
-)
-
 func (a *assembler) truncated() bool {
 	return slices.Contains([]string{"length", "model_length", "max_tokens", "max_output_tokens"}, a.finish)
 }
 
 func (a *assembler) message(author string) (Message, error) {
-	if a.truncated() && len(a.calls) == 0 {
-		return Message{}, &failure{Cause: reachedLimit, Next: raiseLimit}
-	}
 	content := a.content.String()
 	if a.phase == thinking || a.phase == thought {
 		a.start, a.shown = len(content), len(content)

@@ -58,9 +58,9 @@ type client struct {
 	backoff time.Duration
 	router  func() Model
 
-	mu     sync.Mutex // guards what is learned about the server:
-	quirks quirks
-	sizes  sizes
+	mu      sync.Mutex // guards what is learned about the server:
+	learned quirks
+	sizes   sizes
 }
 
 // New checks cfg and returns its model. It does not touch the network.
@@ -98,13 +98,13 @@ func newClient(cfg Config) (*client, error) {
 
 // sibling returns a model on the same server. They share their connections.
 func (c *client) sibling(cfg Config) *client {
-	s := &client{cfg: cfg, preset: c.preset, base: c.base, http: c.http, quirks: quirks{},
+	s := &client{cfg: cfg, preset: c.preset, base: c.base, http: c.http, learned: quirks{},
 		silence: cmp.Or(cfg.Timeout, 5*time.Minute), backoff: 500 * time.Millisecond}
 	for name, prefixes := range presets().Presumed {
-		s.quirks[name] = slices.ContainsFunc(prefixes, s.begins)
+		s.learned[name] = slices.ContainsFunc(prefixes, s.begins)
 	}
 	if cfg.API != "" {
-		s.quirks[responses] = cfg.API == string(responses)
+		s.learned[responses] = cfg.API == string(responses)
 	}
 	s.sizes = sizes{kind: c.preset.Name, configured: cfg.ContextWindow, real: s.listing().window}
 	s.router = sync.OnceValue(s.newRouter)
@@ -131,15 +131,15 @@ func (c *client) Complete(ctx context.Context, req Request, on func(Delta)) (Rep
 	req.MaxTokens = cmp.Or(req.MaxTokens, c.cfg.MaxTokens)
 	repairs, lowered, mayRaise, spent := quirks{}, false, req.MaxTokens == 0, 0.0
 	for tries := 1; ; {
-		x := &exchange{client: c, req: c.shape(req, repairs), assembler: assembler{on: on, tools: req.Tools}}
+		x := c.newExchange(req, repairs, on)
 		reply, err := x.run(ctx)
 		if cost, known := x.cost(); known {
 			spent += cost
 			reply.Usage.Cost = &spent
 		}
-		if x.truncated() && x.req.quirks[lowLimit] && mayRaise && !lowered && req.MaxTokens < 32_768 {
+		if x.truncated() && x.quirks[lowLimit] && mayRaise && !lowered && req.MaxTokens < 32_768 {
 			req.MaxTokens = max(4*req.MaxTokens, 8192)
-			x.void(reachedLimit, 0)
+			x.void("the reply reached the output limit", 0)
 			continue
 		}
 		if err == nil {
@@ -158,7 +158,7 @@ func (c *client) Complete(ctx context.Context, req Request, on func(Delta)) (Rep
 			x.void("the prompt did not fit", 0)
 			return Reply{}, c.overflow(f)
 		case repair != "":
-			repairs[repair] = !x.req.quirks[repair]
+			repairs[repair] = !x.quirks[repair]
 		case tries >= f.Tries:
 			return Reply{}, c.explain(f, tries)
 		default:
@@ -195,7 +195,7 @@ func (x *exchange) repairFor(f *failure, made quirks) quirk {
 		_, tried := made[r.Quirk]
 		futile := r.Needs != "" && !regexp.MustCompile(r.Needs).Match(x.sent) ||
 			r.Quirk == responses && x.cfg.API != "" || r.Quirk == fewTools && len(x.req.Tools) <= maxTools
-		open := f.Refusal && !tried && !futile && x.req.quirks[r.Quirk] == r.Off
+		open := f.Refusal && !tried && !futile && x.quirks[r.Quirk] == r.Off
 		if open && regexp.MustCompile(r.Match).MatchString(f.said) {
 			return r.Quirk
 		}
@@ -206,7 +206,7 @@ func (x *exchange) repairFor(f *failure, made quirks) quirk {
 // remember keeps the repairs that led to a reply, and says what was lost. Those of a failed request prove nothing.
 func (x *exchange) remember(repairs quirks) {
 	x.mu.Lock()
-	maps.Copy(x.quirks, repairs)
+	maps.Copy(x.learned, repairs)
 	x.mu.Unlock()
 	for _, repair := range slices.Sorted(maps.Keys(repairs)) {
 		if notice := failures().Notices[repair]; notice != "" {
@@ -214,7 +214,7 @@ func (x *exchange) remember(repairs quirks) {
 		}
 	}
 	if x.truncated() {
-		x.on(Delta{Notice: reachedLimit + ", so its calls were not run; " + raiseLimit})
+		x.on(Delta{Notice: x.Name() + " " + failures().Notices["truncated"]})
 	}
 }
 

@@ -313,13 +313,17 @@ func TestALongerHistoryOnlyAppendsToTheRequest(t *testing.T) {
 
 // BenchmarkRequest covers encoding 400 messages, the round trip on loopback, and decoding the reply.
 func BenchmarkRequest(b *testing.B) {
-	answer := sse(text("ok"), stop, usage(`"prompt_tokens":9`))
+	b.Run("chat", func(b *testing.B) { benchmark(b, Config{}, sse(text("ok"), stop, usage(`"prompt_tokens":9`))) })
+	b.Run("messages", func(b *testing.B) { benchmark(b, native, claudeOK) })
+}
+
+func benchmark(b *testing.B, cfg Config, answer http.HandlerFunc) {
 	s := &server{Server: httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		answer(w, r)
 	}))}
 	defer s.Close()
-	c, req := s.open(b, Config{}), longHistory()
+	c, req := s.open(b, cfg), longHistory()
 	for b.Loop() {
 		if _, err := c.Complete(b.Context(), req, nil); err != nil {
 			b.Fatal(err)

@@ -23,7 +23,9 @@ import (
 type exchange struct {
 	*client
 	assembler
-	req    prompt
+	req    Request
+	quirks quirks
+	fields object // members of the request that the protocol's library is not given, by path
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 	quiet  *time.Timer // reset by a keep-alive, or a piece of the reply
@@ -62,14 +64,14 @@ func (x *exchange) run(ctx context.Context) (Reply, error) {
 // checkEnding refuses a reply that was cut, or that the server marks as filtered, refused or malformed.
 func (x *exchange) checkEnding() error {
 	ending := x.finish
-	if x.refusal != "" {
+	switch {
+	case x.refusal != "":
 		ending = fmt.Sprintf("refusal: %.400s", oneLine(x.refusal))
-	}
-	if ending == "" && !x.done && !x.cfg.TrustEOF {
-		return &failure{Cause: "the reply was cut short", Tries: 3,
-			Next: "try again, or set trust_eof = true if this server never marks the end of a reply"}
-	}
-	if slices.Contains([]string{"", "stop", "tool_calls", "end_turn", "tool_use"}, ending) { // spares reading the table
+	case ending == "" && !x.done && !x.cfg.TrustEOF:
+		ending = "unmarked"
+	case x.truncated() && len(x.calls) == 0: // a call can be answered, and made again in a smaller form
+		ending = "truncated"
+	case slices.Contains([]string{"", "stop", "tool_calls", "end_turn", "tool_use"}, ending): // spares reading the table
 		return nil
 	}
 	if f := x.classify(http.StatusOK, nil, ending, ending); !f.Answer {
@@ -92,7 +94,7 @@ func (x *exchange) stream(ctx context.Context) error {
 	x.replay = replay{Extra: map[int]json.RawMessage{}, Thoughts: map[int]object{}}
 	go x.watch(idle)
 	send, add := x.sendChat, x.addChunk
-	if x.req.quirks[responses] {
+	if x.quirks[responses] {
 		send, add = x.sendResponses, x.addEvent
 	} else if x.cfg.API == messagesAPI {
 		send, add = x.sendMessages, x.addMessageEvent
@@ -140,9 +142,9 @@ func (x *exchange) library() *openai.Client {
 // read, because their readers do not tell a cut stream from a finished one, and go-openai's loses errors.
 func (x *exchange) Do(req *http.Request) (*http.Response, error) {
 	body, _ := io.ReadAll(req.Body) // it is in memory
-	x.sent = edit(body, x.req.fields)
+	x.sent = edit(body, x.fields)
 	for _, r := range presets().Rewrites {
-		if x.req.quirks[r.Quirk] && (r.If == "" || gjson.GetBytes(x.sent, r.If).Raw == r.Is) {
+		if x.quirks[r.Quirk] && (r.If == "" || gjson.GetBytes(x.sent, r.If).Raw == r.Is) {
 			x.sent = edit(x.sent, r.Set)
 			req.Header["Anthropic-Beta"] = append(req.Header["Anthropic-Beta"], strings.Fields(r.Beta)...)
 		}

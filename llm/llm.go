@@ -75,7 +75,7 @@ type Usage struct {
 	Cached    int      `json:"cached"`
 	Output    int      `json:"output"`
 	Estimated bool     `json:"estimated,omitempty"`
-	Cost      *float64 `json:"cost,omitempty"` // in US dollars, with any tries that were void; nil when the price is unknown
+	Cost      *float64 `json:"cost,omitempty"` // in US dollars, void tries included; nil when the price is unknown
 }
 
 // Reply is a finished answer.

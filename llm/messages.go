@@ -43,7 +43,7 @@ func (x *exchange) sendMessages() error {
 		r.Tools = append(r.Tools, tool)
 	}
 	if x.req.Schema != nil {
-		x.req.fields["output_config.format"] = object{"type": "json_schema", "schema": x.req.Schema}
+		x.fields["output_config.format"] = object{"type": "json_schema", "schema": x.req.Schema}
 	}
 	if x.cfg.ReasoningEffort == "none" {
 		r.Thinking.OfDisabled = new(anthropic.NewThinkingConfigDisabledParam())

@@ -12,43 +12,37 @@ import (
 	"github.com/tidwall/sjson"
 )
 
-// A prompt is a request as one server takes it. A protocol has only to spell it.
-type prompt struct {
-	Request
-	quirks quirks
-	fields object // members of the request that the protocol's library is not given, by path
-}
-
-// shape applies the settings to req, and then the server's quirks as changed by repairs.
-func (c *client) shape(req Request, repairs quirks) prompt {
+// newExchange shapes req by the settings, and by the server's quirks as changed by repairs. A protocol has only to
+// spell it.
+func (c *client) newExchange(req Request, repairs quirks, on func(Delta)) *exchange {
 	c.mu.Lock()
-	q := maps.Clone(c.quirks)
+	q := maps.Clone(c.learned)
 	c.mu.Unlock()
 	maps.Copy(q, repairs)
-	p := prompt{req, q, object{}}
 	chat := !q[responses] && c.cfg.API != messagesAPI
-	p.Messages, p.Tools = tidy(req.Messages, q, chat), slices.Clone(req.Tools)
-	if q[fewTools] {
-		p.Tools = p.Tools[:min(len(p.Tools), maxTools)]
-	}
-	if c.cfg.API == messagesAPI { // which demands a limit
-		p.MaxTokens = cmp.Or(p.MaxTokens, 64_000)
-	}
-	for i, t := range p.Tools {
+	req.Messages, req.Tools = tidy(req.Messages, q, chat), slices.Clone(req.Tools)
+	for i, t := range req.Tools {
 		if len(t.Schema) == 0 {
-			p.Tools[i].Schema = json.RawMessage(`{"type":"object","properties":{}}`)
+			req.Tools[i].Schema = json.RawMessage(`{"type":"object","properties":{}}`)
 		}
 	}
+	if q[fewTools] {
+		req.Tools = req.Tools[:min(len(req.Tools), maxTools)]
+	}
+	if c.cfg.API == messagesAPI { // which demands a limit
+		req.MaxTokens = cmp.Or(req.MaxTokens, 64_000)
+	}
+	fields := object{}
 	if req.Schema != nil && chat { // the other APIs' models have a fixed temperature
-		p.fields["temperature"] = 0
+		fields["temperature"] = 0
 	} else if c.cfg.Temperature != nil {
-		p.fields["temperature"] = c.cfg.Temperature
+		fields["temperature"] = c.cfg.Temperature
 	}
-	if q[cacheKey] && len(p.Messages) > 1 { // how a conversation begins names it, also when it is resumed
-		beginning := sha256.Sum256([]byte(p.Messages[0].Content + p.Messages[1].Content))
-		p.fields["prompt_cache_key"] = fmt.Sprintf("%.16x", beginning)
+	if q[cacheKey] && len(req.Messages) > 1 { // how a conversation begins names it, also when it is resumed
+		beginning := sha256.Sum256([]byte(req.Messages[0].Content + req.Messages[1].Content))
+		fields["prompt_cache_key"] = fmt.Sprintf("%.16x", beginning)
 	}
-	return p
+	return &exchange{client: c, req: req, quirks: q, fields: fields, assembler: assembler{on: on, tools: req.Tools}}
 }
 
 // edit sets members of a JSON object by their paths, and drops those that are set to nil.
@@ -65,12 +59,10 @@ func edit(body []byte, members object) []byte {
 
 // endsCache reports whether a prefix to cache ends at a message: the instructions, the request before, or this one.
 // The second is for a step of many calls, since a server looks only a little way back from a mark.
-func (p prompt) endsCache(i int) bool {
-	lastReply := len(p.Messages) - 1
-	for lastReply > 0 && p.Messages[lastReply].Role != "assistant" {
-		lastReply--
-	}
-	return i == 0 || i == lastReply-1 || i == len(p.Messages)-1
+func (r Request) endsCache(i int) bool {
+	isReply := func(m Message) bool { return m.Role == "assistant" }
+	later := r.Messages[i+1:]
+	return i == 0 || len(later) == 0 || isReply(later[0]) && !slices.ContainsFunc(later[1:], isReply)
 }
 
 // replay is the content of Message.Replay.
@@ -93,7 +85,7 @@ func (x *exchange) replayOf(m Message) (r replay) {
 	if len(m.Replay) == 0 || json.Unmarshal(m.Replay, &r) != nil || r.Author != x.author() {
 		return replay{}
 	}
-	if x.req.quirks[noReasoning] {
+	if x.quirks[noReasoning] {
 		return replay{Think: r.Think, Extra: r.Extra, Items: r.Items}
 	}
 	return r
@@ -104,7 +96,8 @@ func (x *exchange) replayOf(m Message) (r replay) {
 // Completions a result cannot hold images, so they follow a step's results as the user's.
 func tidy(history []Message, q quirks, chat bool) (out []Message) {
 	add := func(m Message, filler string) {
-		if n := len(out); q[alternate] && m.Role == "user" && n > 0 && (out[n-1].Role == "tool" || out[n-1].Role == "user") {
+		followsInput := len(out) > 0 && (out[len(out)-1].Role == "tool" || out[len(out)-1].Role == "user")
+		if q[alternate] && m.Role == "user" && followsInput {
 			out = append(out, Message{Role: "assistant", Content: filler})
 		}
 		if q[noImages] {

@@ -26,11 +26,11 @@ type chatCall struct {
 }
 
 func (x *exchange) sendChat() error {
-	x.req.fields["messages"] = x.chatMessages()
-	if x.req.MaxTokens > 0 && x.req.quirks[completionTokens] { // go-openai would judge these by a model's name
-		x.req.fields["max_completion_tokens"] = x.req.MaxTokens
+	x.fields["messages"] = x.chatMessages()
+	if x.req.MaxTokens > 0 && x.quirks[completionTokens] { // go-openai would judge these by a model's name
+		x.fields["max_completion_tokens"] = x.req.MaxTokens
 	} else if x.req.MaxTokens > 0 {
-		x.req.fields["max_tokens"] = x.req.MaxTokens
+		x.fields["max_tokens"] = x.req.MaxTokens
 	}
 	r := openai.ChatCompletionRequest{Model: x.cfg.Model, Tools: chatTools(x.req.Tools),
 		ReasoningEffort: x.cfg.ReasoningEffort, StreamOptions: &openai.StreamOptions{IncludeUsage: true}}
@@ -51,14 +51,14 @@ func chatTools(tools []Tool) (out []openai.Tool) {
 }
 
 func (x *exchange) chatMessages() []chatMessage {
-	history, q := x.req.Messages, x.req.quirks
+	history, q := x.req.Messages, x.quirks
 	out := make([]chatMessage, len(history))
 	for i, m := range history {
 		w, r := &out[i], x.replayOf(m)
 		w.Role, w.CallID = m.Role, m.CallID
 		text := r.Think + m.Content
 		if text != "" || len(m.Calls) == 0 || q[emptyContent] {
-			w.Content = x.req.content(text, m.Images, q[cacheMarks] && x.req.endsCache(i))
+			w.Content = x.content(text, m.Images, q[cacheMarks] && x.req.endsCache(i))
 		}
 		switch {
 		case m.Role != "assistant" || q[noReasoning]:
@@ -84,17 +84,17 @@ func (x *exchange) chatMessages() []chatMessage {
 }
 
 // content spells a message as its text or, if it has images or a cache mark, as parts.
-func (p prompt) content(text string, images []Image, marked bool) any {
+func (x *exchange) content(text string, images []Image, marked bool) any {
 	if len(images) == 0 && (!marked || text == "") {
 		return text
 	}
 	parts := []object{{"type": "text", "text": cmp.Or(text, "Look at this:")}} // an empty part is refused
-	if p.quirks[responses] {
+	if x.quirks[responses] {
 		parts[0]["type"] = "input_text"
 	}
 	for _, image := range images {
 		address := "data:" + image.MediaType + ";base64," + base64.StdEncoding.EncodeToString(image.Data)
-		if p.quirks[responses] {
+		if x.quirks[responses] {
 			parts = append(parts, object{"type": "input_image", "image_url": address, "detail": "auto"})
 		} else {
 			parts = append(parts, object{"type": "image_url", "image_url": object{"url": address}})
@@ -194,13 +194,13 @@ func (x *exchange) sendResponses() error {
 
 func (x *exchange) responsesInput() (input []any) {
 	for _, m := range x.req.Messages {
-		if items := x.replayOf(m).Items; items != nil && !x.req.quirks[plainIDs] {
+		if items := x.replayOf(m).Items; items != nil && !x.quirks[plainIDs] {
 			for _, item := range items {
 				input = append(input, item)
 			}
 			continue
 		}
-		content := x.req.content(m.Content, m.Images, false)
+		content := x.content(m.Content, m.Images, false)
 		if m.Role == "tool" {
 			input = append(input,
 				openai.ResponseFunctionCallOutput{Type: "function_call_output", CallID: m.CallID, Output: content})

@@ -69,7 +69,7 @@ const (
 	completionTokens quirk = "completion_tokens" // the output cap is max_completion_tokens
 	cacheMarks       quirk = "cache_marks"       // nothing is cached unless marked
 	cacheKey         quirk = "cache_key"         // a cache is found by prompt_cache_key
-	lowLimit         quirk = "low_limit"         // output is cut early unless a limit is sent, and a large limit may be refused
+	lowLimit         quirk = "low_limit"         // output is cut early with no limit, and a large one may be refused
 	fewTools         quirk = "few_tools"         // at most maxTools are offered
 	noImages         quirk = "no_images"
 	responses        quirk = "responses" // the Responses API is spoken, not Chat Completions

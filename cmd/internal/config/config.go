@@ -75,8 +75,9 @@ func Load(flags Flags, root string) (*Config, error) {
 	}
 	c := &Config{settings: map[string]Setting{}, SecretVars: []string{"AGENT_API_KEY"}}
 	c.MaxSteps, c.Reasoning, c.Rules.Budget, c.Sandbox.Enabled = 100, "dim", 100_000, true
-	defaults := map[string]any{"model": "(detected)", "router_model": "(a small model of the provider, or the main one)", "max_steps": c.MaxSteps,
-		"reasoning": c.Reasoning, "rules.budget": c.Rules.Budget, "sandbox.enabled": c.Sandbox.Enabled}
+	defaults := map[string]any{"model": "(detected)", "router_model": "(a small hosted model, or the main one)",
+		"max_steps": c.MaxSteps, "reasoning": c.Reasoning, "rules.budget": c.Rules.Budget,
+		"sandbox.enabled": c.Sandbox.Enabled}
 	for key, value := range defaults {
 		c.record(key, value, "default")
 	}

@@ -284,6 +284,7 @@ func TestAHugeOrUnknownWindowIsCompactedAtACeiling(t *testing.T) {
 		{"gemini", "", true},
 		{"gemini/unlisted", "", true},
 		{"gemini/unlisted", "context_window = 1000000", true},
+		{"gemini", "compact_at = 500000", false},
 	} {
 		v := &vendor{input: 170_000, script: []reply{read("README"), call("list", args{})}}
 		w := hostedWorld(t, v, tc.model, "price = {input = 1, output = 5}\n"+tc.settings, nil)
