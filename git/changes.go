@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -38,9 +37,9 @@ type Change struct {
 
 // Commit is one commit of a repository's history.
 type Commit struct {
-	ID, Message string
-	Merge       bool
-	Changes     []Change // against its first parent, where they were asked for
+	ID, Message  string
+	Merge, Stash bool
+	Changes      []Change // against its first parent, where they were asked for
 
 	parents    []string // the first commit has the empty tree
 	authorship string   // the author, date and subject, which a cherry-pick, a rebase and an amendment keep
@@ -65,71 +64,74 @@ func (c Change) becomes(data []byte) bool {
 	return (data == nil) == (c.New == nil) && bytes.Equal(data, c.New)
 }
 
+func absent(version []byte) bool { return version == nil }
+
 // Worktree compares the working tree, untracked files included, with HEAD. New has the line endings that git would
 // store. Renames are paired, and submodules are skipped. During a merge, cherry-pick, rebase or revert, Known holds
 // the incoming side.
-func (r *Repo) Worktree(ctx context.Context) ([]Change, error) { return r.compare(ctx, "HEAD", true) }
+func (r *Repo) Worktree(ctx context.Context) ([]Change, error) {
+	return r.inquire(ctx).compare("HEAD", true)
+}
 
 // Staged is Worktree for the index.
-func (r *Repo) Staged(ctx context.Context) ([]Change, error) { return r.compare(ctx, "HEAD", false) }
+func (r *Repo) Staged(ctx context.Context) ([]Change, error) {
+	return r.inquire(ctx).compare("HEAD", false)
+}
 
 // Since is Worktree, but compares with the commit at which HEAD left ref. A partial clone fetches what that needs.
 func (r *Repo) Since(ctx context.Context, ref string) ([]Change, error) {
-	base, err := r.MergeBase(ctx, ref)
-	if err != nil {
-		return nil, err
-	}
-	r.fetchBlobs(ctx, base, "HEAD")
-	return r.compare(ctx, base, true)
+	q := r.inquire(ctx)
+	return q.compare(q.fork(ref, "HEAD"), true)
 }
 
 // Between compares the commit to with the one at which it left from. A partial clone fetches what that needs.
 func (r *Repo) Between(ctx context.Context, from, to string) ([]Change, error) {
-	base, err := r.mergeBase(ctx, from, to)
-	if err != nil {
-		return nil, err
-	}
-	r.fetchBlobs(ctx, base, to)
-	return r.diff(ctx, nil, "diff-tree", "--find-renames", base, to)
+	q := r.inquire(ctx)
+	changes, err := PairRenames(ctx, q.diff(nil, "diff-tree", q.fork(from, to), to))
+	return changes, cmp.Or(q.end(), err)
 }
 
-// fetchBlobs has git fetch, in one request, the files that differ between two commits. A failure shows on reading.
-func (r *Repo) fetchBlobs(ctx context.Context, from, to string) {
-	if _, err := r.git(ctx, "config", "--get-regexp", `^(remote\..*\.promisor|extensions\.partialclone)$`); err == nil {
-		_ = r.plain(ctx, "-c", "core.fsmonitor=", "diff-tree", "-r", "--shortstat", from, to, "--").Run()
+// fork returns the commit at which to left from, and has git fetch, in one request, the files that differ since.
+func (q *inquiry) fork(from, to string) (base string) {
+	base, q.err = q.mergeBase(q.ctx, from, to)
+	promisors, _ := q.git(q.ctx, "config", "--get-regexp", `^(remote\..*\.promisor|extensions\.partialclone)$`)
+	if q.err == nil && promisors != "" { // a failure shows on reading
+		_ = q.plain(q.ctx, "-c", "core.fsmonitor=", "diff-tree", "-r", "--shortstat", base, to, "--").Run()
 	}
+	return base
 }
 
-func (r *Repo) compare(ctx context.Context, rev string, onDisk bool) ([]Change, error) {
-	base, err := r.treeID(ctx, rev)
-	if err != nil {
-		return nil, err
-	}
-	changes, err := r.diff(ctx, nil, "diff-index", "--cached", "--diff-filter=u", "--ita-invisible-in-index", base)
-	if err == nil && onDisk {
-		changes, err = r.addUnstaged(ctx, base, changes)
+func (q *inquiry) compare(rev string, onDisk bool) ([]Change, error) {
+	base, err := q.treeID(q.ctx, rev)
+	q.note(err)
+	changes := q.diff(nil, "diff-index", "--cached", "--diff-filter=u", "--ita-invisible-in-index", base)
+	if onDisk && q.err == nil {
+		changes = q.addUnstaged(base, changes)
 	}
 	changes = slices.DeleteFunc(changes, func(c Change) bool { return c.same(fs.ModeType | 0o100) })
-	if err := cmp.Or(err, r.addKnown(ctx, changes, r.incoming(ctx))); err != nil {
+	q.addKnown(changes, q.incoming())
+	if err := q.end(); err != nil {
 		return nil, err
 	}
-	return PairRenames(ctx, changes)
+	return PairRenames(q.ctx, changes)
 }
 
 // addUnstaged lays the working tree over staged changes. Other files are the index's, even outside a sparse checkout.
-func (r *Repo) addUnstaged(ctx context.Context, base string, changes []Change) ([]Change, error) {
-	unstaged, statusErr := r.status(ctx)
+func (q *inquiry) addUnstaged(base string, changes []Change) []Change {
+	unstaged, err := q.status(q.ctx)
+	q.note(err)
 	maps.DeleteFunc(unstaged, func(_ string, file status) bool { return file.code[1] == '.' })
-	r.dropMerelyTouched(ctx, unstaged)
-	names := slices.Collect(maps.Keys(unstaged))
-	before, err := r.contents(ctx, base, names)
+	q.dropMerelyTouched(q.ctx, unstaged)
+	before := q.contents(base, slices.Collect(maps.Keys(unstaged)))
 	changes = slices.DeleteFunc(changes, func(c Change) bool { return unstaged[c.Path].code != "" })
-	for _, name := range names {
-		after, readErr := r.read(name)
-		changes, err = append(changes, newChange(name, before[name], after)), cmp.Or(err, readErr)
+	for name := range unstaged {
+		after, err := q.read(name)
+		q.note(err)
+		changes = append(changes, newChange(name, before[name], after))
 	}
 	slices.SortFunc(changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
-	return changes, cmp.Or(statusErr, err, r.normalise(ctx, changes))
+	q.normalise(changes)
+	return changes
 }
 
 // dropMerelyTouched drops the files that status calls modified only because the repository's own filter was not run.
@@ -148,7 +150,7 @@ func (r *Repo) dropMerelyTouched(ctx context.Context, files map[string]status) {
 
 // normalise turns CRLF into LF where git would on adding the file. Git itself is asked, by hashing the file with
 // and without conversion, since settings and attributes both have a say.
-func (r *Repo) normalise(ctx context.Context, changes []Change) error {
+func (q *inquiry) normalise(changes []Change) {
 	crlf, suspects := []byte("\r\n"), map[string]*Change{}
 	for i, c := range changes {
 		if c.NewMode.IsRegular() && !isBinary(c.New) && bytes.Contains(c.New, crlf) && !bytes.Contains(c.Old, crlf) {
@@ -156,40 +158,20 @@ func (r *Repo) normalise(ctx context.Context, changes []Change) error {
 		}
 	}
 	for names := range slices.Chunk(slices.Collect(maps.Keys(suspects)), maxNamed) {
-		converted, err := r.git(ctx, withPaths(names, "hash-object")...)
-		raw, rawErr := r.git(ctx, withPaths(names, "hash-object", "--no-filters")...)
-		if err := cmp.Or(err, rawErr); err != nil {
-			return err
-		}
-		for i, id := range strings.Fields(converted) {
-			if c := suspects[names[i]]; id != strings.Fields(raw)[i] {
+		converted := strings.Fields(q.run(nil, withPaths(names, "hash-object")...))
+		for i, raw := range strings.Fields(q.run(nil, withPaths(names, "hash-object", "--no-filters")...)) {
+			if c := suspects[names[i]]; raw != converted[i] {
 				c.New = bytes.ReplaceAll(c.New, crlf, crlf[1:])
 			}
 		}
 	}
-	return nil
 }
 
 // PairRenames joins each deletion with the new file that git takes for its rename. A file that is absent in a Known
 // version was deleted by someone else, so it stays a deletion, and its content is Known to the new file.
 func PairRenames(ctx context.Context, changes []Change) ([]Change, error) {
-	sides := map[string][]int{}
-	for i, c := range changes {
-		if c.Old == nil && !c.Omitted {
-			sides["new"] = append(sides["new"], i)
-		} else if c.New == nil && !c.Omitted {
-			sides["old"] = append(sides["old"], i)
-		}
-	}
-	if _, err := exec.LookPath("git"); err != nil || len(sides) < 2 {
-		return changes, nil //nolint:nilerr // without git, a rename is its two halves
-	}
-	pairs, err := findRenames(ctx, changes, sides)
-	if err != nil {
-		return changes, fmt.Errorf("look for renames: %w", err)
-	}
+	pairs, err := findRenames(ctx, changes)
 	changes = slices.Clone(changes)
-	absent := func(version []byte) bool { return version == nil }
 	moved := map[string]bool{}
 	for to, from := range pairs {
 		was, c := changes[from], &changes[to]
@@ -201,33 +183,32 @@ func PairRenames(ctx context.Context, changes []Change) ([]Change, error) {
 		c.From, c.Old, c.OldMode, c.Known = was.Path, was.Old, was.OldMode, slices.Concat(c.Known, was.Known)
 		moved[was.Path] = true
 	}
-	return slices.DeleteFunc(changes, func(c Change) bool { return moved[c.Path] && c.New == nil }), nil
+	return slices.DeleteFunc(changes, func(c Change) bool { return moved[c.Path] && c.New == nil }), err
 }
 
 // findRenames shows git the two sides in a scratch folder, as SIDE/INDEX/NAME. It maps new indexes to old ones.
-func findRenames(ctx context.Context, changes []Change, sides map[string][]int) (map[int]int, error) {
-	dir, err := os.MkdirTemp("", "agent-renames-")
-	if err != nil {
-		return nil, err
+func findRenames(ctx context.Context, changes []Change) (map[int]int, error) {
+	cmd := exec.CommandContext(ctx, "git",
+		"diff", "--no-index", "--name-status", "-z", "-M", "--diff-filter=R", "old", "new")
+	isNew := func(c Change) bool { return c.Old == nil && !c.Omitted }
+	isGone := func(c Change) bool { return c.Old != nil && c.New == nil && !c.Omitted }
+	if cmd.Err != nil || !slices.ContainsFunc(changes, isNew) || !slices.ContainsFunc(changes, isGone) {
+		return nil, nil //nolint:nilerr // without git, a rename is its two halves
 	}
+	dir, err := os.MkdirTemp("", "agent-renames-")
 	defer os.RemoveAll(dir)
-	for side, indexes := range sides {
-		for _, i := range indexes {
-			c := changes[i]
-			file := filepath.Join(dir, side, strconv.Itoa(i), path.Base(c.Path))
-			data := slices.Concat(c.Old, c.New) // one of them is absent
-			if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, data, 0o600)); err != nil {
-				return nil, err
+	for side, belongs := range map[string]func(Change) bool{"old": isGone, "new": isNew} {
+		for i, c := range changes {
+			if file := filepath.Join(dir, side, strconv.Itoa(i), path.Base(c.Path)); err == nil && belongs(c) {
+				err = cmp.Or(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, slices.Concat(c.Old, c.New), 0o600))
 			}
 		}
 	}
-	cmd := exec.CommandContext(ctx, "git",
-		"diff", "--no-index", "--name-status", "-z", "-M", "--diff-filter=R", "old", "new")
-	cmd.Dir = dir
+	cmd.Dir, cmd.Err = dir, err
 	cmd.Env = append(cmd.Environ(), "GIT_DIR="+filepath.Join(dir, "none"), "GIT_CONFIG_GLOBAL="+os.DevNull)
 	out, err := cmd.Output()
 	if err != nil && !foundNothing(err) {
-		return nil, err
+		return nil, fmt.Errorf("look for renames: %w", err)
 	}
 	pairs := map[int]int{}
 	for f := fields(string(out)); len(f) >= 3; f = f[3:] {

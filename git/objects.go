@@ -15,6 +15,63 @@ import (
 	"time"
 )
 
+// inquiry is a series of reads by one goroutine. It keeps the first error, after which run finds nothing.
+type inquiry struct {
+	*Repo
+	ctx    context.Context
+	err    error
+	ask    io.WriteCloser // one `git cat-file` serves all blobs, because a process for each would cost more than all else
+	answer *bufio.Reader
+}
+
+func (r *Repo) inquire(ctx context.Context) *inquiry { return &inquiry{Repo: r, ctx: ctx} }
+
+func (q *inquiry) note(errs ...error) { q.err = cmp.Or(q.err, cmp.Or(errs...)) }
+
+func (q *inquiry) run(input []string, args ...string) (out string) {
+	if q.err == nil {
+		out, q.err = q.feed(q.ctx, input, args...)
+	}
+	return out
+}
+
+func (q *inquiry) end() error {
+	if q.ask != nil {
+		_ = q.ask.Close()
+	}
+	return cmp.Or(q.err, q.ctx.Err())
+}
+
+// blob loads a file. With no id or no mode, it is absent.
+func (q *inquiry) blob(id string, mode fs.FileMode) (File, error) {
+	if id == "" || mode == 0 {
+		return File{}, nil
+	}
+	if q.ask == nil {
+		cmd := q.reader(q.ctx, "cat-file", "--batch")
+		in, inErr := cmd.StdinPipe()
+		out, outErr := cmd.StdoutPipe()
+		if err := cmp.Or(inErr, outErr, cmd.Start()); err != nil {
+			return File{}, err
+		}
+		go func() { _ = cmd.Wait() }()
+		q.ask, q.answer = in, bufio.NewReader(out)
+	}
+	fmt.Fprintln(q.ask, id) // a failure shows in the reply
+	header, _ := q.answer.ReadString('\n')
+	var size int64
+	if _, err := fmt.Sscan(header, new(string), new(string), &size); err != nil {
+		return File{}, fmt.Errorf("git cannot read object %s; in a partial clone, run `git show %[1]s` to fetch it", id)
+	}
+	if size > maxFile {
+		_, err := io.CopyN(io.Discard, q.answer, size+1)
+		return standIn(size, mode), err
+	}
+	data := make([]byte, size+1) // a newline follows
+	_, err := io.ReadFull(q.answer, data)
+	return File{Data: data[:size:size], Mode: mode}, err
+}
+
 const maxNamed = 100 // paths on one command line; past that, git lists all and we choose
 
 func withPaths(names []string, args ...string) []string {
@@ -24,8 +81,55 @@ func withPaths(names []string, args ...string) []string {
 	return slices.Concat(args, []string{"--"}, names)
 }
 
+func among(sorted []string, name string) bool {
+	_, found := slices.BinarySearch(sorted, name)
+	return found
+}
+
 // gitModes gives 0 for a submodule, and for an absent file.
 var gitModes = map[string]fs.FileMode{"100644": 0o644, "100664": 0o644, "100755": 0o755, "120000": linkMode}
+
+// diff loads both sides of what a diff-tree or diff-index command lists: of the sorted names only, if there are any.
+func (q *inquiry) diff(names []string, args ...string) (changes []Change) {
+	out := q.run(nil, withPaths(names, append(args, "-r", "--raw", "-z")...)...)
+	for f := fields(out); len(f) >= 2 && q.err == nil; f = f[2:] {
+		if names != nil && !among(names, f[1]) {
+			continue
+		}
+		about := strings.Fields(f[0][1:]) // ":MODE MODE ID ID STATUS"
+		before, err := q.blob(about[2], gitModes[about[0]])
+		after, afterErr := q.blob(about[3], gitModes[about[1]])
+		q.note(err, afterErr)
+		if before.Data != nil || after.Data != nil { // else a submodule
+			changes = append(changes, newChange(f[1], before, after))
+		}
+	}
+	return changes
+}
+
+// contents loads files of a commit or a tree. Outside git, rev is "".
+func (q *inquiry) contents(rev string, names []string) map[string]File {
+	files := map[string]File{}
+	if rev != "" && len(names) > 0 {
+		for _, c := range q.diff(unique(names), "diff-tree", q.emptyTree(), rev) {
+			files[c.Path] = File{c.New, c.NewMode, c.Omitted}
+		}
+	}
+	return files
+}
+
+// Committed returns what a commit holds of the named files, which is nothing if git cannot say.
+func (r *Repo) Committed(ctx context.Context, rev string, names ...string) map[string]File {
+	q := &inquiry{Repo: r, ctx: ctx, err: checkRef(rev)}
+	defer q.end() //nolint:errcheck // a failure is no file
+	return q.contents(rev, names)
+}
+
+// emptyTree returns an id that git always knows, and that stands for the time before the first commit.
+func (r *Repo) emptyTree() string {
+	r.findEmpty.Do(func() { r.empty, _ = r.git(context.Background(), "hash-object", "-t", "tree", "--stdin") })
+	return r.empty
+}
 
 // entry is a file of a commit or of the index.
 type entry struct {
@@ -52,102 +156,6 @@ func (r *Repo) entries(ctx context.Context, tree string) (entries []entry, err e
 	return entries, err
 }
 
-// objects reads git's objects through one `git cat-file`, because a process for each would cost more than all else.
-type objects struct {
-	in  io.WriteCloser
-	out *bufio.Reader
-}
-
-// objects starts a process that ends when in is closed or ctx ends.
-func (r *Repo) objects(ctx context.Context) (*objects, error) {
-	cmd := r.reader(ctx, "cat-file", "--batch")
-	in, inErr := cmd.StdinPipe()
-	out, outErr := cmd.StdoutPipe()
-	if err := cmp.Or(inErr, outErr, cmd.Start()); err != nil {
-		return nil, err
-	}
-	go func() { _ = cmd.Wait() }()
-	return &objects{in: in, out: bufio.NewReader(out)}, nil
-}
-
-// read loads a blob. With no mode, or that of a folder, the file is absent.
-func (o *objects) read(id string, mode fs.FileMode) (File, error) {
-	if mode == 0 || mode.IsDir() {
-		return File{}, nil
-	}
-	fmt.Fprintln(o.in, id) // a failure shows in the reply
-	header, _ := o.out.ReadString('\n')
-	var size int64
-	if _, err := fmt.Sscan(header, new(string), new(string), &size); err != nil {
-		return File{}, fmt.Errorf("git cannot read object %s; in a partial clone, run `git show %[1]s` to fetch it", id)
-	}
-	if size > maxFile {
-		_, err := io.CopyN(io.Discard, o.out, size+1)
-		return standIn(size, mode), err
-	}
-	data := make([]byte, size+1) // a newline follows
-	_, err := io.ReadFull(o.out, data)
-	return File{Data: data[:size:size], Mode: mode}, err
-}
-
-// diff loads both sides of what a diff-tree or diff-index command lists: of the sorted names only, if there are any.
-func (r *Repo) diff(ctx context.Context, names []string, args ...string) (changes []Change, err error) {
-	out, err := r.git(ctx, withPaths(names, append(args, "-r", "--raw", "-z")...)...)
-	if err != nil || out == "" {
-		return nil, err
-	}
-	blobs, err := r.objects(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer blobs.in.Close()
-	for f := fields(out); len(f) >= 2; f = f[2:] {
-		about, from := strings.Fields(f[0][1:]), "" // ":MODE MODE ID ID STATUS"
-		if about[4][0] == 'R' {
-			from, f = f[1], f[1:]
-		}
-		if _, wanted := slices.BinarySearch(names, f[1]); !wanted && names != nil {
-			continue
-		}
-		before, err := blobs.read(about[2], gitModes[about[0]])
-		after, afterErr := blobs.read(about[3], gitModes[about[1]])
-		if err := cmp.Or(err, afterErr); err != nil {
-			return nil, err
-		}
-		c := newChange(f[1], before, after)
-		c.From = from
-		if c.Old != nil || c.New != nil { // else a submodule
-			changes = append(changes, c)
-		}
-	}
-	return changes, nil
-}
-
-// contents loads files of a commit or a tree. Outside git, rev is "".
-func (r *Repo) contents(ctx context.Context, rev string, names []string) (map[string]File, error) {
-	files := map[string]File{}
-	if rev == "" || len(names) == 0 {
-		return files, nil
-	}
-	changes, err := r.diff(ctx, unique(names), "diff-tree", r.emptyTree(), rev)
-	for _, c := range changes {
-		files[c.Path] = File{c.New, c.NewMode, c.Omitted}
-	}
-	return files, err
-}
-
-// Committed returns what HEAD holds of the named files, which is nothing if git cannot say.
-func (r *Repo) Committed(ctx context.Context, names []string) map[string]File {
-	files, _ := r.contents(ctx, "HEAD", names)
-	return files
-}
-
-// emptyTree returns an id that git always knows, and that stands for the time before the first commit.
-func (r *Repo) emptyTree() string {
-	r.findEmpty.Do(func() { r.empty, _ = r.git(context.Background(), "hash-object", "-t", "tree", "--stdin") })
-	return r.empty
-}
-
 // Tree returns a read-only view of a commit, or of the index when rev is "", for one goroutine to use until ctx ends.
 // It implements fs.ReadLinkFS, and reads a file only when asked. Symlinks are followed inside the tree only,
 // submodules are absent, and a file over 16 MiB holds the stand-in that Change describes.
@@ -159,71 +167,47 @@ func (r *Repo) Tree(ctx context.Context, rev string) (_ fs.FS, err error) {
 		return nil, err
 	}
 	entries, err := r.entries(ctx, rev)
-	blobs, startErr := r.objects(ctx)
-	t := tree{".": {entry: entry{path: ".", mode: folderMode}}}
+	t, q := tree{".": {entry: entry{path: "."}}}, r.inquire(ctx)
 	for _, file := range entries {
-		if file.mode != 0 && fs.ValidPath(strings.ToValidUTF8(file.path, "?")) {
-			t.add(&node{entry: file, blobs: blobs})
+		// The index has each side of a conflict, and the last one counts.
+		if again := t[file.path]; again != nil {
+			again.entry = file
+		} else if file.mode != 0 && fs.ValidPath(strings.ToValidUTF8(file.path, "?")) {
+			t.add(&node{entry: file, q: q})
 		}
 	}
-	return t, cmp.Or(err, startErr)
+	return t, err
 }
-
-const folderMode = fs.ModeDir | 0o755
 
 type tree map[string]*node
 
-// node is its own fs.FileInfo.
-type node struct {
-	entry
-	blobs    *objects
-	children []*node
-}
-
-func (n *node) Name() string       { return path.Base(n.path) }
-func (n *node) Mode() fs.FileMode  { return n.mode }
-func (n *node) IsDir() bool        { return n.mode.IsDir() }
-func (n *node) ModTime() time.Time { return time.Time{} }
-func (n *node) Sys() any           { return nil }
-
-func (n *node) Size() int64 {
-	file, _ := n.blobs.read(n.id, n.mode)
-	return int64(len(file.Data))
-}
-
 func (t tree) add(n *node) {
-	if again := t[n.path]; again != nil { // the index has each side of a conflict
-		again.entry = n.entry
-		return
-	}
 	dir := path.Dir(n.path)
 	if t[dir] == nil {
-		t.add(&node{entry: entry{path: dir, mode: folderMode}})
+		t.add(&node{entry: entry{path: dir}})
 	}
-	t[n.path], t[dir].children = n, append(t[dir].children, n)
+	t[n.path], t[dir].children = n, append(t[dir].children, fs.FileInfoToDirEntry(n))
 }
 
 // find resolves a path, following symlinks on the way, and at its end if follow is set.
 func (t tree) find(name string, follow bool) (*node, error) {
-	fail := func(err error) (*node, error) { return nil, &fs.PathError{Op: "open", Path: name, Err: err} }
 	if !fs.ValidPath(name) {
-		return fail(fs.ErrInvalid)
+		return nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrInvalid}
 	}
 	at, links := t["."], 0
 	for rest := name; rest != "" && rest != "."; {
 		var first string
 		first, rest, _ = strings.Cut(rest, "/")
 		at = t[path.Join(at.path, first)]
-		if at == nil {
-			return fail(fs.ErrNotExist)
+		if at == nil || links > 40 {
+			return nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrNotExist}
 		}
 		if at.mode == linkMode && (follow || rest != "") {
-			target, err := at.blobs.read(at.id, at.mode)
-			links++
-			if err != nil || links > 40 || path.IsAbs(string(target.Data)) {
-				return fail(errors.Join(fs.ErrNotExist, err))
+			target, err := at.content()
+			if err != nil || path.IsAbs(string(target)) {
+				return nil, &fs.PathError{Op: "open", Path: name, Err: errors.Join(fs.ErrNotExist, err)}
 			}
-			at, rest = t["."], path.Join(path.Dir(at.path), string(target.Data), rest)
+			at, rest, links = t["."], path.Join(path.Dir(at.path), string(target), rest), links+1
 		}
 	}
 	return at, nil
@@ -242,8 +226,8 @@ func (t tree) ReadLink(name string) (string, error) {
 	if err != nil || n.mode != linkMode {
 		return "", errors.Join(fs.ErrInvalid, err)
 	}
-	target, err := n.blobs.read(n.id, n.mode)
-	return string(target.Data), err
+	target, err := n.content()
+	return string(target), err
 }
 
 func (t tree) Open(name string) (fs.File, error) {
@@ -251,25 +235,43 @@ func (t tree) Open(name string) (fs.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	file, err := n.blobs.read(n.id, n.mode)
-	return &openNode{bytes.NewReader(file.Data), n, n.children}, err
+	data, err := n.content()
+	return &node{n.entry, n.q, slices.Clone(n.children), bytes.NewReader(data)}, err
 }
 
-type openNode struct {
+// node is a file, or with no mode a folder. It is its own fs.FileInfo, and a copy with a Reader is an open fs.File.
+type node struct {
+	entry
+	q        *inquiry
+	children []fs.DirEntry // of an open one, those that are yet to be read
 	*bytes.Reader
-	node   *node
-	unread []*node
 }
 
-func (f *openNode) Stat() (fs.FileInfo, error) { return f.node, nil }
-func (f *openNode) Close() error               { return nil }
+func (n *node) Name() string               { return path.Base(n.path) }
+func (n *node) Mode() fs.FileMode          { return cmp.Or(n.mode, fs.ModeDir|0o755) }
+func (n *node) IsDir() bool                { return n.mode == 0 }
+func (n *node) ModTime() time.Time         { return time.Time{} }
+func (n *node) Sys() any                   { return nil }
+func (n *node) Stat() (fs.FileInfo, error) { return n, nil }
+func (n *node) Close() error               { return nil }
 
-func (f *openNode) ReadDir(n int) (entries []fs.DirEntry, err error) {
-	if n > 0 && len(f.unread) == 0 {
+func (n *node) content() ([]byte, error) {
+	file, err := n.q.blob(n.id, n.mode)
+	return file.Data, err
+}
+
+func (n *node) Size() int64 {
+	data, _ := n.content()
+	return int64(len(data))
+}
+
+func (n *node) ReadDir(most int) (entries []fs.DirEntry, err error) {
+	entries = n.children
+	if most > 0 && len(entries) == 0 {
 		return nil, io.EOF
+	} else if most > 0 {
+		entries = entries[:min(most, len(entries))]
 	}
-	for ; len(f.unread) > 0 && (n <= 0 || len(entries) < n); f.unread = f.unread[1:] {
-		entries = append(entries, fs.FileInfoToDirEntry(f.unread[0]))
-	}
+	n.children = n.children[len(entries):]
 	return entries, nil
 }

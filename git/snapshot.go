@@ -43,18 +43,32 @@ func (m memory) Put(data []byte) (string, error) {
 // Snapshot remembers the working tree, so that what a command then did to it can be found and undone.
 type Snapshot struct {
 	repo  *Repo
-	store Store
-	state
+	store memory
+	saved []byte
+}
+
+// Snapshot records the files that git does not ignore, and the files named in also. It holds in memory only what
+// git could not give back byte for byte, up to 256 MiB; past that, a change is reported as Omitted.
+func (r *Repo) Snapshot(ctx context.Context, also []string) (*Snapshot, error) {
+	store := memory{}
+	saved, _, err := r.Save(ctx, store, also, nil)
+	return &Snapshot{r, store, saved}, err
+}
+
+// Changes returns what differs from the snapshot, with the exact bytes and modes on disk. A rename is a deletion
+// and a new file. A file that was ignored at the snapshot is left out even if it no longer is, as it may be old.
+func (s *Snapshot) Changes(ctx context.Context) ([]Change, error) {
+	t, err := s.repo.Trace(ctx, s.store, s.saved, false, func(string) bool { return false })
+	return slices.DeleteFunc(t.Changes, func(c Change) bool { return c.same(fs.ModeType | fs.ModePerm) }), err
 }
 
 // state is the working tree as a commit, and the files that the commit does not give back byte for byte. It is stored.
 type state struct {
-	Refs    refs
-	Reflog  []string // where HEAD had been lately
-	Files   map[string]saved
-	Unseen  map[string]bool // ignored files and folders, and nested repositories: what was there is unknown
-	Folders map[string]fs.FileMode
-	Umask   fs.FileMode // what most files of the commit lack on disk
+	Refs   refs
+	Reflog []string // where HEAD had been lately
+	Files  map[string]saved
+	Unseen map[string]bool // ignored files and folders, and nested repositories: what was there is unknown
+	Umask  fs.FileMode     // what a file of the commit lacks on disk, unless it is among Files
 }
 
 // stamp tells that a file is as it was without reading it. It is zero for an absent file.
@@ -77,99 +91,65 @@ type saved struct {
 
 // seen is what a snapshot leaves for the next, which need not look again at what has not changed.
 type seen struct {
-	files   map[string]saved
-	folders map[string]listing
-
+	files    map[string]saved
 	index    stamp
 	entries  []entry
 	sizes    map[string]int64 // of the blobs; converting line ends changes the size
-	filtered map[string]bool  // a filter may not
+	filtered []string         // a filter may not
 }
 
-// listing is a folder's subfolders, which stay the same while its time does.
-type listing struct {
-	modified time.Time
-	inside   []string
-}
-
-// Snapshot records the files that git does not ignore, and the files named in also. It holds in memory only what
-// git could not give back byte for byte, up to 256 MiB; past that, a change is reported as Omitted.
-func (r *Repo) Snapshot(ctx context.Context, also []string) (*Snapshot, error) {
-	s := &Snapshot{repo: r, store: memory{}}
-	return s, s.take(ctx, also, nil, true)
-}
-
-// Save is Snapshot for Trace, which another process may call: the contents go to a store, and the rest is returned.
-// Optional files are watched too, and saved if they are few. To be quick, it notices a change of permissions in an
-// unchanged file only as git would.
-func (r *Repo) Save(ctx context.Context, store Store, also, optional []string) ([]byte, error) {
-	s := &Snapshot{repo: r, store: store}
-	var encoded bytes.Buffer
-	err := cmp.Or(s.take(ctx, also, optional, false), gob.NewEncoder(&encoded).Encode(s.state))
-	return encoded.Bytes(), err
-}
-
-func (s *Snapshot) take(ctx context.Context, also, optional []string, stampAll bool) error {
-	r := s.repo
+// Save is Snapshot for Trace, which another process may call: the contents go to a store, and the rest is returned,
+// with the paths that it did not look into. Optional files are watched too, and saved if they are few. To be quick,
+// it notices a change of permissions in an unchanged file only as git would.
+func (r *Repo) Save(ctx context.Context, store Store, also, optional []string) ([]byte, map[string]bool, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.last.sizes == nil {
-		r.last.sizes, r.last.folders = map[string]int64{}, map[string]listing{}
-	}
-	s.Files, s.Unseen, s.Folders = map[string]saved{}, map[string]bool{}, map[string]fs.FileMode{}
-	settled := time.Now().Add(-coarsest)
-	unsaved, err := s.survey(ctx, stampAll)
-	if err != nil {
-		return err
-	}
-	s.noteFolders(".", settled)
-	wanted := slices.Concat(s.noteFiles(also, settled), s.noteFiles(unsaved, settled))
-	optional = s.noteFiles(optional, settled)
+	q, settled := r.inquire(ctx), time.Now().Add(-coarsest)
+	_, isSnapshot := store.(memory)
+	s, unsaved := q.survey(isSnapshot)
+	wanted := slices.Concat(r.noteFiles(s, also, settled), r.noteFiles(s, unsaved, settled))
+	optional = r.noteFiles(s, optional, settled)
 	if len(optional) <= maxOptional {
 		wanted = append(wanted, optional...)
 	}
 	room := int64(maxKept)
 	for _, name := range wanted {
 		file, last := s.Files[name], r.last.files[name]
-		if file.InGit || file.Key != "" || file.Stamp.Mode == 0 || file.Stamp.Size > min(room, maxFile) {
+		if q.err != nil || file.InGit || file.Key != "" || file.Stamp.Mode == 0 || file.Stamp.Size > min(room, maxFile) {
 			continue
 		}
 		room -= file.Stamp.Size
-		if last.Stamp == file.Stamp && !last.Recent && last.Key != "" && s.store.Has(last.Key) {
+		if last.Stamp == file.Stamp && !last.Recent && last.Key != "" && store.Has(last.Key) {
 			file.Key = last.Key
 		} else if now, _ := r.read(name); !now.Omitted && now.Data != nil {
-			file.Key, err = s.store.Put(now.Data)
-		}
-		if err != nil {
-			return err
+			file.Key, q.err = store.Put(now.Data)
 		}
 		s.Files[name] = file
 	}
 	r.last.files = s.Files
-	return ctx.Err()
+	var encoded bytes.Buffer
+	q.note(gob.NewEncoder(&encoded).Encode(s))
+	return encoded.Bytes(), s.Unseen, q.end()
 }
 
 // survey notes what git has to say, and returns the files that it could not give back.
-func (s *Snapshot) survey(ctx context.Context, stampAll bool) (unsaved []string, err error) {
-	r, index := s.repo, &s.repo.last
-	differing := sync.OnceValues(func() (map[string]status, error) { return r.differing(ctx, true) })
+func (q *inquiry) survey(stampAll bool) (s state, unsaved []string) {
+	s, index := state{Files: map[string]saved{}, Unseen: map[string]bool{}}, &q.last
+	differing := sync.OnceValues(func() (map[string]status, error) { return q.differing(q.ctx, true) })
 	go differing() //nolint:errcheck // the call below gets its result
-	if r.hasProgram() {
-		reflog, _ := r.git(ctx, "rev-list", "--walk-reflogs", "--max-count=100", "HEAD", "--") // there may be none
-		s.Refs, s.Reflog = r.refs(ctx), strings.Fields(reflog)
-		err = r.readIndex(ctx)
+	if q.hasProgram() {
+		s.Refs, s.Reflog = q.refs(q.ctx), q.reflog(q.ctx, "HEAD", "--max-count=100")
+		q.readIndex()
 	}
+	s.Umask = ^index.index.Mode & 0o666 // git made that file as it makes others
 	stamps := make([]stamp, len(index.entries))
-	root, openErr := os.Open(r.Root)
-	if openErr != nil {
-		return nil, openErr
-	}
+	root, openErr := os.Open(q.Root)
 	defer root.Close()
 	parallel(len(stamps), func(i int) { stamps[i] = stampIn(root, index.entries[i].path) })
-	now, statusErr := differing()
-	s.Umask = usualUmask(stamps)
-	for name, file := range now {
-		if _, err := os.Lstat(r.abs(name + "/.git")); file.code == "!!" || err == nil {
+	listed, err := differing()
+	q.note(openErr, err)
+	for name, file := range listed {
+		if _, err := os.Lstat(q.abs(name + "/.git")); file.code == "!!" || err == nil {
 			s.Unseen[name] = true
 		} else {
 			s.Files[name] = saved{Dirty: true, Staged: file.staged}
@@ -182,14 +162,14 @@ func (s *Snapshot) survey(ctx context.Context, stampAll bool) (unsaved []string,
 		case file.mode == 0:
 			s.Unseen[file.path] = true
 		case s.Files[file.path].Dirty || absent && file.hidden:
-		case absent || file.hidden || index.filtered[file.path] || !sized || size != stamps[i].Size:
+		case absent || file.hidden || among(index.filtered, file.path) || !sized || size != stamps[i].Size:
 			s.Files[file.path] = saved{Hidden: file.hidden || absent} // status says nothing behind a loop of links
 			unsaved = append(unsaved, file.path)
 		case stampAll || stamps[i].Mode != onDisk(file.mode, s.Umask) || size > maxFile:
 			s.Files[file.path] = saved{Stamp: stamps[i], InGit: true}
 		}
 	}
-	return unsaved, cmp.Or(err, statusErr)
+	return s, unsaved
 }
 
 func (r *Repo) differing(ctx context.Context, ignored bool) (map[string]status, error) {
@@ -202,41 +182,38 @@ func (r *Repo) differing(ctx context.Context, ignored bool) (map[string]status, 
 }
 
 // readIndex lists the index, with what tells whether a file that git calls clean has the very bytes of its blob.
-func (r *Repo) readIndex(ctx context.Context) error {
-	last, now := &r.last, stampOf(r.own("index"))
-	if last.index == now {
-		return nil
+func (q *inquiry) readIndex() {
+	now := stampOf(q.own("index"))
+	if q.last.index == now {
+		return
 	}
-	entries, err := r.entries(ctx, "")
-	filtered, listErr := r.git(ctx, "ls-files", "-z", "--", ":(exclude,attr:!filter !ident !working-tree-encoding)")
-	if err := cmp.Or(err, listErr); err != nil {
-		return err
-	}
-	last.index, last.entries, last.filtered = now, entries, map[string]bool{}
-	for _, name := range fields(filtered) {
-		last.filtered[name] = true
-	}
-	var unknown []string
+	entries, err := q.entries(q.ctx, "")
+	q.note(err)
+	filtered := q.run(nil, "ls-files", "-z", "--", ":(exclude,attr:!filter !ident !working-tree-encoding)")
+	sizes, unknown := map[string]int64{}, []string{}
 	for _, file := range entries {
-		if _, known := last.sizes[file.id]; !known && file.mode != 0 && !file.hidden {
+		if size, known := q.last.sizes[file.id]; known {
+			sizes[file.id] = size
+		} else if file.mode != 0 && !file.hidden {
 			unknown = append(unknown, file.id)
 		}
 	}
 	// A file whose blob has no size, as in a partial clone, is simply saved.
-	out, _ := r.feed(ctx, unknown, "cat-file", "--buffer", "--batch-check=%(objectname) %(objectsize)")
-	for line := range strings.SplitSeq(out, "\n") {
-		id, text, _ := strings.Cut(line, " ")
-		if size, err := strconv.ParseInt(text, 10, 64); err == nil {
-			last.sizes[id] = size
+	out, _ := q.feed(q.ctx, unknown, "cat-file", "--buffer", "--batch-check=%(objectname) %(objectsize)")
+	for f := strings.Fields(out); len(f) >= 2; f = f[2:] {
+		if size, err := strconv.ParseInt(f[1], 10, 64); err == nil {
+			sizes[f[0]] = size
 		}
 	}
-	return nil
+	if q.err == nil {
+		q.last = seen{q.last.files, now, entries, sizes, fields(filtered)}
+	}
 }
 
 // noteFiles notes the stamps of files. It returns the smallest first, so that data cannot crowd out the user's notes.
-func (s *Snapshot) noteFiles(names []string, settled time.Time) []string {
+func (r *Repo) noteFiles(s state, names []string, settled time.Time) []string {
 	names = cleaned(names)
-	for i, now := range s.repo.stamps(names) {
+	for i, now := range r.stamps(names) {
 		file := s.Files[names[i]]
 		file.Stamp, file.Recent = now, now.Changed > settled.UnixNano()
 		s.Files[names[i]] = file
@@ -257,46 +234,6 @@ func (r *Repo) stamps(names []string) []stamp {
 		}
 	}
 	return stamps
-}
-
-// noteFolders notes dir and the folders below it, since git lists no empty one.
-func (s *Snapshot) noteFolders(dir string, settled time.Time) {
-	r := s.repo
-	info, err := os.Lstat(r.abs(dir))
-	if err != nil || !info.IsDir() {
-		return
-	}
-	s.Folders[dir] = info.Mode()
-	if s.Unseen[dir] {
-		return
-	}
-	listed := r.last.folders[dir]
-	if !listed.modified.Equal(info.ModTime()) {
-		listed = listing{modified: info.ModTime()}
-		entries, _ := os.ReadDir(r.abs(dir))
-		for _, entry := range entries {
-			if entry.IsDir() && entry.Name() != ".git" {
-				listed.inside = append(listed.inside, path.Join(dir, entry.Name()))
-			}
-		}
-	}
-	if listed.modified.Before(settled) {
-		r.last.folders[dir] = listed
-	}
-	for _, inside := range listed.inside {
-		s.noteFolders(inside, settled)
-	}
-}
-
-// usualUmask returns the permissions to read and write that most files lack.
-func usualUmask(stamps []stamp) fs.FileMode {
-	var counts [0o777]int
-	for _, file := range stamps {
-		if file.Mode != 0 {
-			counts[^file.Mode&0o666]++
-		}
-	}
-	return fs.FileMode(slices.Index(counts[:], slices.Max(counts[:])))
 }
 
 // onDisk returns the mode that git gives a file on checking it out.

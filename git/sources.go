@@ -18,99 +18,48 @@ type refs struct {
 }
 
 func (r *Repo) refs(ctx context.Context) refs {
-	now := refs{Head: r.emptyTree()}
-	out, _ := r.git(ctx, "show-ref", "--head") // fails when there are none
-	for line := range strings.Lines(out) {
-		id, name, _ := strings.Cut(strings.TrimSpace(line), " ")
-		switch name {
-		case "refs/stash":
-			stashes, _ := r.git(ctx, "rev-list", "--walk-reflogs", "--max-count=20", "refs/stash", "--") // the latest
-			now.Stashes = strings.Fields(stashes)
-			continue
-		case "HEAD":
-			now.Head = id
-		}
-		now.Tips = append(now.Tips, id)
-	}
-	return now
+	head, _ := r.git(ctx, "rev-parse", "--quiet", "--verify", "HEAD")
+	tips, _ := r.git(ctx, "rev-parse", "--exclude=refs/stash", "--all")
+	return refs{cmp.Or(head, r.emptyTree()), strings.Fields(head + " " + tips), r.reflog(ctx, "refs/stash", "-20")}
+}
+
+// reflog lists where a ref has been, latest first.
+func (r *Repo) reflog(ctx context.Context, args ...string) []string {
+	out, _ := r.git(ctx, withPaths(nil, append([]string{"log", "--walk-reflogs", "--format=%H"}, args...)...)...)
+	return strings.Fields(out) // it may have no log
 }
 
 // source is a commit that content may have come from. It counts for the files in which it differs from base.
 type source struct{ base, commit string }
 
-// traceCommits finds the new commits, and makes Known what they and the command brought in.
-func (s *Snapshot) traceCommits(ctx context.Context, t *Trace, now refs, brings bool, own func(string) bool) error {
-	r := s.repo
-	made, earlier, err := s.made(ctx, now)
-	isOwn := func(from source) bool {
-		return own(from.commit) || slices.ContainsFunc(made, func(c Commit) bool { return c.ID == from.commit })
+func (s source) reversed() source { return source{s.commit, s.base} }
+
+func (q *inquiry) changedIn(from source, names []string) []Change {
+	if from.base == from.commit {
+		return nil
 	}
-	all, authored := []source{{s.Refs.Head, now.Head}}, map[string]bool{}
-	for _, c := range made {
-		sources := slices.DeleteFunc(r.sourcesOf(ctx, c, earlier), isOwn)
-		changes, diffErr := r.diff(ctx, nil, "diff-tree", c.parents[0], c.ID)
-		c.Changes, err = changes, cmp.Or(err, diffErr, r.addKnown(ctx, changes, sources))
-		for _, change := range changes {
-			// Only what the other side of a merge holds exactly is not of this commit's making.
-			authored[change.Path] = authored[change.Path] || !c.Merge || !change.IsKnown()
-		}
-		t.Commits = append(t.Commits, c)
-		all = append(append(all, sources...), source{s.Refs.Head, c.parents[0]})
-	}
-	if brings {
-		all = append(all, r.incoming(ctx)...)
-	}
-	err = cmp.Or(err, r.addKnown(ctx, t.Changes, slices.DeleteFunc(all, isOwn)))
-	for i := range t.Changes {
-		c := &t.Changes[i]
-		c.Committed = c.Committed && !authored[c.Path]
-		t.Mixed[c.Path] = c.Known != nil && !c.Committed
-		if c.Committed && !isOwn(source{commit: now.Head}) {
-			c.Known = append(c.Known, c.New)
-		}
-	}
-	if err != nil || !brings {
-		return err
-	}
-	return s.addFromHistory(ctx, t.Changes, own)
+	return q.diff(names, "diff-tree", from.base, from.commit)
 }
 
-// made lists the unfetched commits that no earlier ref or reflog entry reaches, and those they may be copies of.
-func (s *Snapshot) made(ctx context.Context, now refs) (made, earlier []Commit, err error) {
-	r := s.repo
-	if slices.Equal(now.Tips, s.Refs.Tips) {
-		return nil, nil, nil
+// addKnown adds the sources' versions to changes, which are in order of path.
+func (q *inquiry) addKnown(changes []Change, sources []source) {
+	names := pathsOf(changes)
+	for i := 0; i < len(sources) && names != nil; i++ {
+		for _, c := range q.changedIn(sources[i], names) {
+			at, _ := slices.BinarySearch(names, c.Path)
+			changes[at].Known = append(changes[at].Known, c.New)
+		}
 	}
-	revs := []string{"HEAD"}
-	for _, id := range slices.Concat(s.Refs.Tips, s.Refs.Stashes, s.Reflog) {
-		revs = append(revs, "^"+id)
-	}
-	made, err = r.log(ctx, revs, "--ignore-missing", "--branches")
-	if err != nil || len(made) == 0 {
-		return nil, nil, err
-	}
-	for line := range strings.Lines(readText(r.own("FETCH_HEAD"))) {
-		id, _, _ := strings.Cut(line, "\t")
-		revs = append(revs, "^"+id)
-	}
-	unfetched, err := r.feed(ctx, revs, "rev-list", "--ignore-missing", "--branches", "--stdin")
-	// A commit that was pushed and then pulled counts as fetched, but the reflog knows that it was made here.
-	reflog, _ := r.git(ctx, "log", "--walk-reflogs", "--max-count=100", "--format=%H %gs", "HEAD", "--")
-	made = slices.DeleteFunc(made, func(c Commit) bool {
-		return !strings.Contains(unfetched, c.ID) && !strings.Contains(reflog, c.ID+" commit")
-	})
-	earlier, _ = r.log(ctx, append([]string{"FETCH_HEAD"}, s.Refs.Tips...), "--ignore-missing", maxSearched)
-	return made, earlier, err
 }
 
 // sourcesOf returns what a commit merged, reverted, or was copied from.
-func (r *Repo) sourcesOf(ctx context.Context, c Commit, earlier []Commit) (sources []source) {
+func (q *inquiry) sourcesOf(c Commit, earlier []Commit) (sources []source) {
 	for _, parent := range c.parents[1:] {
-		sources = append(sources, r.merged(ctx, c.parents[0], parent))
+		base, _ := q.git(q.ctx, "merge-base", c.parents[0], parent) // they may share no history
+		sources = append(sources, source{cmp.Or(base, q.emptyTree()), parent})
 	}
-	for _, m := range regexp.MustCompile(`(?m)^This reverts commit (\w+)`).FindAllStringSubmatch(c.Message, 20) {
-		undone := r.picked(ctx, m[1])
-		sources = append(sources, source{undone.commit, undone.base})
+	for _, id := range idsIn(c.Message, "This reverts commit ", 20) {
+		sources = append(sources, q.picked(id).reversed())
 	}
 	for _, original := range earlier {
 		if original.authorship == c.authorship {
@@ -121,103 +70,131 @@ func (r *Repo) sourcesOf(ctx context.Context, c Commit, earlier []Commit) (sourc
 }
 
 // incoming returns what an unfinished merge, squash, cherry-pick, rebase or revert is bringing in.
-func (r *Repo) incoming(ctx context.Context) (sources []source) {
-	ids := regexp.MustCompile(`(?m)^(?:commit )?([0-9a-f]{40,})$`)
-	heads := ids.FindAllStringSubmatch(readText(r.own("MERGE_HEAD")), -1)
-	for _, m := range append(heads, ids.FindAllStringSubmatch(readText(r.own("SQUASH_MSG")), 1)...) {
-		sources = append(sources, r.merged(ctx, "HEAD", m[1]))
+func (q *inquiry) incoming() []source {
+	merged, squashed := idsIn(readText(q.own("MERGE_HEAD")), "", -1), idsIn(readText(q.own("SQUASH_MSG")), "commit ", 1)
+	sources := q.sourcesOf(Commit{parents: slices.Concat([]string{"HEAD"}, merged, squashed)}, nil)
+	if name := q.Incoming(); name != "" && name != "MERGE_HEAD" {
+		sources = append(sources, q.picked(name))
 	}
-	if name := r.Incoming(); name != "" && name != "MERGE_HEAD" {
-		sources = append(sources, r.picked(ctx, name))
-	}
-	if r.has("REVERT_HEAD") {
-		undone := r.picked(ctx, "REVERT_HEAD")
-		sources = append(sources, source{undone.commit, undone.base})
+	if q.has("REVERT_HEAD") {
+		sources = append(sources, q.picked("REVERT_HEAD").reversed())
 	}
 	return sources
 }
 
-func (r *Repo) merged(ctx context.Context, ours, theirs string) source {
-	base, _ := r.git(ctx, "merge-base", ours, theirs) // they may share no history
-	return source{cmp.Or(base, r.emptyTree()), theirs}
+// idsIn returns the ids that follow a prefix at the start of a line, up to a number of them unless that is -1.
+func idsIn(text, prefix string, most int) (ids []string) {
+	for _, m := range regexp.MustCompile(`(?m)^`+prefix+`([0-9a-f]{7,})`).FindAllStringSubmatch(text, most) {
+		ids = append(ids, m[1])
+	}
+	return ids
 }
 
 // picked returns what one commit changed, which is nothing if there is no such commit.
-func (r *Repo) picked(ctx context.Context, rev string) source {
-	if commits, _ := r.log(ctx, []string{rev}, "--max-count=1"); commits != nil {
+func (q *inquiry) picked(rev string) source {
+	if commits, _ := q.log(q.ctx, []string{rev}, "--max-count=1"); commits != nil {
 		return source{commits[0].parents[0], commits[0].ID}
 	}
 	return source{}
 }
 
-// addKnown adds the sources' versions to changes, which are in order of path.
-func (r *Repo) addKnown(ctx context.Context, changes []Change, sources []source) (err error) {
-	names := pathsOf(changes)
-	for _, from := range sources {
-		if len(changes) == 0 || from.base == from.commit {
-			continue
+// findCommits finds the new commits, and makes Known what they and the command brought in.
+func (t *tracing) findCommits() {
+	made, earlier := t.made()
+	isOwn := func(from source) bool {
+		return t.byAuthor(from.commit) || slices.ContainsFunc(made, func(c Commit) bool { return c.ID == from.commit })
+	}
+	all, authored := []source{{t.was.Refs.Head, t.now.Head}}, map[string]bool{}
+	for _, c := range made {
+		sources := slices.DeleteFunc(t.sourcesOf(c, earlier), isOwn)
+		c.Changes = t.diff(nil, "diff-tree", c.parents[0], c.ID)
+		t.addKnown(c.Changes, sources)
+		for _, change := range c.Changes {
+			// Only what the other side of a merge holds exactly is not of this commit's making.
+			authored[change.Path] = authored[change.Path] || !c.Merge || !change.IsKnown()
 		}
-		theirs, diffErr := r.diff(ctx, names, "diff-tree", from.base, from.commit)
-		err = cmp.Or(err, diffErr)
-		for _, c := range theirs {
-			i, _ := slices.BinarySearch(names, c.Path)
-			changes[i].Known = append(changes[i].Known, c.New)
+		t.Commits = append(t.Commits, c)
+		all = append(append(all, sources...), source{t.was.Refs.Head, c.parents[0]})
+	}
+	if t.brings {
+		all = append(all, t.incoming()...)
+	}
+	t.addKnown(t.Changes, slices.DeleteFunc(all, isOwn))
+	for i := range t.Changes {
+		c := &t.Changes[i]
+		c.Committed = c.Committed && !authored[c.Path]
+		t.Mixed[c.Path] = t.Mixed[c.Path] || c.Known != nil && !c.Committed
+		if c.Committed && !isOwn(source{commit: t.now.Head}) {
+			c.Known = append(c.Known, c.New)
 		}
 	}
-	return err
 }
 
-// addFromHistory makes content Known if an earlier commit has it at that path, as after `git checkout REF -- FILE`.
-func (s *Snapshot) addFromHistory(ctx context.Context, changes []Change, own func(string) bool) error {
+// made lists the unfetched commits that no earlier ref or reflog entry reaches, and those they may be copies of.
+func (t *tracing) made() (made, earlier []Commit) {
+	if slices.Equal(t.now.Tips, t.was.Refs.Tips) {
+		return nil, nil
+	}
+	notIn := func(ids []string) []string { return []string{strings.Join(append([]string{"HEAD"}, ids...), "\n^")} }
+	old := slices.Concat(t.was.Refs.Tips, t.was.Refs.Stashes, t.was.Reflog)
+	made, err := t.log(t.ctx, notIn(old), "--ignore-missing", "--branches")
+	t.note(err)
+	old = append(old, idsIn(readText(t.own("FETCH_HEAD")), "", -1)...)
+	unfetched := t.run(notIn(old), "rev-list", "--ignore-missing", "--branches", "--stdin")
+	// A commit that was pushed and then pulled counts as fetched, but the reflog knows that it was made here.
+	here := t.reflog(t.ctx, "HEAD", "--max-count=100", "--grep-reflog=^commit")
+	made = slices.DeleteFunc(made, func(c Commit) bool {
+		return !strings.Contains(unfetched, c.ID) && !slices.Contains(here, c.ID)
+	})
+	earlier, _ = t.log(t.ctx, append([]string{"FETCH_HEAD"}, t.was.Refs.Tips...), "--ignore-missing", maxSearched)
+	return made, earlier
+}
+
+// searchHistory makes content Known if an earlier commit has it at that path, as after `git checkout REF -- FILE`.
+func (t *tracing) searchHistory() {
 	var unknown []*Change
 	var names []string
-	for i, c := range changes {
+	for i, c := range t.Changes {
 		if c.NewMode != 0 && c.NewMode.IsRegular() && !c.IsKnown() && len(names) < maxNamed {
-			unknown, names = append(unknown, &changes[i]), append(names, c.Path)
+			unknown, names = append(unknown, &t.Changes[i]), append(names, c.Path)
 		}
 	}
-	if len(names) == 0 || len(s.Refs.Tips) == 0 {
-		return nil
+	if !t.brings || names == nil || t.was.Refs.Tips == nil {
+		return
 	}
-	ids, err := s.repo.git(ctx, withPaths(names, "hash-object")...)
-	out, logErr := s.repo.feed(ctx, s.Refs.Tips, withPaths(names, "log", "--ignore-missing", "--stdin", "-z", "--raw",
+	log := t.run(t.was.Refs.Tips, withPaths(names, "log", "--ignore-missing", "--stdin", "-z", "--raw",
 		"--root", "--no-abbrev", "--no-renames", "--no-follow", "--full-history", maxSearched, "--format=%x01%H")...)
-	for record := range strings.SplitSeq(out, "\x01") {
-		commit, raw, _ := strings.Cut(record, "\x00")
-		for i, id := range strings.Fields(ids) {
-			c := unknown[i]
-			holds := strings.Contains(raw, id+" M\x00"+c.Path+"\x00") || strings.Contains(raw, id+" A\x00"+c.Path+"\x00")
-			if holds && !own(commit) && !c.IsKnown() {
-				c.Known = append(c.Known, c.New)
+	for i, id := range strings.Fields(t.run(nil, withPaths(names, "hash-object")...)) {
+		c := unknown[i]
+		holds := func(record string) bool {
+			commit, raw, _ := strings.Cut(record, "\x00")
+			has := strings.Contains(raw, id+" M\x00"+c.Path+"\x00") || strings.Contains(raw, id+" A\x00"+c.Path+"\x00")
+			return has && !t.byAuthor(commit)
+		}
+		if slices.ContainsFunc(strings.Split(log, "\x01"), holds) {
+			c.Known = append(c.Known, c.New)
+		}
+	}
+}
+
+// findStashes notes what new stashes hold, and what the earlier ones hold of the changed files.
+func (t *tracing) findStashes() {
+	for _, id := range unique(slices.Concat(t.was.Refs.Stashes, t.now.Stashes)) {
+		isGone := !slices.Contains(t.now.Stashes, id)
+		if !slices.Contains(t.was.Refs.Stashes, id) {
+			t.Commits = append(t.Commits, Commit{ID: id, Stash: true, Changes: t.stashed(id, nil)})
+		} else if t.Changes != nil && (t.brings || isGone) {
+			for _, c := range t.stashed(id, pathsOf(t.Changes)) {
+				t.Stashed[c.Path] = append(t.Stashed[c.Path], c.New)
+				t.Mixed[c.Path] = t.Mixed[c.Path] || isGone
 			}
 		}
 	}
-	return cmp.Or(err, logErr)
 }
 
-// traceStashes notes what new stashes hold, and what the earlier ones hold of the changed files.
-func (s *Snapshot) traceStashes(ctx context.Context, t *Trace, now refs, brings bool) (err error) {
-	for _, id := range unique(slices.Concat(s.Refs.Stashes, now.Stashes)) {
-		isNew, isGone := !slices.Contains(s.Refs.Stashes, id), !slices.Contains(now.Stashes, id)
-		names := pathsOf(t.Changes)
-		if isNew {
-			names = nil
-		} else if names == nil || !brings && !isGone {
-			continue
-		}
-		changes, diffErr := s.repo.diff(ctx, names, "diff-tree", id+"^", id)
-		untracked, _ := s.repo.diff(ctx, names, "diff-tree", s.repo.emptyTree(), id+"^3") // most have none
-		changes, err = append(changes, untracked...), cmp.Or(err, diffErr)
-		if isNew {
-			t.Stashes = append(t.Stashes, Commit{ID: id, Changes: changes})
-			continue
-		}
-		for _, c := range changes {
-			t.Stashed[c.Path] = append(t.Stashed[c.Path], c.New)
-			t.Mixed[c.Path] = t.Mixed[c.Path] || isGone
-		}
-	}
-	return err
+// stashed is diff for a stash, whose third parent, if it has one, holds untracked files.
+func (q *inquiry) stashed(id string, names []string) []Change {
+	return append(q.changedIn(source{id + "^", id}, names), q.changedIn(q.picked(id+"^3"), names)...)
 }
 
 func pathsOf(changes []Change) (names []string) {

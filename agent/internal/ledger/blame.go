@@ -3,7 +3,6 @@ package ledger
 import (
 	"context"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strings"
 
@@ -120,14 +119,9 @@ func (l *Ledger) renamedSince(ctx context.Context, r record, t trail) name {
 		}
 	}
 	paired, _ := git.PairRenames(ctx, changes)
-	if paired[0].From == "" {
-		return ""
-	}
 	// If the repository had this file before that turn, the other one was a copy of it.
-	if tree, err := l.repo.Tree(ctx, fmt.Sprintf("HEAD@{%d}", r.Time.Unix()-1)); err == nil {
-		if _, err := fs.Stat(tree, t.path.rel()); err == nil {
-			return ""
-		}
+	if paired[0].From == "" || len(l.repo.Committed(ctx, fmt.Sprintf("HEAD@{%d}", r.Time.Unix()-1), t.path.rel())) > 0 {
+		return ""
 	}
 	return name(paired[0].From)
 }

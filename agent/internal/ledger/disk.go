@@ -36,12 +36,7 @@ func inRepo(rel string) name {
 func (n name) inHome() bool { return strings.HasPrefix(string(n), "~/") }
 
 // rel returns the path below its base.
-func (n name) rel() string {
-	if n.inHome() {
-		return string(n[2:])
-	}
-	return strings.TrimPrefix(string(n), "./")
-}
+func (n name) rel() string { return strings.TrimPrefix(strings.TrimPrefix(string(n), "~/"), "./") }
 
 func namesOf(paths []string) (names []name) {
 	for _, path := range paths {
@@ -116,42 +111,24 @@ func (l *Ledger) obstacle(n name) name {
 	return ""
 }
 
-// exists finds no file in a folder, a device, or behind a link.
-func (l *Ledger) exists(n name) bool {
-	at := stat(l.abs(n))
-	return at.exists && at.mode.Type()&^fs.ModeSymlink == 0 && l.obstacle(n) == ""
-}
-
+// read finds no file in a folder, a device, or behind a link.
 func (l *Ledger) read(n name) (file git.File) {
-	if l.exists(n) {
+	if l.obstacle(n) == "" {
 		file, _ = git.ReadFile(l.abs(n)) // one that cannot be read is Omitted
 	}
 	return file
 }
 
-// write replaces or removes a file. The folders that it must make get their modes from folders.
-func (l *Ledger) write(n name, data []byte, mode fs.FileMode, folders map[name]fs.FileMode) error {
-	if n.inHome() {
-		return store.Write(l.abs(n), data, mode)
-	}
+func (l *Ledger) exists(n name) bool { return l.read(n).Data != nil }
+
+// write replaces or removes a file.
+func (l *Ledger) write(n name, data []byte, mode fs.FileMode) error {
 	if in := l.obstacle(n); in != "" {
 		return fmt.Errorf("%s cannot be written, since %s is not a folder", n, in)
+	} else if n.inHome() {
+		return store.Write(l.abs(n), data, mode)
 	}
-	root, err := os.OpenRoot(l.repo.Root)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	for _, dir := range n.parents() {
-		err := root.Mkdir(dir.rel(), 0o777)
-		if mode, known := folders[dir]; err == nil && known {
-			err = root.Chmod(dir.rel(), mode|0o700)
-		}
-		if err != nil && !errors.Is(err, fs.ErrExist) {
-			return err
-		}
-	}
-	return store.WriteIn(root, filepath.FromSlash(n.rel()), data, mode)
+	return store.WriteIn(l.repo.Root, filepath.FromSlash(n.rel()), data, mode)
 }
 
 // below returns a path and, if it is a folder, what is in it, as git spells them.

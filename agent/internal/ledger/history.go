@@ -143,6 +143,8 @@ func (h *history) move(from, to name) {
 // touched reports whether the file, or a commit of it, has held work of the agent's.
 func (a *account) touched() bool { return a.worked || len(a.wrote) > 0 }
 
+func (a *account) isOwn(version []byte) bool { return a.wrote[digest(version)] }
+
 // holdsWork reports whether the file differed, when last seen, from all that is not the agent's.
 func (a *account) holdsWork() bool {
 	isKnown := a.last.Key == a.base.Key || slices.Contains(a.known, a.last.Key)

@@ -76,15 +76,19 @@ func (l *Ledger) Recover(ctx context.Context) error {
 	return l.locked(ctx, func() error { return nil })
 }
 
+// Abandon drops the watches that are open, so that nobody is blamed for what has changed since they began.
+func (l *Ledger) Abandon() {
+	for _, file := range l.list("", watchEnding) {
+		_ = os.Remove(file) // one that stays is finished as usual
+	}
+}
+
 // finishTurn goes on with a turn that another process began.
 func (l *Ledger) finishTurn(ctx context.Context, stem string) error {
 	r, err := l.readRecord(stem + journalEnding)
-	if os.IsNotExist(err) {
-		return os.Remove(stem + runningEnding)
-	}
 	t := l.Begin(r.about)
 	t.history, t.recorded = newHistory(r), len(r.entries) > 0
-	if err == nil {
+	if err == nil || os.IsNotExist(err) {
 		err = t.open(stem, r.Size)
 	}
 	if err != nil {
@@ -92,7 +96,7 @@ func (l *Ledger) finishTurn(ctx context.Context, stem string) error {
 	}
 	defer t.end()
 	if t.history.latest != "" {
-		store.Sweep(l.abs(t.history.latest))
+		store.Sweep(filepath.Dir(l.abs(t.history.latest)))
 	}
 	for _, file := range t.watchFiles() {
 		err = cmp.Or(err, t.finishLate(ctx, file))
@@ -158,23 +162,20 @@ func (l *Ledger) prune() {
 	needed := map[string]bool{"": true}
 	var total int64
 	for i, info := range store.Journals(l.file("")) {
-		r, err := l.readRecord(l.file(info.Name()))
+		file := l.file(info.Name())
+		if i+1 >= maxTurns || total > maxBytes {
+			_ = os.MkdirAll(l.file(prunedFolder), 0o700)
+			_ = os.Rename(file, filepath.Join(l.file(prunedFolder), info.Name()))
+			continue
+		}
+		r, err := l.readRecord(file)
 		if err != nil {
 			return // what it refers to is unknown
 		}
-		keys := slices.DeleteFunc(r.keys(), func(key string) bool { return needed[key] })
 		total += info.Size()
-		for _, key := range keys {
-			total += stat(l.blobs.path(key)).size
-		}
-		if i > 0 && (i+1 >= maxTurns || total > maxBytes) {
-			_ = os.MkdirAll(l.file(prunedFolder), 0o700)
-			if os.Rename(r.stem+journalEnding, filepath.Join(l.file(prunedFolder), info.Name())) == nil {
-				continue
-			}
-		}
-		for _, key := range keys {
+		for _, key := range slices.DeleteFunc(r.keys(), func(key string) bool { return needed[key] }) {
 			needed[key] = true
+			total += stat(l.blobs.path(key)).size
 		}
 	}
 	for _, file := range l.list("blobs", "") {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -138,23 +137,21 @@ func (r record) keys() (keys []string) {
 	return unique(keys)
 }
 
-// save turns a change into a step, which is whole even after an error, and keeps its contents if asked to.
-func (l *Ledger) save(c git.Change, keep bool) (s step, err error) {
+// save turns a change into a step, and keeps its contents if asked to.
+func (t *Turn) save(c git.Change, keep bool) step {
 	put := func(data []byte, mode fs.FileMode) version {
-		isStandIn := c.Omitted && bytes.HasSuffix(data, []byte(" bytes, not loaded\n"))
-		if !keep {
-			return versionOf(digest(data), mode, isStandIn)
+		if keep {
+			_, err := t.l.blobs.Put(data)
+			t.note(err)
 		}
-		key, putErr := l.blobs.Put(data)
-		err = cmp.Or(err, putErr)
-		return versionOf(key, mode, isStandIn)
+		return versionOf(digest(data), mode, c.Omitted && bytes.HasSuffix(data, []byte(" bytes, not loaded\n")))
 	}
-	s = step{Path: name(c.Path), Old: put(c.Old, c.OldMode), New: put(c.New, c.NewMode)}
+	s := step{Path: name(c.Path), Old: put(c.Old, c.OldMode), New: put(c.New, c.NewMode)}
 	for _, data := range c.Known {
 		s.Known = append(s.Known, put(data, 0).Key)
 	}
 	s.Known, s.Committed, s.Dirty = unique(s.Known), c.Committed, c.Dirty
-	return s, err
+	return s
 }
 
 func (l *Ledger) load(s step) (git.Change, error) {
@@ -200,18 +197,15 @@ func (b *blobs) path(key string) string { return filepath.Join(b.dir, filepath.B
 func (b *blobs) Has(key string) bool { return stat(b.path(key)).exists }
 
 // Put needs the ledger's lock. It does not wait for the disk, since a command may have thousands of files to save.
+// Content that was cut short shows by its size.
 func (b *blobs) Put(data []byte) (key string, err error) {
 	key = digest(data)
 	if kept := stat(b.path(key)); key == "" || kept.exists && kept.size == int64(len(data)) {
 		return key, nil
 	}
-	temp := b.path("partial")
-	err = errors.Join(os.MkdirAll(b.dir, 0o700), os.WriteFile(temp, data, 0o600))
-	if err == nil {
-		err = os.Rename(temp, b.path(key))
-	}
+	err = cmp.Or(os.MkdirAll(b.dir, 0o700), os.WriteFile(b.path(key), data, 0o600))
 	if err != nil {
-		_ = os.Remove(temp)
+		_ = os.Remove(b.path(key))
 		b.remember(data)
 	}
 	return key, unsaved(err)

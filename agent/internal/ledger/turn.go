@@ -32,8 +32,8 @@ type Turn struct {
 	history  *history // what it did, and what it adopted
 	recorded bool
 	closed   bool
-	folders  map[string]fs.FileMode // as the turn found them
-	surveyed bool                   // there were no others
+	folders  map[name]fs.FileMode // as the turn found them; once the root is among them, there were no others
+	failure  error                // the present writer's first, after which it goes on, so that the turn knows all
 
 	stem    string
 	journal *store.Journal
@@ -42,7 +42,7 @@ type Turn struct {
 
 // Begin starts a turn, which has no file until its first Write or Watch.
 func (l *Ledger) Begin(about About) *Turn {
-	return &Turn{l: l, about: about, history: newHistory(), folders: map[string]fs.FileMode{}}
+	return &Turn{l: l, about: about, history: newHistory(), folders: map[name]fs.FileMode{}}
 }
 
 // open marks the turn as running, and continues its journal after size bytes.
@@ -77,26 +77,37 @@ func (t *Turn) writing(ctx context.Context, do func() error) error {
 				return err
 			}
 		}
+		t.failure = nil
 		return do()
 	})
 }
 
+func (t *Turn) note(err error) { t.failure = cmp.Or(t.failure, err) }
+
 // record adds to the journal. Even if that fails, the turn itself knows of the entry.
-func (t *Turn) record(e entry) error {
+func (t *Turn) record(e entry) {
 	t.history.add(e)
 	t.recorded = true
-	return unsaved(t.journal.Append(e))
+	t.note(unsaved(t.journal.Append(e)))
 }
 
-// recordFolders records the folders that a step may fill or empty, if they were there before the turn.
-func (t *Turn) recordFolders(s step) (err error) {
+// recordStep first records the folders that a step may fill or empty, if they were there before the turn.
+func (t *Turn) recordStep(s step) {
 	for _, dir := range s.Path.parents() {
 		_, recorded := t.history.folders[dir]
-		if mode := t.folders[dir.rel()]; mode.IsDir() && !recorded && s.Old.Kind != s.New.Kind {
-			err = cmp.Or(err, t.record(entry{Step: &step{Path: dir, Old: versionOf("", mode, false)}}))
+		if mode := t.found(dir); mode.IsDir() && !recorded && s.Old.Kind != s.New.Kind {
+			t.record(entry{Step: &step{Path: dir, Old: versionOf("", mode, false)}})
 		}
 	}
-	return err
+	t.record(entry{Step: &s})
+}
+
+// found returns the mode that a folder had when the turn first looked, or 0 if it was not there.
+func (t *Turn) found(dir name) fs.FileMode {
+	if _, seen := t.folders[dir]; !seen && t.folders["."] == 0 {
+		t.folders[dir] = stat(t.l.abs(dir)).mode
+	}
+	return t.folders[dir]
 }
 
 // Write saves what a file holds and then changes it, unless it is no longer c.Old.
@@ -115,32 +126,22 @@ func (t *Turn) write(c git.Change) error {
 	} else if now.Data == nil && stat(t.l.abs(n)).exists && t.l.obstacle(n) == "" {
 		return fmt.Errorf("%s is not a regular file", n)
 	}
-	for _, dir := range n.parents() {
-		if _, seen := t.folders[dir.rel()]; !seen && !t.surveyed {
-			t.folders[dir.rel()] = stat(t.l.abs(dir)).mode
-		}
-	}
 	c.OldMode, c.NewMode = now.Mode, cmp.Or(c.NewMode, now.Mode, c.OldMode)
-	s, err := t.l.save(c, true)
-	if err == nil {
-		err = cmp.Or(t.recordFolders(s), unsaved(t.journal.Append(entry{Step: &s})))
+	if s := t.save(c, true); t.failure == nil {
+		t.recordStep(s)
 	}
-	if err != nil {
-		return err
+	if t.failure != nil {
+		return t.failure
 	}
-	t.recorded = true
-	if err := t.l.write(n, c.New, c.NewMode, nil); err != nil {
-		return err
+	err := t.l.write(n, c.New, c.NewMode)
+	if err == nil && (c.Old == nil || c.New == nil) {
+		t.findMoves(context.Background(), c) // if that fails, a rename counts as its two halves
 	}
-	t.history.add(entry{Step: &s})
-	if c.Old == nil || c.New == nil {
-		_ = t.findMoves(context.Background(), c) // the file is written; at worst, a rename counts as its two halves
-	}
-	return nil
+	return err
 }
 
 // findMoves pairs the versions that have left their paths with the files that hold them now, after some changes.
-func (t *Turn) findMoves(ctx context.Context, changes ...git.Change) error {
+func (t *Turn) findMoves(ctx context.Context, changes ...git.Change) {
 	changed, left := map[name]bool{}, map[name]bool{}
 	for _, c := range changes {
 		changed[name(c.Path)] = true
@@ -162,15 +163,15 @@ func (t *Turn) findMoves(ctx context.Context, changes ...git.Change) error {
 		}
 	}
 	if gone == nil || holders == nil {
-		return nil
+		return
 	}
 	paired, err := t.l.pair(ctx, slices.Concat(gone, holders))
+	t.note(err)
 	for _, c := range paired {
 		if c.From != "" && c.From != c.Path {
-			err = cmp.Or(err, t.record(entry{Rename: &rename{name(c.From), name(c.Path)}}))
+			t.record(entry{Rename: &rename{name(c.From), name(c.Path)}})
 		}
 	}
-	return err
 }
 
 // pair loads the steps that change something and have not been pruned, and joins renames.

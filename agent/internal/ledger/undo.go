@@ -187,8 +187,9 @@ func (u *Undo) apply() error {
 		n := name(c.Path)
 		if c.Old == nil && !n.inHome() {
 			u.removeEmpty(u.l.below(n))
+			u.restoreFolders(n)
 		}
-		if err := u.l.write(n, c.New, c.NewMode, u.history.folders); err != nil {
+		if err := u.l.write(n, c.New, c.NewMode); err != nil {
 			return fmt.Errorf("restoring %s: %w; mend that and run undo again", n, err)
 		}
 	}
@@ -203,6 +204,15 @@ func (u *Undo) apply() error {
 	}
 	u.l.pruneCopies(u.Kept)
 	return os.Remove(u.stem + journalEnding)
+}
+
+// restoreFolders makes the missing folders above a file as they were. A failure shows when the file is written.
+func (u *Undo) restoreFolders(n name) {
+	for _, dir := range n.parents() {
+		if mode, known := u.history.folders[dir]; known && !stat(u.l.abs(dir)).exists && u.l.obstacle(dir) == "" {
+			_ = cmp.Or(os.Mkdir(u.l.abs(dir), 0o700), os.Chmod(u.l.abs(dir), mode|0o700))
+		}
+	}
 }
 
 func (u *Undo) removeEmpty(paths []string) {

@@ -6,8 +6,9 @@ import (
 	"context"
 	"encoding/gob"
 	"fmt"
-	"maps"
+	"io/fs"
 	"os"
+	"path"
 	"slices"
 	"time"
 
@@ -30,10 +31,13 @@ type Watch struct {
 	Git, OnlyGit bool
 	Steps        int // that the turn had taken
 	Snapshot     []byte
+	Folders      map[name]fs.FileMode // as the turn found them
 
-	t    *Turn
-	file string
-	late bool // its process was killed
+	t      *Turn
+	file   string
+	late   bool // its process was killed
+	trace  git.Trace
+	effect Effect
 }
 
 // Effect is what a command did.
@@ -55,9 +59,12 @@ func (w *Watch) start(ctx context.Context, scope Scope) error {
 	covered = slices.DeleteFunc(covered, func(file string) bool { return !scope.Covers(string(inRepo(file))) })
 	// What the turn has changed stays in view even if git ignores it, so that its record has no gaps.
 	named := slices.DeleteFunc(t.history.names(), func(n name) bool { return !t.history.of(n).worked })
-	snapshot, err := t.l.repo.Save(ctx, t.l.blobs, append(relative(named), relative(scope.Files)...), covered)
+	snapshot, unseen, err := t.l.repo.Save(ctx, t.l.blobs, append(relative(named), relative(scope.Files)...), covered)
+	if t.folders["."] == 0 && err == nil {
+		t.survey(".", unseen)
+	}
 	w.file = fmt.Sprintf("%s.%d%s", t.stem, time.Now().UnixNano(), watchEnding)
-	w.Steps, w.Snapshot = t.history.steps, snapshot
+	w.Steps, w.Snapshot, w.Folders = t.history.steps, snapshot, t.folders
 	var encoded bytes.Buffer
 	if err := cmp.Or(listErr, err, gob.NewEncoder(&encoded).Encode(w)); err != nil {
 		return err
@@ -65,82 +72,79 @@ func (w *Watch) start(ctx context.Context, scope Scope) error {
 	return unsaved(store.Write(w.file, encoded.Bytes(), 0o600))
 }
 
+// survey notes a folder and those below it, since git lists no empty one.
+func (t *Turn) survey(dir string, unseen map[string]bool) {
+	entries, _ := os.ReadDir(t.l.abs(inRepo(dir)))
+	for _, entry := range entries {
+		if entry.IsDir() && entry.Name() != ".git" && !unseen[dir] {
+			t.survey(path.Join(dir, entry.Name()), unseen)
+		}
+	}
+	t.found(inRepo(dir))
+}
+
 // Done finds and records what changed. If only the recording fails, the effect is returned with the error.
-func (w *Watch) Done(ctx context.Context) (effect Effect, err error) {
+func (w *Watch) Done(ctx context.Context) (Effect, error) {
 	ctx = context.WithoutCancel(ctx) // a command that was interrupted has changed files too
-	err = w.t.writing(ctx, func() error { return w.finish(ctx, &effect) })
-	return effect, err
+	err := w.t.writing(ctx, func() error { return w.finish(ctx) })
+	return w.effect, err
 }
 
 // finishLate is Done for a watch that a killed process left in a file.
 func (t *Turn) finishLate(ctx context.Context, file string) error {
-	w := &Watch{t: t, file: file, late: true}
+	w := &Watch{t: t, file: file, late: true, Folders: t.folders}
 	data, err := os.ReadFile(file)
 	err = cmp.Or(err, gob.NewDecoder(bytes.NewReader(data)).Decode(w))
 	if err := cmp.Or(store.CheckVersion(file, w.Version, formatVersion), err); err != nil {
 		return err
 	}
-	return w.finish(ctx, &Effect{})
+	return w.finish(ctx)
 }
 
-func (w *Watch) finish(ctx context.Context, effect *Effect) error {
+func (w *Watch) finish(ctx context.Context) (err error) {
 	t := w.t
-	trace, err := t.l.repo.Trace(ctx, t.l.blobs, w.Snapshot, w.Git, t.history.made)
+	w.trace, err = t.l.repo.Trace(ctx, t.l.blobs, w.Snapshot, w.Git, t.history.made)
 	if err != nil {
 		return err
 	}
-	if !t.surveyed {
-		maps.Copy(trace.Folders, t.folders)
-		t.folders, t.surveyed = trace.Folders, true
-	}
-	errs := []error{t.recall(trace)}
-	stashed := map[string]bool{}
-	for _, c := range trace.Stashes {
-		for _, change := range c.Changes {
-			stashed[change.Path] = true
-		}
-		errs = append(errs, w.recordCommit(c, true, trace))
-	}
-	for _, c := range trace.Commits {
+	w.recall()
+	for _, c := range w.trace.Commits {
 		if !t.history.made(c.ID) {
-			errs = append(errs, w.recordCommit(c, false, trace))
-			c.Changes, err = git.PairRenames(ctx, c.Changes)
-			effect.Commits, errs = append(effect.Commits, c), append(errs, err)
+			w.recordCommit(ctx, c)
 		}
 	}
-	for _, c := range trace.Changes {
-		errs = append(errs, w.recordChange(c, stashed[c.Path], trace, effect))
+	for _, c := range w.trace.Changes {
+		w.recordChange(c)
 	}
-	errs = append(errs, t.findMoves(ctx, effect.Changes...))
-	effect.Changes, err = git.PairRenames(ctx, effect.Changes)
-	if err := cmp.Or(append(errs, err)...); err != nil {
+	t.findMoves(ctx, w.effect.Changes...)
+	w.effect.Changes, err = git.PairRenames(ctx, w.effect.Changes)
+	if err := cmp.Or(t.failure, err); err != nil {
 		return err
 	}
 	return os.Remove(w.file)
 }
 
 // recall takes up what earlier turns did to files that they stashed, now that the command may have brought it back.
-func (t *Turn) recall(trace git.Trace) error {
-	if len(trace.Stashed) == 0 {
-		return nil
+func (w *Watch) recall() {
+	if len(w.trace.Stashed) == 0 {
+		return
 	}
-	session, err := t.l.Session(t.about.Session)
-	for _, c := range trace.Changes {
+	session, err := w.t.l.Session(w.t.about.Session)
+	w.t.note(err)
+	for _, c := range w.trace.Changes {
 		n, earlier := inRepo(c.Path), session.history.of(inRepo(c.Path))
-		own := func(data []byte) bool { return earlier.wrote[digest(data)] }
-		if !c.Committed && !t.history.of(n).touched() && slices.ContainsFunc(trace.Stashed[c.Path], own) {
-			t.history.open(n).account = earlier.account
+		if !c.Committed && !w.t.history.of(n).touched() && slices.ContainsFunc(w.trace.Stashed[c.Path], earlier.isOwn) {
+			w.t.history.open(n).account = earlier.account
 		}
 	}
-	return err
 }
 
 // recordCommit records a commit or stash with its files of the agent's work, and adds earlier versions to their Known.
-func (w *Watch) recordCommit(c git.Commit, isStash bool, trace git.Trace) (err error) {
-	l, record := w.t.l, commit{ID: c.ID, Message: c.Message, Merge: c.Merge, Stash: isStash}
+func (w *Watch) recordCommit(ctx context.Context, c git.Commit) {
+	l, record := w.t.l, commit{ID: c.ID, Message: c.Message, Merge: c.Merge, Stash: c.Stash}
 	for i := range c.Changes {
 		change := &c.Changes[i]
-		earlier, tr := trace.Earlier[change.Path], w.t.history.of(inRepo(change.Path))
+		earlier, tr := w.trace.Earlier[change.Path], w.t.history.of(inRepo(change.Path))
 		change.Path = string(inRepo(change.Path))
 		change.Known = append(change.Known, l.known(&tr.account, earlier[0])...)
 		switch {
@@ -151,41 +155,41 @@ func (w *Watch) recordCommit(c git.Commit, isStash bool, trace git.Trace) (err e
 		case !tr.touched():
 			change.Known = append(change.Known, earlier...)
 		}
-		if !change.IsKnown() || tr.touched() && !isStash {
-			s, saveErr := l.save(*change, true)
-			record.Files, err = append(record.Files, s), cmp.Or(err, saveErr)
+		if !change.IsKnown() || tr.touched() && !c.Stash {
+			record.Files = append(record.Files, w.t.save(*change, true))
 		}
 	}
-	return cmp.Or(err, w.t.record(entry{Commit: &record}))
+	w.t.record(entry{Commit: &record})
+	if !c.Stash {
+		paired, err := git.PairRenames(ctx, c.Changes)
+		w.t.note(err)
+		w.effect.Commits = append(w.effect.Commits, git.Commit{ID: c.ID, Message: c.Message, Merge: c.Merge, Changes: paired})
+	}
 }
 
 // recordChange records the part of a change that the turn has not recorded since the watch began, and whose it is.
-func (w *Watch) recordChange(c git.Change, stashed bool, trace git.Trace, effect *Effect) error {
+func (w *Watch) recordChange(c git.Change) {
 	t, rel := w.t, c.Path
 	c.Path = string(inRepo(rel))
 	tr := t.history.of(name(c.Path))
 	if tr.seen > w.Steps {
 		if tr.last.Key == digest(c.New) {
-			return nil
+			return
 		} else if data, err := t.l.blobs.Get(tr.last.Key); err == nil {
 			c.Old, c.OldMode = data, cmp.Or(tr.last.mode(), c.NewMode)
 		}
 	}
-	for _, data := range trace.Stashed[rel] {
-		if !tr.wrote[digest(data)] {
-			c.Known = append(c.Known, data)
-		}
-	}
-	s, err := t.l.save(c, !c.Committed || c.Dirty || tr.touched()) // a switch may bring thousands, which git has
-	s.Foreign = c.IsKnown() || !tr.touched() && (c.Committed || w.OnlyGit || stashed && c.New == nil)
-	s.Merged, s.Late = w.Git && trace.Mixed[rel], w.late
+	c.Known = append(c.Known, slices.DeleteFunc(w.trace.Stashed[rel], tr.isOwn)...)
+	s := t.save(c, !c.Committed || c.Dirty || tr.touched()) // a switch may bring thousands, which git has
+	s.Foreign = c.IsKnown() || !tr.touched() && (c.Committed || w.OnlyGit || w.trace.PutAway[rel] && c.New == nil)
+	s.Merged, s.Late = w.Git && w.trace.Mixed[rel], w.late
 	if s.discards(tr.first(s)) {
-		effect.Discarded = append(effect.Discarded, c.Path)
+		w.effect.Discarded = append(w.effect.Discarded, c.Path)
 	}
 	if !s.Foreign && !s.Committed && (s.Old != s.New || c.Omitted) {
-		effect.Changes = append(effect.Changes, c)
+		w.effect.Changes = append(w.effect.Changes, c)
 	}
-	return cmp.Or(err, t.recordFolders(s), t.record(entry{Step: &s}))
+	t.recordStep(s)
 }
 
 // discards reports whether a step replaces, from a commit, work that the file held before the turn's first step. The

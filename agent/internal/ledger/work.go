@@ -60,7 +60,7 @@ func (t *Turn) sinceStart(ctx context.Context, c git.Change) git.Change {
 	old, err := t.l.blobs.Get(start.base.Key)
 	if err != nil { // it was pruned, and HEAD is the nearest thing
 		rel := cmp.Or(start.path, n).rel()
-		old = t.l.repo.Committed(ctx, []string{rel})[rel].Data
+		old = t.l.repo.Committed(ctx, "HEAD", rel)[rel].Data
 	}
 	c.From, c.Old, c.OldMode, c.Omitted = string(start.path), old, start.base.mode(), c.Omitted || start.base.Omitted
 	c.Known = slices.Concat(c.Known, t.l.known(a, t.l.read(n).Data))
@@ -123,7 +123,7 @@ func (t *Turn) Adopt(ctx context.Context, paths []string, since int) (standing [
 		names = append(names, t.l.renamedFrom(&all.of(n).account).path, all.of(n).movedTo)
 	}
 	names = slices.DeleteFunc(unique(names), func(n name) bool { return all.tracks[n] == nil })
-	inHead, taken := t.l.repo.Committed(ctx, relative(names)), map[name]bool{}
+	inHead, taken := t.l.repo.Committed(ctx, "HEAD", relative(names)...), map[name]bool{}
 	for _, n := range names {
 		standing = append(standing, string(n))
 		taken[n] = t.takeUp(n, all, inHead[n.rel()].Data)

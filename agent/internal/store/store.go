@@ -22,26 +22,25 @@ import (
 // Write replaces a file in one step, so that a crash leaves the old content or the new. Nil data removes the
 // file, and with fs.ModeSymlink the data is a link's target. A zero mode means the usual one for a new file.
 func Write(path string, data []byte, mode fs.FileMode) error {
-	if data == nil {
-		return os.Remove(path)
-	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
-	root, err := os.OpenRoot(filepath.Dir(path))
+	return WriteIn(filepath.Dir(path), filepath.Base(path), data, mode)
+}
+
+// WriteIn is Write for a path that cannot leave dir.
+func WriteIn(dir, path string, data []byte, mode fs.FileMode) error {
+	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	return WriteIn(root, filepath.Base(path), data, mode)
-}
-
-// WriteIn is Write for a path that cannot leave root, in a folder that exists.
-func WriteIn(root *os.Root, path string, data []byte, mode fs.FileMode) (err error) {
 	if data == nil {
 		return root.Remove(path)
+	} else if err := root.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
 	}
-	temp := filepath.Join(filepath.Dir(path), tempPrefix(path)+rand.Text()[:8]+"."+tempSuffix)
+	temp := filepath.Join(filepath.Dir(path), tempPrefix+rand.Text())
 	if mode&fs.ModeSymlink != 0 {
 		err = root.Symlink(string(data), temp)
 	} else {
@@ -56,21 +55,14 @@ func WriteIn(root *os.Root, path string, data []byte, mode fs.FileMode) (err err
 	return err
 }
 
-// Sweep removes what a Write to path left behind, if it was killed. No other Write to path may be under way.
-func Sweep(path string) {
-	entries, _ := os.ReadDir(filepath.Dir(path))
-	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), tempPrefix(path)) && strings.HasSuffix(entry.Name(), tempSuffix) {
-			_ = os.Remove(filepath.Join(filepath.Dir(path), entry.Name()))
-		}
+const tempPrefix = ".agent-tmp-"
+
+// Sweep removes what a Write left in a folder, if it was killed. No other Write may be under way there.
+func Sweep(dir string) {
+	left, _ := fs.Glob(os.DirFS(dir), tempPrefix+"*")
+	for _, name := range left {
+		_ = os.Remove(filepath.Join(dir, name))
 	}
-}
-
-const tempSuffix = "agent-tmp"
-
-func tempPrefix(path string) string {
-	name := filepath.Base(path)
-	return "." + name[:min(len(name), 200)] + "."
 }
 
 func create(root *os.Root, temp, replaces string, data []byte, mode fs.FileMode) error {
