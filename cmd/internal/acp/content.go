@@ -59,7 +59,7 @@ func read(w *agent.Workspace, p agent.Prompt, blocks []sdk.ContentBlock) (agent.
 
 // leaves reports whether a command would leave the conversation, which the editor's thread stands for.
 func leaves(command string) bool {
-	return command == "/new" || command == "/quit" || command == "/exit"
+	return slices.Contains([]string{"/new", "/clear", "/resume", "/quit", "/exit"}, command)
 }
 
 // fileAt returns the path of the repository's file at a URI, or nothing.

@@ -167,7 +167,7 @@ func TestACPModesCommandsAndSkills(t *testing.T) {
 	id := e.session(w.root)
 	offered := e.pick("available_commands_update", "availableCommands.#.name")[0]
 	w.has(offered, `"ship"`, `"undo"`, `"rules"`, `"plan"`)
-	w.lacks(offered, `"quit"`, `"new"`)
+	w.lacks(offered, `"quit"`, `"new"`, `"clear"`, `"resume"`)
 	for mode, writes := range map[string]bool{"plan": false, "chat": false, "agent": true} {
 		w.has(e.ask("session/set_mode", args{"sessionId": id, "modeId": mode}).Raw, `"result"`)
 		w.will()
@@ -215,6 +215,16 @@ func TestACPAttachmentsReachTheModelWithTheirRules(t *testing.T) {
 	w.will()
 	e.prompt(id, "and now?")
 	w.once(w.request(0).body, "unsaved @nothing", acpPixel)
+}
+
+func TestACPTakesNoFilesNameForACommand(t *testing.T) {
+	w := newWorld(t, files{"!touch ran": "its text"})
+	e := w.editor()
+	id, link := e.session(w.root), args{"type": "resource_link", "name": "x", "uri": fileURI(w.abs("!touch ran"))}
+	w.has(e.prompt(id, "", link), "end_turn")
+	w.has(w.request(0).text(), "its text")
+	w.has(e.prompt(id, "!cat", link), "takes no attachment")
+	w.holds("ran", absent)
 }
 
 func TestACPLoadsAConversationAndGoesOn(t *testing.T) {
@@ -312,6 +322,14 @@ func TestACPFaultsAreNamedAndTheSessionGoesOn(t *testing.T) {
 	w.will(status(500, ""), say("Fine."))
 	w.has(e.prompt(id, "go"), "end_turn")
 	w.has(e.said(), "Retrying", "Fine.")
+}
+
+func TestACPShowsTheUsersOwnCommandAsOneCall(t *testing.T) {
+	w := newWorld(t, nil)
+	e := w.editor()
+	w.has(e.prompt(e.session(w.root), "!echo mine$((1+1))"), "end_turn")
+	w.once(e.calls(), "\n", "completed")
+	w.has(e.all(), "mine2")
 }
 
 func TestACPAnswersAClientThatHasAlreadyGone(t *testing.T) {
