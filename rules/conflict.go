@@ -85,9 +85,7 @@ func (res *Resolution) Conflicts() (found []Conflict) {
 				if i := slices.IndexFunc(others, mine.contradicts); i >= 0 {
 					found = append(found, Conflict{others[i].clause, c})
 				}
-				if len(others) < 100 {
-					earlier[mine.about] = append(others, mine)
-				}
+				earlier[mine.about] = append(others[:min(len(others), 99)], mine) // bounded, or this would be quadratic
 			}
 		}
 	}

@@ -98,7 +98,8 @@ func scoreQuestions(questions []question) map[string]ratio {
 		count("first three", q.answers != nil, at >= 0 && at < 3)
 		count("strong said", true, strong)
 		count("strong right", strong, at == 0)
-		count("governs said", true, governs) // a strong match in a rule that is waiting is shown as "not sent"
+		count("governs said", true, governs)
+		count("governs, of a sent rule", true, governs && x.Findings[0].Sent())
 		count("governs right", governs, at == 0)
 	}
 	return scores
@@ -107,8 +108,8 @@ func scoreQuestions(questions []question) map[string]ratio {
 func TestCorpusQuestionsAreAnsweredByWhy(t *testing.T) {
 	scores := scoreQuestions(readQuestions(t))
 	for _, name := range []string{"first", "first, direct", "first, paraphrased", "first, cross-language", "first three",
-		"strong said", "strong right", "governs said", "governs right"} {
-		t.Logf("%-22s %3d of %3d  %3d%%", name, scores[name].hits, scores[name].of, scores[name].percent())
+		"strong said", "strong right", "governs said", "governs, of a sent rule", "governs right"} {
+		t.Logf("%-23s %3d of %3d  %3d%%", name, scores[name].hits, scores[name].of, scores[name].percent())
 	}
 	floors := map[string]int{"first": 74, "first three": 83, "strong said": 40, "strong right": 93, "governs right": 93}
 	for name, floor := range floors {

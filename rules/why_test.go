@@ -70,6 +70,19 @@ func TestWhySaysNoMoreThanItKnows(t *testing.T) {
 			"governs     AGENTS.md:1", "not sent"},
 		{"near ideas alone do not govern", "package manager", files{"AGENTS.md": other + "- Cache npm, yarn and pnpm."},
 			"closest     AGENTS.md:4", "governs"},
+		{"a word inside an identifier", "semicolons", files{"AGENTS.md": other + "- Set `useSemicolons` to false."}, "  AGENTS.md:4", "No rule"},
+		{"a word that only begins alike", "parallelism", files{"AGENTS.md": other + "- Parallelize the builds."}, "  AGENTS.md:4", "No rule"},
+		{"a look-alike is another word", "responsive", files{"AGENTS.md": other + "- Wrap each response in an envelope."}, "", "governs"},
+		{"how many is answered by a number", "how many retries?",
+			files{"AGENTS.md": other + "- Retry with care.\n- A failed upload is retried 5 times."}, "  AGENTS.md:5", "No rule"},
+		{"may I is answered by a ban", "may I use lodash?",
+			files{"AGENTS.md": other + "- Keep lodash pinned.\n- Never import lodash in the browser."}, "  AGENTS.md:5", "No rule"},
+		{"a repeated sentence is no rival, and is shown once", "migrations",
+			files{"AGENTS.md": other + "- Number migrations by date.", "CLAUDE.md": "- Number migrations by date.\n- Be kind."},
+			"governs     AGENTS.md:4", "CLAUDE.md"},
+		{"equal rivals leave doubt", "migrations", files{"AGENTS.md": other + "- Number migrations.\n- Squash migrations."},
+			"closest     AGENTS.md:", "governs"},
+		{"code governs nothing", "migrations", files{"AGENTS.md": other + "\n```\nmake migrations\n```"}, "closest     AGENTS.md:5", "governs"},
 		{"a topic of filler", "what is the rule?", files{"AGENTS.md": other}, "No rule speaks", "closest"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
@@ -84,6 +97,42 @@ func TestWhySaysNoMoreThanItKnows(t *testing.T) {
 			equal(t, "match", len(x.Findings) > 0 && x.Findings[0].Match == "strong", strings.HasPrefix(got, "governs"))
 		})
 	}
+}
+
+func TestAWaitingRuleGovernsOnlyIfItsFilesWouldBringIt(t *testing.T) {
+	const text = "Name migrations by date."
+	for name, tt := range map[string]struct {
+		files   files
+		without []string
+		want    string
+	}{
+		"by a pattern":    {files{rule: scoped("*.sql", text)}, nil, "governs "},
+		"by its folder":   {files{"db/AGENTS.md": text}, nil, "governs "},
+		"by name":         {files{rule: "---\ntrigger: manual\n---\n" + text}, nil, "not sent"},
+		"by a model":      {files{rule: "---\ntrigger: model_decision\ndescription: SQL\n---\n" + text}, nil, "not sent"},
+		"but is left out": {files{rule: scoped("*.sql", text)}, []string{rule}, "not sent"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			set := tt.files.loader(t).Load("db/a.sql")
+			x := rules.Resolve(set, rules.Situation{Without: tt.without}).Why("migrations")
+			equal(t, "label", x.String()[:8], tt.want)
+			equal(t, "the caveat", strings.Contains(x.String(), "only its own files, and is not sent yet: loads when"), tt.want == "governs ")
+			equal(t, "sent", x.Findings[0].Sent(), false)
+			told := x.Withheld().String()
+			equal(t, "the model's label", told[:8], "not sent")
+			equal(t, "leaked", strings.Contains(told, "by date"), false)
+		})
+	}
+}
+
+func TestAWaitingRuleThatWouldBeOverriddenDoesNotGovern(t *testing.T) {
+	const high, low = ".qoder/rules/a.md", ".cursor/rules/b.mdc"
+	_, res := files{
+		high: "---\ntrigger: always_on\n---\nIndent with 4 spaces.",
+		low:  "---\nglobs: '*.yaml'\n---\nIndent YAML with 2 spaces.",
+	}.resolve(t, rules.Situation{})
+	first := res.Why("YAML indentation").Findings[0]
+	equal(t, "first", fmt.Sprint(first.Path, first.Outranks), high+"[{"+low+" 4}]")
 }
 
 func TestAParentThatWasNotSentIsWithheld(t *testing.T) {

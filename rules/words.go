@@ -1,11 +1,14 @@
 package rules
 
 import (
+	"cmp"
 	_ "embed"
+	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
-	"unicode/utf8"
+	"unicode"
 
 	"github.com/blevesearch/snowballstem"
 	"github.com/blevesearch/snowballstem/english"
@@ -17,23 +20,34 @@ import (
 var (
 	//go:embed data/words.yaml
 	wordLists []byte
-	//go:embed data/thesaurus.txt
-	thesaurus string
+	//go:embed data/thesaurus.stems
+	thesaurus string // thesaurus.txt, stemmed beforehand because that takes longer than all the rest of Why
+	//go:embed data/stems.yaml
+	stemList []byte
 
 	// A token is a word, or one character of a script that has no spaces.
 	token = lazy(`[\p{Latin}\p{Cyrillic}\p{Greek}\d]+#?|[\pL❌]`)
+	humps = lazy(`([A-Z]?[a-z]+)([A-Z][a-z]+)([A-Z][a-z]+)?\w*`)
 )
+
+var irregular = sync.OnceValue(func() (stems map[string]string) {
+	_ = yaml.Unmarshal(stemList, &stems) // a fault in a data file fails the tests of Why
+	return stems
+})
 
 // stems returns a text's tokens with spaces around each, so that a phrase is found in it as a substring.
 func stems(text string) string {
 	tokens := token().FindAllString(strings.ToLower(text), -1)
 	for i, word := range tokens {
 		env := snowballstem.NewEnv(word)
-		for _, stemmer := range []func(*snowballstem.Env) bool{english.Stem, german.Stem, russian.Stem} {
-			stemmer(env)
-			env.SetCurrent(env.Current())
+		if word >= "а" { // Cyrillic, or a later script that no stemmer changes
+			russian.Stem(env)
+		} else if strings.ContainsAny(word, "äöüß") || strings.HasSuffix(word, "en") || strings.HasSuffix(word, "ung") {
+			german.Stem(env)
+		} else {
+			english.Stem(env)
 		}
-		tokens[i] = env.Current()
+		tokens[i] = cmp.Or(irregular()[word], env.Current())
 	}
 	return " " + strings.Join(tokens, " ") + " "
 }
@@ -53,32 +67,35 @@ func (p phrases) in(text string) bool {
 }
 
 type vocabulary struct {
-	Filler, Faint, Directives, Subjects, Negations, Limits phrases
-	Choices                                                []struct {
+	Filler, Faint, Common, Subjects, Negations, Limits phrases
+	Choices                                            []struct {
 		Cues    phrases
 		Options []phrases
 	}
-	ideas, same, near map[string]phrases // every known phrase is a key of ideas; an idea goes by its first phrase
+	Priors []struct {
+		Asks, Says phrases
+		Shape      *regexp.Regexp
+		Weight     float64
+	}
+	ideas, same, near, back map[string]phrases // every known phrase is a key of ideas; an idea goes by its first phrase
 }
 
 var words = sync.OnceValue(func() *vocabulary {
-	v := &vocabulary{ideas: map[string]phrases{}, same: map[string]phrases{}, near: map[string]phrases{}}
-	_ = yaml.Unmarshal(wordLists, v) // a fault in this file fails every test of Why
+	type index = map[string]phrases
+	v := &vocabulary{ideas: index{}, same: index{}, near: index{}, back: index{}}
+	_ = yaml.Unmarshal(wordLists, v)
 	for _, phrase := range slices.Concat(v.Filler, v.Faint) {
-		v.ideas[phrase] = nil
+		v.ideas[phrase] = phrases{}
 	}
 	for line := range strings.Lines(thesaurus) {
-		var same, near phrases
-		line, _, _ = strings.Cut(line, "# ")
-		left, right, _ := strings.Cut(strings.TrimSpace(line), "|")
-		_, _ = same.UnmarshalText([]byte(left)), near.UnmarshalText([]byte(right))
-		for _, phrase := range same {
-			v.ideas[phrase] = append(v.ideas[phrase], same[0])
-			v.same[same[0]] = append(v.same[same[0]], phrase)
+		same, near, _ := strings.Cut(line, "|")
+		idea, _, _ := strings.Cut(same, "\t")
+		v.same[idea], v.near[idea] = strings.FieldsFunc(same, unicode.IsControl), strings.FieldsFunc(near, unicode.IsControl)
+		for _, phrase := range v.same[idea] {
+			v.ideas[phrase] = append(v.ideas[phrase], idea)
 		}
-		for _, phrase := range near {
-			v.near[phrase] = append(v.near[phrase], same[0])
-			v.near[same[0]] = append(v.near[same[0]], phrase)
+		for _, phrase := range v.near[idea] {
+			v.back[phrase] = append(v.back[phrase], idea)
 		}
 	}
 	return v
@@ -89,44 +106,39 @@ func terms(stemmed string) (found phrases) {
 	v, tokens := words(), strings.Fields(stemmed)
 	phrase := func(at, n int) string { return " " + strings.Join(tokens[at:at+n], " ") + " " }
 	known := func(at int) int {
-		for n := min(6, len(tokens)-at); n > 0; n-- {
-			if _, ok := v.ideas[phrase(at, n)]; ok {
-				return n
-			}
+		n := min(6, len(tokens)-at)
+		for n > 0 && v.ideas[phrase(at, n)] == nil {
+			n--
 		}
-		return 0
+		return n
 	}
 	filler := func(term string) bool { return slices.Contains(v.Filler, term) }
 	character := func(at int) bool { return at < len(tokens) && len(tokens[at]) == 3 && tokens[at] > "\u3000" }
-	for at := 0; at < len(tokens); {
-		n := known(at)
+	for at, n := 0, 0; at < len(tokens); at += max(n, 1) {
+		n = known(at)
 		term := phrase(at, max(n, 1))
 		if n == 0 && character(at) && character(at+1) && known(at+1) < 2 && !filler(phrase(at+1, 1)) {
 			term = phrase(at, 2)
 		}
 		for cut := 5; n == 0 && cut < min(len(term)-3, 30); cut++ { // a compound, such as Funktionsname, is its parts too
-			if head, tail := stems(term[:cut]), stems(term[cut:]); v.ideas[head] != nil && v.ideas[tail] != nil {
+			if head, tail := stems(term[:cut]), stems(term[cut:]); len(v.ideas[head]) > 0 && len(v.ideas[tail]) > 0 {
 				found = append(found, head, tail)
 			}
 		}
-		if !filler(term) {
-			found = append(found, term)
-		}
-		at += max(n, 1)
+		found = append(found, term)
 	}
-	return slices.Compact(slices.Sorted(slices.Values(found)))
+	return slices.Compact(slices.Sorted(slices.Values(slices.DeleteFunc(found, filler))))
 }
 
-// otherNames weighs the phrases that stand for a term: itself, its synonyms, and those of the ideas near it.
+// otherNames weighs the phrases that stand for a term: its synonyms, the ideas near it, and words that begin like it.
 func otherNames(term string) map[string]float64 {
-	v, names := words(), map[string]float64{term: 1}
+	v, names := words(), map[string]float64{fmt.Sprintf("%.6s", term): 0.25, term: 1}
 	for _, idea := range append(phrases{term}, v.ideas[term]...) {
-		for _, synonym := range v.same[idea] {
-			names[synonym] = max(names[synonym], 0.875)
-		}
-		for _, near := range v.near[idea] {
-			for _, name := range append(phrases{near}, v.same[near]...) {
-				names[name] = max(names[name], 0.375)
+		for weight, ideas := range map[float64]phrases{0.9375: {idea}, 0.5625: v.near[idea], 0.25: v.back[idea]} {
+			for _, other := range ideas {
+				for _, name := range append(phrases{other}, v.same[other]...) {
+					names[name] = max(names[name], weight)
+				}
 			}
 		}
 	}
@@ -135,9 +147,9 @@ func otherNames(term string) map[string]float64 {
 
 // shorten puts text on one line of at most limit characters.
 func shorten(text string, limit int) string {
-	text = oneLine(text)
-	if utf8.RuneCountInString(text) > limit {
-		return string([]rune(text)[:limit-1]) + "…"
+	letters := []rune(oneLine(text))
+	if len(letters) > limit {
+		letters = append(letters[:limit-1], '…')
 	}
-	return text
+	return string(letters)
 }

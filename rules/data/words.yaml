@@ -55,12 +55,45 @@ faint: >
   wo, schreiben, machen, 写, 做, 放, 加, 再, 只, 先, 后, 前, 中, 上, 下, 内, 时, 个, 一个, 多少, 哪里, 注意, 直接, 不, 没, 靠, 让, 去, 来,
   書い, 書く, どこ, 部分, где
 
-# A clause with a directive is more likely a rule than a description.
-directives: >
-  must, never, always, avoid, prefer, should, do not, don't, only, required, forbidden, ensure, keep, use, no, unless, instead,
-  muss, müssen, immer, nie, niemals, nicht, kein, keine, nur, vermeiden, verwenden, soll,
-  必须, 禁止, 避免, 不要, 不得, 不应, 不能, 不允许, 严禁, 禁用, 优先, 应该, 应当, 确保, 总是, 始终, 统一, 使用, 请, 务必, こと, 必ず, ない,
-  всегда, никогда, не, только, избегай, используй, должен
+# Common words, with their synonyms, are in most projects' rules, so they say little even where one project has them once.
+common: >
+  create, change, run, file, test, name, function, user, task, check, project, code, structure, configuration, error,
+  dependency, module, feature, describe, documentation, type, handle, before, after, single, whole, first, declare, example,
+  format, implement, logic, goal, assistant, flag, answer, location, upgrade, pattern, generate, manual, done, style, request,
+  step, component, folder, import, path, fix, other, line, tool, app, message, class, reference, existing, pass, data, shared,
+  two, one, three, multiple, variable, search, read, support, start, clear, return, result, command, problem, show, fail,
+  object, text, time, save, preserve, public, detail, consistent, explicit, mandatory, own
+
+# A clause's score is multiplied by each weight that fits it. One fits if the question has one of its "asks", when it has
+# any, and the clause has one of its "says" or is of its "shape", a regular expression.
+priors:
+  - weight: 1.15 # an instruction, rather than a description
+    says: >
+      must, never, always, avoid, prefer, should, do not, don't, only, required, forbidden, ensure, keep, use, no, unless, instead,
+      muss, müssen, immer, nie, niemals, nicht, kein, keine, nur, vermeiden, verwenden, soll,
+      必须, 禁止, 避免, 不要, 不得, 不应, 不能, 不允许, 严禁, 禁用, 优先, 应该, 应当, 确保, 总是, 始终, 统一, 使用, 请, 务必, こと, 必ず, ない,
+      всегда, никогда, не, только, избегай, используй, должен
+  - weight: 0.65 # code, or a directory tree
+    shape: '^(```|~~~)'
+  - weight: 0.7 # a table's row
+    shape: '^\|'
+  - weight: 0.9 # a line that only leads in
+    shape: '[:：]\**$'
+  - weight: 1.25 # "may I?" is answered by a ban
+    asks: >
+      can I, can we, may I, may we, may the, can the, is it fine, ok, okay, allowed, acceptable, permitted, alright, all right,
+      darf, dürfen, erlaubt, kann ich, 可以, 能, 行吗, 行不行, 允许, もいい, も良い, 大丈夫, можно
+    says: >
+      never, not, no, don't, avoid, forbidden, prohibited, instead of, ❌, nie, niemals, nicht, kein, keine, vermeiden,
+      禁止, 不要, 不得, 不应, 不能, 不允许, 不许, 不使用, 严禁, 禁用, 杜绝, 避免, しない, 不使用, не, избегай
+  - weight: 1.6 # "how many?" by a number
+    asks: >
+      how many, how much, how long, how big, how large, how often, how wide, how deep, max, maximum, minimum, limit, which version,
+      what version, wie lang, wie viel, wie viele, wie groß, wie oft, 多少, 多长, 多大, 多久, 几, 上限, 最多, 何行, 何回, いくつ, сколько
+    shape: '\d'
+  - weight: 1.25 # "where?" by a path
+    asks: where, which folder, which directory, wo, wohin, 哪里, 哪儿, 放哪, 在哪, 哪个目录, 哪个文件夹, どこ, где, куда
+    shape: '\w/'
 
 # Subjects limit a clause even from its heading.
 subjects: >
