@@ -39,7 +39,7 @@ func (p *Prompt) commands() []slashCommand {
 		{"model", "[NAME] [EFFORT]", "change the model, or its reasoning effort", p.model},
 		{"cost", "", "show the model, and the tokens and money used", p.cost},
 		{"new", "", "start a new conversation", p.reset},
-		{"clear", "", "do so on an empty screen", p.clear},
+		{"clear", "", "start a new conversation on an empty screen", p.clear},
 		{"resume", "[ID]", "go on with an earlier conversation", p.resume},
 		{"help", "", "list commands and keys", p.help},
 		{"quit", "", "leave", func(context.Context, string) error { return io.EOF }},

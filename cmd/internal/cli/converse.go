@@ -19,8 +19,8 @@ import (
 	"ruleagent/cmd/internal/term"
 )
 
-const keysHelp = `Enter sends, also during a turn; Ctrl+J or Alt+Enter adds a line; Ctrl+G opens $EDITOR.
-Tab completes; Ctrl+R searches what you sent; Ctrl+O shows the whole of the last call.
+const keysHelp = `Enter sends, also during a turn; Ctrl+J adds a line; Ctrl+G opens $EDITOR.
+Tab completes; Ctrl+R searches what you sent; Ctrl+O expands the last call.
 Shift+Tab switches mode; Esc stops the turn; Ctrl+D quits.`
 
 // fromList is the id of a --resume that was given none.

@@ -110,6 +110,10 @@ func TestTheUsersOwnCommandIsShownWholeAndReachesTheModel(t *testing.T) {
 	s.enter("!seq 101 120", "│ 101", "│ 120", "!esc stops")
 	s.enter("what was that?", turnOver)
 	w.has(w.request(0).text(), "seq 101 120", "119")
+	s.enter("!echo $((6*7)); sleep 60", "│ 42")
+	s.press("Escape")
+	s.until("Stopped.")
+	w.lacks(s.all(), "Error")
 }
 
 func TestAMessageJoinsTheTurnAndACommandWaitsForItsEnd(t *testing.T) {
@@ -161,7 +165,7 @@ func TestAConversationIsPickedFromAListAndItsEndShown(t *testing.T) {
 	s.enter("/resume", "2 of 2")
 	s.press("Down", "Enter")
 	s.until("ABOUT-PEARS")
-	s.enter("/clear", "new conversation")
+	s.enter("/clear", "This is a new conversation")
 	w.lacks(s.tmux("capture-pane", "-p"), "PEARS")
 	w.will(say("AFRESH"))
 	s.enter("hello", "AFRESH")

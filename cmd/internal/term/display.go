@@ -37,57 +37,46 @@ func size(w io.Writer) (width, height int) {
 
 // display is a stream of finished lines, with live lines under them that are drawn again and again.
 type display struct {
-	w       io.Writer
-	pending bytes.Buffer // goes out in one write with the next live lines, so that nothing flickers
-	drawn   string       // the live lines, as they were written
-	above   []string     // those of them that are over the cursor
-	typing  bool         // the cursor is in a field, and not at their end
+	w           io.Writer
+	pending     bytes.Buffer // goes out in one write with the next live lines, so that nothing flickers
+	drawn, undo string       // what drew the live lines, and what will erase them
 }
 
 // print writes finished text to any stream, since that may lead to the same screen.
 func (d *display) print(w io.Writer, text string) {
-	d.erase()
+	d.pending.WriteString(d.undo)
+	d.drawn, d.undo = "", ""
 	if w == d.w {
 		d.pending.WriteString(text)
-		return
+	} else {
+		d.flush()
+		_, _ = io.WriteString(w, text) // the caller watches its streams
 	}
-	d.flush()
-	_, _ = io.WriteString(w, text) // the caller watches its streams
 }
 
 func (d *display) flush() { _, _ = d.pending.WriteTo(d.w) }
 
 // draw replaces the live lines. Where the cursor cannot be moved there is at most one, and no cursor is given.
+// Erasing goes up line by line: tmux copies the screen to the scrollback when all of it is erased at once.
 func (d *display) draw(lines []string, cursor *tea.Cursor) {
-	defer d.flush()
-	text, row := strings.Join(lines, "\n"), max(len(lines)-1, 0)
-	if cursor != nil { // a terminal may take a line for wider than we do, so it must not wrap one
-		row = cursor.Y
-		back := strings.Repeat(ansi.CUU1, len(lines)-1-row) + ansi.CursorHorizontalAbsolute(cursor.X+1)
-		text = ansi.ResetModeAutoWrap + text + ansi.SetModeAutoWrap + back
-	}
-	if !strings.HasPrefix(text, d.drawn) {
-		d.erase()
-	}
-	d.pending.WriteString(text[len(d.drawn):])
-	d.drawn, d.above, d.typing = text, lines[:row], cursor != nil
-}
-
-// erase goes up line by line: tmux copies the screen to the scrollback when all of it is erased at once.
-func (d *display) erase() {
+	const eraseAbove = ansi.CUU1 + ansi.EraseLineRight
+	text, undo := strings.Join(lines, "\n"), ""
 	switch {
-	case d.drawn == "":
+	case text == "":
 	case !isScreen(d.w):
-		d.pending.WriteString("\r" + strings.Repeat(" ", ansi.StringWidth(d.drawn)) + "\r")
-	case d.typing:
-		d.pending.WriteString("\r" + ansi.EraseScreenBelow)
-	default:
-		d.pending.WriteString("\r" + ansi.EraseLineRight)
+		undo = "\r" + strings.Repeat(" ", ansi.StringWidth(text)) + "\r"
+	case cursor == nil:
+		undo = "\r" + ansi.EraseLineRight + strings.Repeat(eraseAbove, len(lines)-1)
+	default: // a terminal may take a line for wider than we do, so it must not wrap one
+		back := strings.Repeat(ansi.CUU1, len(lines)-1-cursor.Y) + ansi.CursorHorizontalAbsolute(cursor.X+1)
+		text = ansi.ResetModeAutoWrap + text + ansi.SetModeAutoWrap + back
+		undo = "\r" + ansi.EraseScreenBelow + strings.Repeat(eraseAbove, cursor.Y)
 	}
-	for _, line := range d.above {
-		width, _ := size(d.w)
-		rows := 1 + (ansi.StringWidth(line)-1)/(width+1) // a window that has narrowed has folded the line
-		d.pending.WriteString(strings.Repeat(ansi.CUU1+ansi.EraseLineRight, rows))
+	more, grown := strings.CutPrefix(text, d.drawn)
+	if !grown {
+		more = d.undo + text
 	}
-	d.drawn, d.above = "", nil
+	d.pending.WriteString(more)
+	d.drawn, d.undo = text, undo
+	d.flush()
 }

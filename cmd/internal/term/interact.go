@@ -26,7 +26,7 @@ type Session interface {
 	NextMode()                             // called only while idle
 }
 
-// prompt is what a conversation adds to a Console. A single turn has no draft, and is stopped by a signal.
+// prompt is what a conversation adds to a Console. A single turn is always busy, and has no ctx.
 type prompt struct {
 	ctx        context.Context
 	end        context.CancelCauseFunc
@@ -37,10 +37,10 @@ type prompt struct {
 	queue  []string // what was sent while busy
 
 	draft    *input
-	stray    string   // what was typed with no draft to take it
-	warned   bool     // the last key was an idle Ctrl-C
-	history  []string // what was sent, and last the unsent draft
-	recalled int      // how many entries back the draft comes from
+	typed    time.Time // when the last key came
+	warned   bool      // the last key was an idle Ctrl-C
+	history  []string  // what was sent, and last the unsent draft
+	recalled int       // how many entries back the draft comes from
 	menu     menu
 }
 
@@ -54,19 +54,15 @@ func Interact(ctx context.Context, o Options, start func(app.UI) (Session, error
 	}
 	c := New(o)
 	c.ctx, c.end = context.WithCancelCause(ctx)
-	c.draft, c.history = newInput(), append(loadHistory(o.History), "")
-	c.margin, c.unfold, c.interrupts = "  ", " · ctrl+o shows all", make(chan os.Signal, 1)
+	c.history = append(loadHistory(o.History), "")
+	c.margin, c.unfold = "  ", " · ctrl+o shows all"
 	signal.Notify(c.interrupts, os.Interrupt)
 	defer signal.Stop(c.interrupts)
 	c.with(func() {
-		if err := c.listen(); err != nil {
-			c.end(err)
-		}
+		c.listen()
 		c.work(func(context.Context) error {
 			session, err := start(c)
-			if err == nil {
-				c.with(func() { c.session = session })
-			}
+			c.with(func() { c.session = session })
 			return err
 		})
 	})
@@ -150,20 +146,21 @@ func (c *Console) Clear() {
 // interrupt stops the work under way. What is queued goes back to the draft, since it may no longer make sense.
 func (c *Console) interrupt() {
 	c.cancel()
-	if len(c.queue) > 0 {
-		c.draft.set(strings.TrimSuffix(strings.Join(append(c.queue, c.draft.text()), "\n"), "\n"))
-	}
+	c.draft.set(c.unsent())
 	c.queue, c.working = nil, "Stopping"
+}
+
+func (c *Console) unsent() string {
+	return strings.TrimSuffix(strings.Join(append(c.queue, c.draft.text()), "\n"), "\n")
 }
 
 // lend gives the terminal to another program. The turn's events wait meanwhile, and Ctrl-C is for that program.
 func (c *Console) lend(run func() error) error {
+	_, stop := signal.NotifyContext(c.ctx, os.Interrupt) // with no handler it would end us
+	defer stop()
 	signal.Stop(c.interrupts)
 	defer signal.Notify(c.interrupts, os.Interrupt)
 	c.release()
-	err := run()
-	if err := c.listen(); err != nil {
-		c.end(err)
-	}
-	return err
+	defer c.listen()
+	return run()
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"time"
 
 	uv "github.com/charmbracelet/ultraviolet"
 	"github.com/charmbracelet/x/ansi"
@@ -18,21 +17,20 @@ const (
 )
 
 // keyboard is a terminal that hands over each key, and echoes none.
-type keyboard struct {
-	stop  func()    // gives it back as it was
-	typed time.Time // when the last key came
-}
+type keyboard struct{ stop func() }
 
 // listen takes the keyboard. What has been typed already arrives too, even an unfinished line.
-func (c *Console) listen() error {
+func (c *Console) listen() {
 	in := c.o.In.(*os.File)
 	state, err := makeRaw(in.Fd())
 	if err != nil {
-		return err
+		c.end(err)
+		return
 	}
 	reader, err := uv.NewCancelReader(in)
 	if err != nil {
-		return errors.Join(err, xterm.Restore(in.Fd(), state))
+		c.end(errors.Join(err, xterm.Restore(in.Fd(), state)))
+		return
 	}
 	c.control(modesOn)
 	events := make(chan uv.Event)
@@ -57,7 +55,6 @@ func (c *Console) listen() error {
 			}
 		})
 	}()
-	return nil
 }
 
 func (c *Console) release() {

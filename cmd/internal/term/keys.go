@@ -13,7 +13,7 @@ import (
 	"ruleagent/agent"
 )
 
-// field returns where keys go, or nil.
+// field returns where keys go.
 func (c *Console) field() *input {
 	if c.ask != nil && c.ask.reply != nil {
 		return c.ask.reply
@@ -28,20 +28,16 @@ func (c *Console) input(event uv.Event) {
 		return
 	}
 	name, warned := key.String(), c.warned
-	c.keyboard.typed, c.warned = time.Now(), false
+	c.typed, c.warned = time.Now(), false
 	if c.ask != nil {
 		c.ask.entered = false
 	}
 	switch in := c.field(); {
-	case isPaste && in != nil:
+	case isPaste:
 		in.insert(paste.Content)
 	case in == c.draft && c.menuKey(name):
 	case (name == "esc" || name == "ctrl+c") && c.cancel != nil:
 		c.interrupt()
-	case in == nil && (name == "enter" || name == "ctrl+j"):
-		c.stray += "\n"
-	case in == nil:
-		c.stray += key.Text + paste.Content
 	case in == c.draft:
 		c.draftKey(tea.KeyPressMsg(key), warned)
 	default:
@@ -99,7 +95,10 @@ func (c *Console) send() {
 	c.draft.set("")
 	c.history[len(c.history)-1] = text
 	c.queue, c.history = append(c.queue, text), append(slices.Compact(c.history), "")
-	c.recalled, c.keyboard.typed = 0, time.Time{}
+	c.recalled = 0
+	if c.cancel == nil { // this turn's first question need not wait
+		c.typed = time.Time{}
+	}
 	if err := saveHistory(c.o, text); err != nil {
 		c.o.History = ""
 		c.notice("History is not being saved: " + err.Error())

@@ -41,9 +41,6 @@ func (c *Console) searchHistory() {
 
 // suggest keeps the menu in step with the draft.
 func (c *Console) suggest() {
-	if c.session == nil && c.menu.list == nil {
-		return
-	}
 	word, list := c.draft.word(), c.menu.list
 	if list != nil {
 		word = c.draft.text()
@@ -52,7 +49,7 @@ func (c *Console) suggest() {
 		return
 	}
 	c.menu = menu{list: list, word: word}
-	if list == nil && strings.IndexAny(word, "/@") == 0 {
+	if list == nil && c.session != nil && strings.IndexAny(word, "/@") == 0 {
 		c.menu.items = c.session.Complete(word)
 	}
 	for _, item := range list {

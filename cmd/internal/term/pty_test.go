@@ -176,6 +176,11 @@ func TestOnlyADeliberateAnswerApproves(t *testing.T) {
 	}
 }
 
+func TestCtrlCInTheEditorKeepsThePromptAndTheDraft(t *testing.T) {
+	p := launch(t, "interact", "VISUAL=echo opened; exec sleep 60 #")
+	p.play(ready, "a\x07", "<opened", "\x03", "<The editor failed", "b\r", `<got "ab"`)
+}
+
 func TestEveryExitRestoresTheTerminal(t *testing.T) {
 	for name, c := range map[string]struct {
 		script, keys string

@@ -24,19 +24,19 @@ func (c *Console) CanAsk() bool { return IsTerminal(c.o.In) && IsTerminal(c.o.Er
 
 // Ask puts a question. No key answers by itself: the reply is a line, with whatever was pasted along with it.
 func (c *Console) Ask(ctx context.Context, q agent.Question) agent.Answer {
-	c.asking.Lock()
-	defer c.asking.Unlock()
-	var ask question
-	c.with(func() {
-		if c.CanAsk() && (c.keyboard != nil || c.listen() == nil) {
-			c.ask = &ask
-		}
-	})
-	if c.ask == nil {
+	if !c.CanAsk() {
 		return agent.Answer{Reason: "there is no terminal on which to ask the user"}
 	}
-	defer c.with(c.endQuestion)
-	if !c.settles(ctx, func() bool { return c.keyboard != nil && time.Since(c.keyboard.typed) > typingPause }) {
+	c.asking.Lock()
+	defer c.asking.Unlock()
+	if c.ctx == nil { // a single turn takes the keyboard only for this
+		c.with(c.listen)
+		defer c.with(c.release)
+	}
+	var ask question
+	c.with(func() { c.ask = &ask })
+	defer c.with(func() { c.ask = nil })
+	if !c.settles(ctx, func() bool { return time.Since(c.typed) > typingPause }) {
 		return agent.Answer{}
 	}
 	c.with(func() { c.pose(q) })
@@ -45,6 +45,7 @@ func (c *Console) Ask(ctx context.Context, q agent.Question) agent.Answer {
 	c.with(func() {
 		if answered {
 			answer = decide(q, ask.reply.text())
+			c.typed = time.Time{} // the next question need not wait
 		}
 		c.write(other, wrap(answerRows(q, answer), c.width))
 	})
@@ -65,21 +66,13 @@ func (c *Console) settles(ctx context.Context, holds func() bool) bool {
 }
 
 func (c *Console) pose(q agent.Question) {
-	if strings.TrimSpace(c.stray) != "" {
-		c.show(other, textRows("", "Typed before the question, so neither an answer nor sent:\n"+Clean(c.stray))...)
+	if early := c.unsent(); c.ctx == nil && early != "" {
+		c.show(other, textRows("", "Typed before the question, so neither an answer nor sent:\n"+early)...)
+		c.draft, c.queue = newInput(), nil
 	}
 	c.show(other, questionRows(q)...)
 	c.display.print(c.o.Err, "\a")
-	c.ask.reply, c.approved, c.stray = newInput(), q.Diff, ""
-}
-
-func (c *Console) endQuestion() {
-	c.ask = nil
-	if c.draft == nil {
-		c.release()
-	} else if c.keyboard != nil {
-		c.keyboard.typed = time.Time{}
-	}
+	c.ask.reply, c.approved = newInput(), q.Diff
 }
 
 func (q *question) key(k tea.KeyPressMsg) {

@@ -34,20 +34,20 @@ type Console struct {
 	mu sync.Mutex // guards the rest; see with
 	transcript
 	prompt
-	display   display
-	keyboard  *keyboard // nil while keys are left to the terminal
-	ask       *question
-	held      string    // when Out is no screen: the latest reply, until it is known to be the answer
-	changing  []string  // the transcript's tail
-	refreshed time.Time // when that was taken
-	nextFrame *time.Timer
+	display  display
+	keyboard *keyboard // nil while keys are left to the terminal
+	ask      *question
+	held     string   // when Out is no screen: the latest reply, until it is known to be the answer
+	changing []string // the transcript's tail at the last frame: it is too slow to render for each delta
+	ticking  bool     // the next frame is on its way
 }
 
 // New returns a Console. It writes nothing until it is used, and never queries the terminal.
 func New(o Options) *Console {
 	c := &Console{o: o, display: display{w: o.Err}}
 	c.transcript = transcript{reasoning: o.Reasoning, write: c.print}
-	c.prompt = prompt{cancel: raiseInterrupt, end: func(error) { raiseInterrupt() }}
+	c.cancel, c.end = raiseInterrupt, func(error) { raiseInterrupt() }
+	c.draft, c.history, c.interrupts = newInput(), []string{""}, make(chan os.Signal, 1)
 	if isScreen(o.Out) {
 		c.display.w = o.Out
 	}
@@ -76,7 +76,7 @@ func (c *Console) print(k kind, lines []string) {
 		text = ansi.Strip(text)
 	}
 	c.display.print(w, text+"\n")
-	c.refreshed = time.Time{}
+	c.changing = nil
 }
 
 // Emit shows an event. Narration and half-answers are kept out of a pipe.

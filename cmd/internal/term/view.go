@@ -16,21 +16,20 @@ const answerHint = "  Answer, then Enter"
 
 // draw brings the live lines up to date, and keeps frames coming: for the spinner, and when idle for jobs and resizes.
 func (c *Console) draw() {
-	if !isScreen(c.display.w) || c.draft != nil && !isScreen(c.o.Out) {
+	if !isScreen(c.display.w) || c.ctx != nil && !isScreen(c.o.Out) {
 		c.display.draw(c.plainLine(), nil)
 		return
 	}
-	if time.Since(c.refreshed) >= frame { // rendering a long reply is too slow to do for each delta
-		c.changing = c.tail()
-		c.refreshed = time.Now()
-	}
 	c.display.draw(c.view())
-	if c.nextFrame == nil {
-		c.nextFrame = time.AfterFunc(frame, func() { c.with(func() {}) })
-	} else if c.running {
-		c.nextFrame.Reset(frame)
-	} else if c.keyboard != nil {
-		c.nextFrame.Reset(3 * frame)
+	pause := 3 * frame
+	if c.running {
+		pause = frame
+	}
+	if !c.ticking && (c.running || c.keyboard != nil) {
+		c.ticking = true
+		time.AfterFunc(pause, func() {
+			c.with(func() { c.ticking, c.changing = false, c.tail() })
+		})
 	}
 }
 
@@ -38,7 +37,7 @@ func (c *Console) draw() {
 func (c *Console) plainLine() []string {
 	in, label := c.field(), ""
 	switch {
-	case in == nil || c.keyboard == nil || !IsTerminal(c.display.w):
+	case c.keyboard == nil || !IsTerminal(c.display.w):
 		return nil
 	case in != c.draft:
 		label = answerHint + ": "
@@ -53,13 +52,13 @@ func (c *Console) plainLine() []string {
 func (c *Console) view() ([]string, *tea.Cursor) {
 	_, height := size(c.display.w)
 	in := c.field()
-	if in == nil || c.keyboard == nil {
+	if c.keyboard == nil {
 		return last(c.progress(), height-1), nil
 	}
 	in.MaxHeight = max(height/3, 1)
 	in.SetWidth(c.width)
 	in.press(nil) // scrolls to the cursor
-	above, lines := append(c.progress(), ""), append(split(in.View()), c.below(in.MaxHeight)...)
+	above, lines := append(c.progress(), ""), append(split(in.View()), c.below(min(in.MaxHeight, 8))...)
 	above = last(above, height-1-len(lines))
 	lines = slices.Concat(above, lines[:min(len(lines), height)])
 	for i, line := range lines {
@@ -80,7 +79,7 @@ func (c *Console) progress() []string {
 	case c.ask != nil:
 		lines = append(lines, "", yellow.on("? A question is waiting"))
 	case time.Since(c.began) < frame:
-	case c.draft == nil:
+	case c.ctx == nil:
 		lines = append(lines, c.spinner(""))
 	default:
 		lines = append(lines, "", c.spinner(" · esc stops"))
@@ -109,18 +108,15 @@ func (c *Console) below(room int) []string {
 }
 
 func (m menu) lines(room int) []string {
-	n := min(8, room, len(m.items))
-	if n == 0 {
-		return nil
-	}
-	top := max(m.selected-n+1, 0)
 	var rows [][]string
-	for _, item := range m.items[top : top+n] {
-		rows = append(rows, []string{"  " + oneLine(item.Text), faint.on(oneLine(item.Hint))})
+	for i, item := range m.items[:min(max(m.selected+1, room), len(m.items))] {
+		name := "  " + oneLine(item.Text)
+		if i == m.selected {
+			name = cyan.on("▸ " + oneLine(item.Text))
+		}
+		rows = append(rows, []string{name, faint.on(oneLine(item.Hint))})
 	}
-	chosen := rows[m.selected-top]
-	chosen[0] = cyan.on("▸" + chosen[0][1:])
-	return split(render.Table(rows))
+	return split(render.Table(last(rows, room)))
 }
 
 // statusLines gives up the model's name first when the screen is narrow.
