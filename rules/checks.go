@@ -136,7 +136,7 @@ func (r *Rule) readChecks() {
 			}
 			count++
 			if count > maxChecks {
-				r.report(Error, 1, "check", "only its first %d checks are enforced; split the file", maxChecks)
+				r.report(1, "check too many", maxChecks)
 				return
 			}
 			if strings.HasPrefix(strings.TrimSpace(clause.Text), "|") { // a table's cell must escape every bar
@@ -144,8 +144,7 @@ func (r *Rule) readChecks() {
 			}
 			c, err := ParseCheck(text)
 			if err != nil {
-				r.report(Error, clause.Line+strings.Count(clause.Text[:at[0]], "\n"), "check",
-					"this check is not enforced: %v", err)
+				r.report(clause.Line+strings.Count(clause.Text[:at[0]], "\n"), "check", err)
 				continue
 			}
 			c.Path, c.Line, c.Text = r.Path, owner.Line, prose

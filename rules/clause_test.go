@@ -73,6 +73,7 @@ func TestChecksAreReadFromComments(t *testing.T) {
 		{"its rule's patterns", "---\nglobs: *.go\n---\nA <!-- agent:forbid `x` -->", "4 A forbid `x` in `*.go`"},
 		{"--> and a backtick inside", "A <!-- agent:forbid `` -->` `` -->", "1 A forbid `` -->` ``"},
 		{"after a code span", "No `x`. <!-- agent:forbid `x` -->", "1 No `x`. forbid `x`"},
+		{"after backticks that nothing closes", "Use ``` here. <!-- agent:run `x` -->", "1 Use ``` here. run `x`"},
 		{"in a table", "| a |\n|---|\n| b <!-- agent:run `x` --> |", "3 | b | run `x`"},
 		{"below code", "```\na\n```\n<!-- agent:run `x` -->", "4  run `x`"},
 		{"an example in a fence", "```\n<!-- agent:run `x` -->\n```", ""},

@@ -13,10 +13,9 @@ import (
 // so the header is cut into keys by its lines, and YAML reads only single quoted or block values. Aliases are
 // never expanded, which also bounds the work.
 type header struct {
-	start, end int // lines[start:end] is the header, delimiters included
-	fields     []field
-	repair     string // what was wrong with its delimiters, if that leaves a doubt
-	tooLong    bool
+	start, end            int // lines[start:end] is the header, delimiters included
+	fields                []field
+	titled, open, tooLong bool // it stands below other text; it has no closing delimiter; it is past the limit
 }
 
 var (
@@ -40,57 +39,84 @@ func readHeader(lines []string) header {
 	if opened {
 		first++
 	}
-	keys, closed := keyLines(lines[first:], opened)
-	text := strings.Join(keys, "\n")
-	h := header{start: start, end: first + len(keys), tooLong: len(text) > maxHeader}
+	keys, closed := enclosed(lines[first:])
+	// A description may run on with no indent. Beside a blank line or a heading, a missing delimiter is likelier.
+	breaks := func(line string) bool { return blank(line) || strings.HasPrefix(line, "# ") }
+	fields, n := readFields(keys, first+1, closed, opened && closed && !slices.ContainsFunc(keys, breaks))
+	if n < len(keys) || fields == nil && !blank(strings.Join(keys, "")) { // a Markdown rule only seemed to close it
+		closed = false
+		fields, n = readFields(keys, first+1, false, false)
+	}
+	text := strings.Join(keys[:n], "\n")
+	h := header{start: start, end: first + n, open: !closed, tooLong: len(text) > maxHeader}
+	h.titled = !blank(strings.Join(lines[:start], ""))
 	if closed {
 		h.end++
 	}
-	h.fields = splitFields(strings.Split(text[:min(len(text), maxHeader)], "\n"), first+1)
-	titled := !blank(strings.Join(lines[:start], ""))
+	for _, f := range fields {
+		h.fields = append(h.fields, f.read())
+	}
 	wellFormed := opened && closed && !sentence(text)
 	familiar := (opened || closed) && slices.ContainsFunc(h.fields, field.known)
-	isHeader := !titled && (wellFormed || familiar) || slices.ContainsFunc(h.fields, field.scopes)
-	switch {
-	case !isHeader:
-		return header{}
-	case titled:
-		h.repair = "the header stands below other text; it was read as a header: move it to the top"
-	case !closed:
-		h.repair = "the header has no closing ---; it was read up to the first blank line or prose: add --- below it"
+	if !h.titled && (wellFormed || familiar) || slices.ContainsFunc(h.fields, field.scopes) {
+		return h
 	}
-	return h
+	return header{}
 }
 
-// keyLines returns the lines that hold a header's keys, and whether a delimiter closes them. frontmatter finds them
-// in all that follows the opening, which it is given with that supplied and with every delimiter spelt alike.
-func keyLines(keys []string, opened bool) (_ []string, closed bool) {
-	file := bytes.NewBufferString("---\n")
-	for _, line := range keys {
-		if delimiter(line) {
-			line = "---"
-		}
-		file.WriteString(line + "\n")
+// enclosed returns the lines up to a delimiter, or else all. frontmatter is given both delimiters spelt plainly.
+func enclosed(lines []string) (_ []string, closed bool) {
+	file := slices.Concat([]string{"---"}, lines)
+	if end := slices.IndexFunc(lines, delimiter); end >= 0 {
+		file[1+end] = "---"
 	}
 	lenient := frontmatter.NewFormat("---", "---", func(header []byte, _ any) error {
-		keys = keys[:bytes.Count(header, []byte("\n"))]
+		lines = lines[:bytes.Count(header, []byte("\n"))]
 		return nil
 	})
-	_, err := frontmatter.MustParse(file, nil, lenient)
-	// A description may run on with no indent. After a blank line or a heading, a missing delimiter is likelier.
-	n := leadingKeys(keys, true)
-	breaks := func(line string) bool { return blank(line) || strings.HasPrefix(line, "# ") }
-	wrapped := n > 0 && strings.HasPrefix(squeeze(keys[n-1]), "description") && !slices.ContainsFunc(keys, breaks)
-	if err == nil && (n == len(keys) || opened && wrapped) {
-		return keys, true
+	_, err := frontmatter.MustParse(strings.NewReader(strings.Join(file, "\n")), nil, lenient)
+	return lines, err == nil
+}
+
+// readFields reads the n lines at the start that could belong to a header. One that is closed may have gaps.
+func readFields(lines []string, firstLine int, closed, mayWrap bool) (fields []field, n int) {
+	gap := false
+	for i, line := range lines {
+		text, last := strings.TrimSpace(line), len(fields)-1
+		key, value, isKey := cutKey(text)
+		empty := text == "" || text[0] == '#'
+		gap = gap || text == ""
+		switch {
+		case empty && !closed:
+			return fields, i
+		case last >= 0 && (empty || fields[last].goesOnIn(line, indent(lines[fields[0].line-firstLine]))):
+			fields[last].raw = append(fields[last].raw, line)
+		case isKey && (!sentence(text) || !gap && (closed || last < 0)):
+			fields = append(fields, field{key: key, line: firstLine + i, raw: []string{value}})
+		case last >= 0 && fields[last].key == "description" && !fields[last].block() && mayWrap:
+			fields[last].raw = append(fields[last].raw, line)
+		case !empty:
+			return fields, i
+		}
 	}
-	return keys[:leadingKeys(keys, false)], false // it never closes, or a Markdown rule further down seemed to close it
+	return fields, len(lines)
+}
+
+// goesOnIn reports whether a line is indented, or is more of a list at the margin. An indented key is part of the
+// value too, unless it scopes the rule and the value is complete.
+func (f field) goesOnIn(line string, margin int) bool {
+	key, _, isKey := cutKey(line)
+	if indent(line) > margin {
+		return !slices.Contains(scopeKeys, key) || !isKey || f.raw[0] == "" || f.block()
+	}
+	isList := uncomment(f.raw[0], false) == "" || f.raw[0][0] == '['
+	return isList && !isKey && startsWithAny(strings.TrimSpace(line), `-]"'`)
 }
 
 // delimiter also knows what an editor's smart punctuation makes of three hyphens.
 func delimiter(line string) bool {
 	dashes := strings.TrimSpace(line)
-	return strings.HasPrefix(line, "...") && dashes == "..." || len(dashes) >= 3 && strings.Trim(dashes, "-—–－") == ""
+	return dashes == "..." && line[0] == '.' || len(dashes) >= 3 && strings.Trim(dashes, "-—–－") == ""
 }
 
 // sentence tells "Note: be brief" from a key, which starts in lower case unless it is one that we know.
@@ -100,36 +126,9 @@ func sentence(line string) bool {
 	return line != "" && (line[0] < 'a' || line[0] > 'z') && !slices.Contains(knownKeys, key)
 }
 
-// leadingKeys counts the lines at the start that could belong to a header. Between two delimiters it may have gaps.
-func leadingKeys(lines []string, delimited bool) int {
-	keyed, gap, list := false, false, false
-	for i, line := range lines {
-		text := strings.TrimSpace(line)
-		_, value, isKey := cutKey(text)
-		switch {
-		case (text == "" || text[0] == '#') && !delimited:
-			return i
-		case text == "" || text[0] == '#':
-			gap = gap || text == ""
-		case keyed && indent(line) > indent(lines[0]): // a value goes on
-		case list && startsWithAny(text, `-]"'`): // a list goes on at the margin
-		case isKey && (!sentence(text) || !gap && (delimited || !keyed)):
-			keyed, list = true, uncomment(value, false) == "" || value[0] == '['
-		default:
-			return i
-		}
-	}
-	if !keyed && !blank(strings.Join(lines, "")) {
-		return 0
-	}
-	return len(lines)
-}
-
 func blank(line string) bool { return strings.TrimSpace(line) == "" }
 
 func indent(line string) int { return len(line) - len(strings.TrimLeftFunc(line, unicode.IsSpace)) }
-
-var keyWord = lazy(`^[\pL_][\pL\p{Nd}_.-]*$`)
 
 // cutKey splits "key: value". A key is one word, unless it is one that scopes a rule, such as "Always apply".
 func cutKey(line string) (key, value string, ok bool) {
@@ -138,26 +137,10 @@ func cutKey(line string) (key, value string, ok bool) {
 		return "", "", false
 	}
 	word := strings.Trim(strings.TrimSpace(line[:i]), `"'`)
-	key, value = squeeze(word), strings.TrimSpace(string([]rune(line[i:])[1:]))
-	return key, value, slices.Contains(scopeKeys, key) && !startsWithAny(word, "- ") || keyWord().MatchString(word)
-}
-
-func splitFields(lines []string, firstLine int) (fields []field) {
-	for i, line := range lines {
-		key, value, ok := cutKey(line)
-		n := len(fields)
-		// An indented key is part of the value above it, unless it scopes the rule and that value is complete.
-		slipped := n > 0 && slices.Contains(scopeKeys, key) && fields[n-1].raw[0] != "" && !fields[n-1].block()
-		if ok && (n == 0 || slipped || indent(line) <= indent(lines[fields[0].line-firstLine])) {
-			fields = append(fields, field{key: key, line: firstLine + i, raw: []string{value}})
-		} else if n > 0 {
-			fields[n-1].raw = append(fields[n-1].raw, line)
-		}
-	}
-	for i, f := range fields {
-		fields[i] = f.read()
-	}
-	return fields
+	foreign := func(r rune) bool { return !unicode.IsLetter(r) && !strings.ContainsRune("0123456789_.-", r) }
+	ok = !strings.ContainsFunc(word, foreign) || slices.Contains(scopeKeys, squeeze(word))
+	value = strings.TrimSpace(strings.TrimPrefix(strings.TrimPrefix(line[i:], ":"), "："))
+	return squeeze(word), value, ok && word != "" && !startsWithAny(word, "0123456789.- ")
 }
 
 // field returns the first of the keys that has a value. Of a key that is given twice, the last counts.

@@ -118,6 +118,11 @@ func TestOrdinaryMarkdownLosesNoText(t *testing.T) {
 	}
 }
 
+func TestTextBelowAnUnclosedHeaderIsNoPartOfItsDescription(t *testing.T) {
+	r, problems := rules.Parse(rule, []byte("---\ndescription: d\nText.\n\n---\nMore."))
+	equal(t, "read", r.Description+"|"+body(r)+"|"+codes(problems), "d|Text.\n---\nMore.|header:1")
+}
+
 func TestADescriptionIsReadAsMeant(t *testing.T) {
 	for written, want := range map[string]string{
 		"Note: be brief":               "Note: be brief",

@@ -65,8 +65,7 @@ func (r *Rule) readImports() {
 		for i, line := range strings.Split(markup().ReplaceAllStringFunc(c.Text, blot), "\n") {
 			for _, m := range importMark().FindAllStringIndex(line, maxImports+1) {
 				if len(r.imports) == maxImports {
-					r.warn(c.Line+i, "import", "from here on nothing is imported: the limit is %d a file; remove some",
-						maxImports)
+					r.report(c.Line+i, "import too many", maxImports)
 					return
 				}
 				r.imports = append(r.imports, Clause{Text: line[m[1]:], Line: c.Line + i})
@@ -119,17 +118,16 @@ func (w *walk) importInto(r *Rule, chain []*Rule) {
 		readings, word := Mentions(ref.Text)
 		src, found, err := w.locate(r, readings)
 		if err != nil && meantAsPath().MatchString(word) {
-			r.warn(ref.Line, "import", "@%s is not imported: %v", word, err)
+			r.report(ref.Line, "import", word, err)
 		}
 		target := w.byPath[src.prefix+found.Path]
 		switch {
 		case err != nil, target == r, target == nil && w.isFull(src.prefix+found.Path):
 			continue
 		case slices.Contains(chain, target):
-			r.warn(ref.Line, "import-cycle", "@%s imports this file in turn; each is sent once: remove one import", word)
+			r.report(ref.Line, "import-cycle", word)
 		case target == nil && len(chain) > maxImportDepth:
-			r.warn(ref.Line, "import", "@%s is not imported: it is more than %d imports deep; import it higher up",
-				word, maxImportDepth)
+			r.report(ref.Line, "import too deep", word, maxImportDepth)
 		case target == nil:
 			target = w.importFile(src, found.Path, r, ref.Line, chain[0].rank)
 		}
@@ -155,7 +153,7 @@ func (w *walk) importFile(src source, name string, by *Rule, line, rank int) *Ru
 	r := w.read(src, Rule{Path: src.prefix + name, Format: "import"}, resolved, info, err, unplaced)
 	if r.broken != "" {
 		if r.problems[0].Code != "not-text" {
-			by.warn(line, "import", "@%s is not imported: %s", r.Path, r.broken)
+			by.report(line, "import", r.Path, r.broken)
 		}
 		return nil
 	}

@@ -13,6 +13,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"ruleagent/rules/internal/fault"
 )
 
 //go:embed default.md
@@ -44,6 +46,7 @@ func (l *Loader) Load(paths ...string) *Set {
 	if l.FS == nil {
 		w.project.fs = os.DirFS(l.Root)
 	}
+	w.project.seen["."], _ = fs.Stat(w.project.fs, ".") // the root itself may be a link
 	w.home = source{fs: os.DirFS(l.Home), prefix: "~/", listed: map[string][]string{}}
 	for _, dir := range folders(paths) {
 		w.folder(w.project, dir)
@@ -120,7 +123,7 @@ func (w *walk) folder(src source, dir string) {
 					return
 				}
 				if dir != "" && name != dir+place && strings.EqualFold(name, dir+place) { // such as docs/agents.md
-					w.report(name, "letter-case", "it is not read as a rule; if it is one, name it "+place)
+					w.report(name, "letter-case", place)
 					continue
 				}
 				w.entered = map[string]bool{}
@@ -140,7 +143,7 @@ func (w *walk) place(src source, name, place string, proto Rule, above []string)
 	resolved, info, err := src.stat(name)
 	switch isDir := err == nil && info.IsDir(); {
 	case isDir && (slices.Contains(above, resolved) || len(above) > maxDepth):
-		w.report(proto.Path, "link", "its links form a loop, or it is nested too deeply, so it was not read; flatten it")
+		w.report(proto.Path, "link loop")
 	case isDir && strings.HasSuffix(place, "/") && !w.entered[resolved]:
 		w.entered[resolved] = true
 		children := src.list(name)
@@ -160,7 +163,7 @@ func (w *walk) place(src source, name, place string, proto Rule, above []string)
 			w.add(r)
 		}
 	case errors.Is(err, errOutside):
-		w.report(proto.Path, "link", "it was not followed: "+err.Error())
+		w.report(proto.Path, "link", err)
 	}
 }
 
@@ -168,14 +171,14 @@ func (w *walk) place(src source, name, place string, proto Rule, above []string)
 func (w *walk) isFull(next string) bool {
 	if !w.full && (len(w.byPath) >= maxRules || w.total > maxTotal) {
 		w.full = true
-		w.set.Problems = append(w.set.Problems, Problem{next, 1, "too-many", Error, fmt.Sprintf("this file and further "+
-			"rules are not read: the limits are %d rules and %d MiB in all; remove some", maxRules, maxTotal>>20)})
+		w.report(next, "too-many", maxRules, maxTotal>>20)
 	}
 	return w.full
 }
 
-func (w *walk) report(path, code, message string) {
-	w.set.Problems = append(w.set.Problems, Problem{path, 1, code, Warning, message})
+func (w *walk) report(path, name string, args ...any) {
+	code, severity, message := fault.Describe(name, args...)
+	w.set.Problems = append(w.set.Problems, Problem{path, 1, code, Severity(severity), message})
 }
 
 // reportSuperproject names the strongest rule that a repository around this submodule has for it.
@@ -187,7 +190,7 @@ func (w *walk) reportSuperproject() {
 		own, _ := filepath.Rel(dir, w.Root)
 		outer := (&Loader{Root: dir, FormatsOff: w.FormatsOff}).Load(filepath.ToSlash(own))
 		if r := outer.Rules[0]; !r.BuiltIn() {
-			w.report(up+r.Path, "superproject", "the superproject's rules are not read here; to use them, start in "+dir)
+			w.report(up+r.Path, "superproject", dir)
 			return
 		}
 	}
@@ -217,10 +220,11 @@ func (w *walk) read(src source, proto Rule, resolved string, info fs.FileInfo, e
 	r.real = src.prefix + resolved
 	if err != nil {
 		r.problems = nil
-		r.fail(1, "unreadable", "%v", err)
+		r.report(1, "unreadable", err)
 	}
 	dir, name := path.Split(r.Path)
-	if override := w.byPath[dir+r.row().Override]; strings.EqualFold(name, "AGENTS.md") && override != nil && override.Chars > 0 {
+	override := w.byPath[dir+r.row().Override]
+	if strings.EqualFold(name, "AGENTS.md") && override != nil && override.Chars > 0 {
 		r.off = "replaced by " + override.Path
 	}
 	return r

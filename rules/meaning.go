@@ -13,18 +13,20 @@ func modeNamed(word string) string { return table().Modes[squeeze(word)] }
 
 // applyHeader gives a rule what its header means in a dialect, and reports whatever it says to no effect.
 func (r *Rule) applyHeader(h header, dialect *format) {
-	if h.repair != "" {
-		r.warn(h.start+1, "header", "%s", h.repair)
+	if h.titled {
+		r.report(h.start+1, "header below text")
+	} else if h.open {
+		r.report(h.start+1, "header unclosed")
 	}
 	for _, f := range h.fields {
 		switch {
 		case f.text == "":
 		case among("alwaysapply disablemodelinvocation disabled invokable", f.key) && !f.yes() && !f.no():
-			r.warn(f.line, "header", "%q is neither true nor false, so the key is ignored; write one of them", f.text)
+			r.report(f.line, "header flag", f.text)
 		case slices.Contains(scopeKeys, f.key) && f.text != h.field(f.key).text:
-			r.warn(f.line, "header", "this key is given again on line %d, which is the one used; keep one", h.field(f.key).line)
+			r.report(f.line, "header key twice", h.field(f.key).line)
 		case f.key == "regex":
-			r.warn(f.line, "scope-ignored", "regex is not tested, so the rule applies whatever a file holds; narrow it with globs")
+			r.report(f.line, "scope-ignored regex")
 		}
 	}
 	r.Name = cmp.Or(h.field("name").text, r.Name)
@@ -83,25 +85,19 @@ func (r *Rule) checkTrigger(h header, signs map[string]sign, dialect *format) {
 	switch {
 	case r.broken != "":
 	case r.Trigger == FileGlob && len(r.Globs) == 0:
-		r.fail(line, "no-globs", `it is a file_glob rule with no pattern; add a line such as globs: "**/*.go"`)
+		r.report(line, "no-globs")
 	case r.Trigger == ModelDecision && named.shown && triggerNamed(word.text) == "" && !r.Skill():
 		r.Description = cmp.Or(r.Description, strings.TrimSpace(word.text+": "+r.title()))
-		r.warn(line, "unknown-trigger", "%q is not a trigger, so the rule is treated as model_decision; "+
-			"use always_on, model_decision, file_glob or manual", word.text)
+		r.report(line, "unknown-trigger", word.text)
 	case r.Trigger == ModelDecision && r.Description == "":
 		r.Description = r.title()
-		r.warn(line, "no-description", "it has no description, so it is chosen by %q alone; add a description "+
-			"that says when it applies", r.Description)
+		r.report(line, "no-description", r.Description)
+	case r.Trigger == AlwaysOn && narrow && slices.Contains(dialect.Heeds, "paths"):
+		r.report(line, "scope-ignored but for paths", r.Format)
 	case r.Trigger == AlwaysOn && narrow:
-		advice := "move it to .qoder/rules to scope it"
-		if slices.Contains(dialect.Heeds, "paths") {
-			advice = "list its patterns under paths:"
-		}
-		r.warn(line, "scope-ignored", "%s does not read this way of scoping a rule here, so it is always on; %s",
-			r.Format, advice)
+		r.report(line, "scope-ignored here", r.Format)
 	case r.Trigger == Manual && !named.shown && signs["not"].shown && len(r.Globs) > 0:
-		r.warn(line, "scope-ignored", "alwaysApply: false makes this rule manual in spite of its patterns; "+
-			"write trigger: file_glob to use them")
+		r.report(line, "scope-ignored manual")
 	}
 }
 
@@ -114,7 +110,7 @@ func (r *Rule) readGlobs(h header) {
 		err = errors.New("they use a YAML anchor or alias, which is not expanded")
 	}
 	if err != nil {
-		r.fail(f.line, "header", `its patterns cannot be read: %v; write them as globs: ["*.go", "docs/**"]`, err)
+		r.report(f.line, "header patterns", err)
 		return
 	}
 	r.Globs = append(r.Globs, globs...)
@@ -124,13 +120,13 @@ func (r *Rule) readModes(h header) {
 	f := h.field("modes")
 	words, err := f.list()
 	if err != nil {
-		r.fail(f.line, "header", "its modes cannot be read: %v; write modes: [plan]", err)
+		r.report(f.line, "header modes", err)
 	}
 	for _, word := range words {
 		if mode := modeNamed(word); mode != "" {
 			r.modes = append(r.modes, mode)
 		} else {
-			r.fail(f.line, "header", "%q is not a mode; use agent, plan, chat or review", word)
+			r.report(f.line, "header unknown mode", word)
 		}
 	}
 	for _, mark := range r.row().ModeAfter {
@@ -157,7 +153,7 @@ var runTogether = lazy(`\*[^{}(),]*[\s;；，、|][^{}(),]*\*`)
 func (r *Rule) compileGlobs(line int) {
 	for _, g := range r.Globs {
 		if runTogether().MatchString(g) {
-			r.warn(line, "glob", "%q is read as one pattern; if it is several, put commas between them", shorten(g, 60))
+			r.report(line, "glob run together", shorten(g, 60))
 		}
 		if r.row().AnyDepth && !startsWithAny(g, "/!") {
 			g = "**/" + g
@@ -167,7 +163,7 @@ func (r *Rule) compileGlobs(line int) {
 	var err error
 	r.matcher, err = compile(r.patterns)
 	if err != nil {
-		r.fail(line, "glob", "%v", err)
+		r.report(line, "glob", err)
 	}
 }
 
@@ -185,20 +181,18 @@ func (r *Rule) findStrayScope(h header, lines []string) {
 		return
 	}
 	for _, f := range h.fields {
-		const unknown = "this key is not one that scopes a rule, so %s; name it %s"
 		switch value := squeeze(strings.Trim(f.text, `[]"- `)); {
 		case f.known():
 		case globLike().MatchString(f.text) && r.Trigger == AlwaysOn:
-			r.warn(f.line, "scope-ignored", unknown, "the rule is always on", "paths")
+			r.report(f.line, "scope-ignored patterns key")
 		case f.key == "mode" && modeNamed(value) != "" && !h.has("modes"):
-			r.warn(f.line, "scope-ignored", unknown, "it is ignored", "modes")
+			r.report(f.line, "scope-ignored key", "modes")
 		case among("manual modeldecision fileglob", value) && !h.has("trigger"):
-			r.warn(f.line, "scope-ignored", unknown, "it is ignored", "trigger")
+			r.report(f.line, "scope-ignored key", "trigger")
 		}
 	}
 	if len(r.Clauses) > 0 && strings.HasPrefix(r.Clauses[0].Text, "+++") {
-		r.warn(r.Clauses[0].Line, "header", "a TOML header is not read, so it is text and the rule is %s; "+
-			"write key: value lines between two --- lines", r.Trigger)
+		r.report(r.Clauses[0].Line, "header in TOML", r.Trigger)
 	}
 	for i, line := range lines[:min(len(lines), h.end+10)] {
 		key, value, ok := cutKey(line)
@@ -206,8 +200,7 @@ func (r *Rule) findStrayScope(h header, lines []string) {
 			value = lines[i+1]
 		}
 		if ok && !h.has(triggerKeys...) && (field{key: key, raw: []string{value}}).read().scopes() {
-			r.warn(i+1, "scope-ignored", "this line is outside the header, so it is text and the rule is %s; "+
-				"put the header first in the file, between two --- lines", r.Trigger)
+			r.report(i+1, "scope-ignored outside", r.Trigger)
 			return
 		}
 	}

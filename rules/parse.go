@@ -55,15 +55,15 @@ func newRule(r Rule, data []byte, dialect *format) *Rule {
 func (r *Rule) parse(data []byte, dialect *format) {
 	text, charset, err := Decode(data)
 	if err != nil {
-		r.fail(1, "not-text", "%v", err)
+		r.report(1, "not-text", err)
 		return
 	}
 	if charset != "" && charset != "UTF-16" {
-		r.warn(1, "encoding", "it is not valid UTF-8 and was read as %s; save it as UTF-8 to be sure", charset)
+		r.report(1, "encoding", charset)
 	}
 	lines := splitLines(text)
 	if len(lines) > maxLines {
-		r.fail(1, "unreadable", "it has more than %d lines; split or shorten it", maxLines)
+		r.report(1, "unreadable lines", maxLines)
 		return
 	}
 	if path.Base(r.Path) == r.row().Settings {
@@ -72,7 +72,7 @@ func (r *Rule) parse(data []byte, dialect *format) {
 	}
 	h := readHeader(lines)
 	if h.tooLong {
-		r.fail(h.start+1, "header", "its header is larger than %d KiB; shorten it", maxHeader>>10)
+		r.report(h.start+1, "header too large", maxHeader>>10)
 		return
 	}
 	clear(lines[h.start:h.end]) // blank lines keep the numbers true
@@ -103,7 +103,7 @@ func (r *Rule) parsePlanSettings(lines []string) {
 	shapes := gjson.GetMany(raw, "@this", "rules", "content", "plan_rules")
 	i := slices.IndexFunc(shapes, func(v gjson.Result) bool { return v.Type == gjson.String })
 	if i < 0 || !gjson.Valid(raw) {
-		r.fail(1, "plan-settings", `it is not valid JSON of a known shape; write {"rules": "TEXT"}, or use Plan.md`)
+		r.report(1, "plan-settings")
 		return
 	}
 	line := 1 + strings.Count(raw[:shapes[i].Index], "\n")
@@ -155,7 +155,8 @@ func charsetOf(data []byte) charset {
 	for _, r := range slices.Backward(results) { // the best last
 		confidence[squeeze(strings.Replace(r.Charset, "ISO-8859-1", "Windows-1252", 1))] = r.Confidence
 	}
-	return slices.MaxFunc(legacy, func(a, b charset) int { return confidence[squeeze(a.name)] - confidence[squeeze(b.name)] })
+	likelier := func(a, b charset) int { return confidence[squeeze(a.name)] - confidence[squeeze(b.name)] }
+	return slices.MaxFunc(legacy, likelier)
 }
 
 var colourCode = lazy(`\x1b\[[\d;]*m`)

@@ -23,7 +23,8 @@ func Escape(text string) string { return imitation().ReplaceAllString(text, "&lt
 // earlier message changes.
 func (res *Resolution) Prompt() map[int]string {
 	texts, cuts, described, patterned := notes{}, notes{}, notes{}, notes{}
-	for _, e := range slices.SortedStableFunc(slices.Values(res.Entries), func(a, b Entry) int { return a.order - b.order }) {
+	byOrder := func(a, b Entry) int { return a.order - b.order }
+	for _, e := range slices.SortedStableFunc(slices.Values(res.Entries), byOrder) {
 		if e.InForce() {
 			texts[e.At] = append(texts[e.At], e.render())
 		}

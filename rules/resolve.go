@@ -177,7 +177,8 @@ func (e *Entry) trigger(s Situation) {
 	}
 	for i, u := range s.Uses {
 		file := u.Kind == Touched || u.Kind == Written
-		if offerable && e.offered < 0 && file && strings.HasPrefix(u.Target, e.Dir) && (!e.Skill() || e.Covers(u.Target)) {
+		reaches := file && offerable && e.offered < 0 && strings.HasPrefix(u.Target, e.Dir)
+		if reaches && (!e.Skill() || e.Covers(u.Target)) {
 			e.offered = u.At
 		}
 		switch {

@@ -112,7 +112,8 @@ func setKey(lines []string, h header, key Key, eol string) []string {
 		names = globKeys
 	}
 	f := h.field(names...) // the one that the reader takes, or else an empty one
-	if i := slices.IndexFunc(h.fields, func(f field) bool { return slices.Contains(names, f.key) }); f.line == 0 && i >= 0 {
+	i := slices.IndexFunc(h.fields, func(f field) bool { return slices.Contains(names, f.key) })
+	if f.line == 0 && i >= 0 {
 		f = h.fields[i]
 	}
 	line := key.Name + ": " + spell(key.Value) + eol
@@ -130,20 +131,17 @@ func setKey(lines []string, h header, key Key, eol string) []string {
 
 // replaceValue keeps the key's spelling, its comment, its line end, and comments within or below the value.
 func replaceValue(lines []string, f field, value string) []string {
-	n := len(f.raw)
-	for n > 1 && uncomment(f.raw[n-1], false) == "" {
-		n--
-	}
 	comment := f.raw[0][len(uncomment(f.raw[0], f.key == "description")):]
 	if strings.HasPrefix(comment, "#") {
 		comment = " " + comment
 	}
 	old := lines[f.line-1]
 	line := old[:strings.IndexAny(old, ":：")] + ": " + value + comment + lineEnd().FindString(old)
-	kept := slices.DeleteFunc(slices.Clone(lines[f.line:f.line-1+n]), func(l string) bool {
-		return f.block() || !strings.HasPrefix(strings.TrimSpace(l), "#")
+	end := f.line - 1 + len(f.raw)
+	kept := slices.DeleteFunc(slices.Clone(lines[f.line:end]), func(l string) bool {
+		return uncomment(l, false) != "" || f.block() && indent(l) > indent(old) && !blank(l)
 	})
-	return slices.Replace(lines, f.line-1, f.line-1+n, append([]string{line}, kept...)...)
+	return slices.Replace(lines, f.line-1, end, append([]string{line}, kept...)...)
 }
 
 var plainValue = lazy(`^\pL[\pL\pN _,.'()/-]*[\pL\pN.)]$`)
@@ -158,8 +156,7 @@ func spell(value any) string {
 		}
 		return "[" + strings.Join(items, ", ") + "]"
 	case string:
-		if !plainValue().MatchString(value) ||
-			slices.Contains([]string{"null", "true", "false", "yes", "no", "on", "off"}, strings.ToLower(value)) {
+		if !plainValue().MatchString(value) || among("null true false yes no on off", strings.ToLower(value)) {
 			return strconv.Quote(value)
 		}
 	}

@@ -11,6 +11,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"ruleagent/rules/internal/fault"
 )
 
 // The limits. Rule files come from strangers, so all work on them is bounded.
@@ -111,20 +113,16 @@ func (r *Rule) scoped() bool {
 	return !r.imported && (r.Trigger == FileGlob || r.Trigger == AlwaysOn && r.Dir != "")
 }
 
-func (r *Rule) report(severity Severity, line int, code, format string, args ...any) {
-	if len(r.problems) < maxProblems {
-		r.problems = append(r.problems, Problem{r.Path, line, code, severity, fmt.Sprintf(format, args...)})
+// report records a fault by its name in faults.txt.
+func (r *Rule) report(line int, name string, args ...any) {
+	code, severity, message := fault.Describe(name, args...)
+	if severity == "broken" {
+		r.broken = message
+		severity, message = string(Error), message+"; until then the rule is not sent"
 	}
-}
-
-func (r *Rule) warn(line int, code, format string, args ...any) {
-	r.report(Warning, line, code, format, args...)
-}
-
-// fail records a fault that keeps the whole rule from being used.
-func (r *Rule) fail(line int, code, format string, args ...any) {
-	r.broken = fmt.Sprintf(format, args...)
-	r.report(Error, line, code, "%s; until then the rule is not sent", r.broken)
+	if len(r.problems) < maxProblems {
+		r.problems = append(r.problems, Problem{r.Path, line, code, Severity(severity), message})
+	}
 }
 
 // Severity says how bad a Problem is.

@@ -15,9 +15,9 @@ var errOutside = errors.New("it leads outside the repository; copy the file in")
 // source is a tree that rule files come from: the project, or the user's home.
 type source struct {
 	fs     fs.FS
-	prefix string // put before a path to show it
-	root   string // if set, links may not leave this folder
-	seen   map[string]fs.FileInfo
+	prefix string                 // put before a path to show it
+	root   string                 // if set, links may not leave this folder
+	seen   map[string]fs.FileInfo // each path is asked about once in a Load
 	listed map[string][]string
 }
 
@@ -37,11 +37,14 @@ func (s source) stat(name string) (string, fs.FileInfo, error) {
 		if !fs.ValidPath(next) || next == "~" || strings.EqualFold(path.Base(next), ".git") {
 			return "", nil, errOutside
 		}
-		info, err := s.lstat(next)
-		if err != nil {
-			return "", nil, err
+		if s.seen[next] == nil {
+			info, err := fs.Lstat(s.fs, next)
+			if err != nil {
+				return "", nil, err
+			}
+			s.seen[next] = info
 		}
-		if info.Mode()&fs.ModeSymlink == 0 {
+		if s.seen[next].Mode()&fs.ModeSymlink == 0 {
 			done = next
 			continue
 		}
@@ -62,16 +65,6 @@ func (s source) stat(name string) (string, fs.FileInfo, error) {
 		todo = append(strings.Split(filepath.ToSlash(target), "/"), todo...)
 	}
 	return done, s.seen[done], nil
-}
-
-// lstat asks about each path once in a Load.
-func (s source) lstat(name string) (info fs.FileInfo, err error) {
-	if s.seen[name] == nil && name == "." { // the root itself may be a link
-		s.seen[name], err = fs.Stat(s.fs, name)
-	} else if s.seen[name] == nil {
-		s.seen[name], err = fs.Lstat(s.fs, name)
-	}
-	return s.seen[name], err
 }
 
 // list returns the sorted names in a folder. There are none if the folder is missing, or out of bounds.
@@ -111,7 +104,7 @@ func folders(paths []string) []string {
 			name := path.Base(p[:end])
 			within := func(place string) bool { return strings.HasPrefix(place, name+"/") }
 			uses := func(f *format) bool { return slices.ContainsFunc(f.Project, within) }
-			tools := name != ".github" && slices.ContainsFunc(table().Formats, uses) // .claude is part of the folder above
+			tools := name != ".github" && slices.ContainsFunc(table().Formats, uses) // .claude/ belongs to its parent
 			if !fs.ValidPath(p[:end]) || slices.Contains(table().Strangers, name) || tools {
 				break
 			}

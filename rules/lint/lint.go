@@ -5,7 +5,6 @@ package lint
 import (
 	"cmp"
 	_ "embed"
-	"fmt"
 	"io/fs"
 	"path"
 	"regexp"
@@ -18,6 +17,7 @@ import (
 
 	"ruleagent/rules"
 	"ruleagent/rules/check"
+	"ruleagent/rules/internal/fault"
 )
 
 const (
@@ -31,72 +31,65 @@ const (
 // Run returns its findings in order of path and line. files holds every path in the repository, relative to its
 // root; with none, patterns are not tested. The budget is judged for the situation that res was resolved in.
 func Run(res *rules.Resolution, files []string) []rules.Problem {
-	l := &linter{found: []rules.Problem{}}
+	l := linter{}
 	var constraints []*rules.Rule // no skills, imports or empty files
 	for _, e := range res.Entries {
-		if e.Status != rules.Disabled && e.Status != rules.Broken && !e.BuiltIn() {
+		if e.Status == rules.Disabled || e.Status == rules.Broken || e.BuiltIn() || e.Imported() {
+			continue
+		}
+		if len(files) > 0 && !strings.HasPrefix(e.Path, "~/") { // user rules are meant for other repositories too
 			l.deadPatterns(e.Rule, files)
-			l.fileName(e.Rule)
-			if !e.Imported() && !e.Skill() && e.Chars > 0 {
-				constraints = append(constraints, e.Rule)
-			}
+		}
+		l.fileName(e.Rule)
+		if !e.Skill() && e.Chars > 0 {
+			constraints = append(constraints, e.Rule)
 		}
 	}
 	l.duplicateNames(constraints)
 	l.vague(constraints)
 	l.size(res)
 	l.contradictions(res)
-	slices.SortStableFunc(l.found, func(a, b rules.Problem) int { return cmp.Or(cmp.Compare(a.Path, b.Path), a.Line-b.Line) })
-	return l.found
+	byPlace := func(a, b rules.Problem) int { return cmp.Or(cmp.Compare(a.Path, b.Path), a.Line-b.Line) }
+	slices.SortStableFunc(l, byPlace)
+	return l
 }
 
-type linter struct{ found []rules.Problem }
+type linter []rules.Problem
 
-func (l *linter) add(severity rules.Severity, path string, line int, code, format string, args ...any) {
-	message := fmt.Sprintf(format, args...)
-	l.found = append(l.found, rules.Problem{Path: path, Line: line, Code: code, Severity: severity, Message: message})
+func (l *linter) report(path string, line int, name string, args ...any) {
+	code, severity, message := fault.Describe(name, args...)
+	*l = append(*l, rules.Problem{Path: path, Line: line, Code: code, Severity: rules.Severity(severity), Message: message})
 }
 
-// deadPatterns judges a list whole, as *.js beside *.ts is foresight. User rules are meant for other repositories too.
+// deadPatterns judges a list whole, as *.js beside *.ts is foresight.
 func (l *linter) deadPatterns(r *rules.Rule, files []string) {
-	if len(files) == 0 || strings.HasPrefix(r.Path, "~/") || r.Imported() {
-		return
-	}
-	report := func(line int, globs []string, effect string) {
-		l.add(rules.Warning, r.Path, line, "dead-glob", "no file matches %s, so %s; patterns are relative to %s: "+
-			"mend them, or remove it", quote(strings.Join(globs, ", ")), effect, cmp.Or(r.Dir, "the repository's root"))
-	}
+	base := cmp.Or(r.Dir, "the repository's root")
 	if r.Trigger == rules.FileGlob && !slices.ContainsFunc(files, r.Covers) {
-		report(1, r.Globs, "the rule is not sent")
+		l.report(r.Path, 1, "dead-glob", quote(strings.Join(r.Globs, ", ")), base)
 		return
 	}
 	for _, c := range r.Checks {
 		if len(c.In) > 0 && check.SubjectOf(c) != check.NewPaths && !slices.ContainsFunc(files, c.Covers) {
-			report(c.Line, c.In, "this check tests nothing")
+			l.report(r.Path, c.Line, "dead-glob in a check", quote(strings.Join(c.In, ", ")), base)
 		}
 	}
 }
 
 // fileName judges what a file's name says that it is: a README, or a skill.
 func (l *linter) fileName(r *rules.Rule) {
-	named := strings.HasPrefix(strings.ToLower(path.Base(r.Path)), "readme.")
-	if named && r.Trigger == rules.AlwaysOn && !r.Imported() && r.Chars > 0 {
-		l.add(rules.Warning, r.Path, 1, "readme", "this README is sent as a rule in every request; "+
-			"move it out of the folder, or give it the header enabled: false")
+	if strings.HasPrefix(strings.ToLower(path.Base(r.Path)), "readme.") && r.Trigger == rules.AlwaysOn && r.Chars > 0 {
+		l.report(r.Path, 1, "readme")
 	}
 	if r.Format != "skill" { // a command file follows no specification
 		return
 	}
-	switch folder := path.Base(path.Dir(r.Path)); {
-	case !patterns().SkillName.MatchString(r.Name) || len(r.Name) > maxSkillName:
-		l.add(rules.Warning, r.Path, 1, "skill-name", "other tools may refuse the name %s; use up to %d lower-case "+
-			"letters, digits and single hyphens", quote(r.Name), maxSkillName)
-	case r.Name != folder:
-		l.add(rules.Warning, r.Path, 1, "skill-name", "its name is %s but its folder is %s; rename one to match", r.Name, folder)
+	if !patterns().SkillName.MatchString(r.Name) || len(r.Name) > maxSkillName {
+		l.report(r.Path, 1, "skill-name", quote(r.Name), maxSkillName)
+	} else if folder := path.Base(path.Dir(r.Path)); r.Name != folder {
+		l.report(r.Path, 1, "skill-name of its folder", r.Name, folder)
 	}
 	if n := utf8.RuneCountInString(r.Description); n > maxSkillSummary || n == 0 {
-		l.add(rules.Warning, r.Path, 1, "skill-description", "its description has %d characters, and other tools want "+
-			"1 to %d; say briefly what it does and when to use it", n, maxSkillSummary)
+		l.report(r.Path, 1, "skill-description", n, maxSkillSummary)
 	}
 }
 
@@ -111,8 +104,7 @@ func (l *linter) duplicateNames(constraints []*rules.Rule) {
 	for name, group := range groups {
 		i := slices.IndexFunc(group, askedFor)
 		if _, err := (&rules.Set{Rules: group}).Find(name); err != nil && i >= 0 {
-			l.add(rules.Warning, group[i].Path, 1, "duplicate-name",
-				"it cannot be asked for by name until one is renamed: %v", err)
+			l.report(group[i].Path, 1, "duplicate-name", err)
 		}
 	}
 }
@@ -126,28 +118,23 @@ func (l *linter) size(res *rules.Resolution) {
 			largest = slices.MaxFunc([]*rules.Rule{largest, e.Rule}, func(a, b *rules.Rule) int { return a.Chars - b.Chars })
 		}
 	}
-	const advice = "this is the largest, with %d: shorten it, or move parts to file_glob or model_decision rules"
 	if cut > 0 {
-		l.add(rules.Error, largest.Path, 1, "budget", "the rules in force have %d characters and the budget is %d, so "+
-			"text is cut from %d of them; "+advice, total, res.Limit, cut, largest.Chars)
+		l.report(largest.Path, 1, "budget", total, res.Limit, cut, largest.Chars)
 	} else if total > maxAlwaysOn {
-		l.add(rules.Warning, largest.Path, 1, "always-on", "%d characters of rules are in every request, and %d or fewer "+
-			"is advised; "+advice, total, maxAlwaysOn, largest.Chars)
+		l.report(largest.Path, 1, "always-on", total, maxAlwaysOn, largest.Chars)
 	}
 }
 
 // contradictions is sure only of two clauses under one heading: elsewhere each may have a context of its own.
 func (l *linter) contradictions(res *rules.Resolution) {
 	for _, c := range res.Conflicts() {
-		severity, verdict := rules.Warning, "which wins; change or remove this line, unless that is meant"
-		if c.Winner.Path == c.Loser.Path {
-			verdict = "and neither wins; remove one, or say when each applies"
-			if c.Winner.Heading == c.Loser.Heading {
-				severity = rules.Error
-			}
+		name := "contradiction"
+		if c.Winner.Path == c.Loser.Path && c.Winner.Heading == c.Loser.Heading {
+			name = "contradiction under a heading"
+		} else if c.Winner.Path == c.Loser.Path {
+			name = "contradiction in a file"
 		}
-		l.add(severity, c.Loser.Path, c.Loser.Line, "contradiction", "%s contradicts %s %s, %s",
-			quote(c.Loser.Prose()), c.Winner.Place(), quote(c.Winner.Prose()), verdict)
+		l.report(c.Loser.Path, c.Loser.Line, name, quote(c.Loser.Prose()), c.Winner.Place(), quote(c.Winner.Prose()))
 	}
 }
 
@@ -187,8 +174,7 @@ func (l *linter) vague(constraints []*rules.Rule) {
 				if phrase := w.Pattern.FindString(text); phrase != "" {
 					count++
 					if !seen[text] {
-						l.add(rules.Warning, c.Path, c.Line, "vague",
-							"in %s, %s %s", quote(text), quote(strings.TrimRight(phrase, ".。")), w.Advice)
+						l.report(c.Path, c.Line, "vague", quote(text), quote(strings.TrimRight(phrase, ".。")), w.Advice)
 					}
 					seen[text] = true
 					break
@@ -207,7 +193,8 @@ type reference struct {
 // Stale finds the paths, make targets and package scripts that a project's rules name, and that do not exist.
 // files is as for [Run], tree holds them, and ignored says what git ignores, such as the products of a build.
 func Stale(res *rules.Resolution, files []string, tree fs.FS, ignored func(path string, isDir bool) bool) []rules.Problem {
-	l, listing := &linter{}, "\n/"+strings.Join(files, "/\n/")+"/"
+	var l linter
+	listing := "\n/" + strings.Join(files, "/\n/") + "/"
 	listed := func(part string) bool { return strings.Contains(listing, part) }
 	for _, ref := range patterns().References {
 		definitions := ref.definitions(files, tree)
@@ -230,7 +217,7 @@ func Stale(res *rules.Resolution, files []string, tree fs.FS, ignored func(path 
 			}
 		}
 	}
-	return l.found
+	return l
 }
 
 func (ref reference) definitions(files []string, tree fs.FS) (text string) {
@@ -253,8 +240,7 @@ func (l *linter) stale(r *rules.Rule, ref reference, missing func(*rules.Rule, s
 			before, name, after := c.Text[:at[2]], c.Text[at[2]:at[3]], c.Text[at[3]:]
 			if !seen[name] && !patterns().Placeholder.MatchString(name) && missing(r, name) &&
 				(ref.Files != nil || !patterns().Hypothetical.MatchString(c.Heading+" "+before+"§"+after)) {
-				l.add(rules.Warning, c.Path, c.Line+strings.Count(before, "\n"), "stale",
-					"there is no %s %s; mend the name, or remove it", ref.Kind, quote(name))
+				l.report(c.Path, c.Line+strings.Count(before, "\n"), "stale", ref.Kind, quote(name))
 			}
 			seen[name] = true
 		}
