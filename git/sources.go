@@ -142,7 +142,7 @@ func (t *tracing) made() (made, earlier []Commit) {
 	old = append(old, idsIn(readText(t.own("FETCH_HEAD")), "", -1)...)
 	unfetched := t.run(notIn(old), "rev-list", "--ignore-missing", "--branches", "--stdin")
 	// A commit that was pushed and then pulled counts as fetched, but the reflog knows that it was made here.
-	here := t.reflog(t.ctx, "HEAD", "--max-count=100", "--grep-reflog=^commit")
+	here := t.reflog(t.ctx, "HEAD", "--max-count=100", "-E", "--grep-reflog=^commit")
 	made = slices.DeleteFunc(made, func(c Commit) bool {
 		return !strings.Contains(unfetched, c.ID) && !slices.Contains(here, c.ID)
 	})

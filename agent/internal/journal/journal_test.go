@@ -74,8 +74,8 @@ func TestATornLineIsDroppedAndTheRestKept(t *testing.T) {
 	dir := t.TempDir()
 	l := logged(t, dir, prompt("one"), prompt("two"))
 	l.Close()
-	info, _ := os.Stat(l.path)
-	if err := os.Truncate(l.path, info.Size()-3); err != nil {
+	info, _ := os.Stat(l.file.Path)
+	if err := os.Truncate(l.file.Path, info.Size()-3); err != nil {
 		t.Fatal(err)
 	}
 	id, _ := Find(dir, "")

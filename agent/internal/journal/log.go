@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -21,16 +22,15 @@ type Log struct {
 	*Conversation
 	Torn bool // its last line was cut short, and has been dropped
 
-	path string
-	file *store.Journal
+	file store.Journal
 	lock *flock.Flock // the system releases it however the process ends
 }
 
 // Named is New with an id that the caller chooses.
 func Named(dir, id string) *Log {
 	c := &Conversation{ID: id, Seen: map[string]string{}, seenAt: map[string]int{}, texts: map[string][]rules.Clause{}}
-	base := filepath.Join(dir, id)
-	return &Log{Conversation: c, path: base + ".jsonl", lock: flock.New(base+".lock", flock.SetPermissions(0o600))}
+	lock := flock.New(filepath.Join(dir, id+".lock"), flock.SetPermissions(0o600))
+	return &Log{Conversation: c, file: store.Journal{Path: filepath.Join(dir, id+".jsonl")}, lock: lock}
 }
 
 // New starts a conversation in a folder of logs. It has no file until it has a record.
@@ -80,7 +80,7 @@ func Claim(dir, id string) (string, error) {
 		if _, gone := os.Stat(c.Latest.Root); err != nil || gone == nil {
 			return "", cmp.Or(err, fmt.Errorf("conversation %s belongs to %s; resume it there", id, c.Latest.Root))
 		}
-		return id, cmp.Or(os.MkdirAll(dir, 0o700), os.Rename(Named(from, id).path, Named(dir, id).path))
+		return id, cmp.Or(os.MkdirAll(dir, 0o700), os.Rename(Named(from, id).file.Path, Named(dir, id).file.Path))
 	}
 	return whole, err
 }
@@ -95,7 +95,7 @@ func Read(dir, id string) (*Conversation, error) {
 // ReadTurn returns a conversation as a turn left it, with the rules of the request that took it to so many steps.
 func ReadTurn(dir, id string, turn, steps int) (*Conversation, error) {
 	c, taken, over := Named(dir, id), false, false
-	_, err := store.Scan(c.path, store.Version, func(r Record) {
+	_, err := store.Scan(c.file.Path, store.Version, func(r Record) {
 		over = over || c.Turns == turn && r.Prompt != ""
 		if taken {
 			r.Sent = nil
@@ -110,7 +110,7 @@ func ReadTurn(dir, id string, turn, steps int) (*Conversation, error) {
 
 // read applies the records of the file, and returns the size of its whole lines.
 func (l *Log) read() (int64, error) {
-	scanned, err := store.Scan(l.path, store.Version, func(r Record) {
+	scanned, err := store.Scan(l.file.Path, store.Version, func(r Record) {
 		l.apply(r)
 		switch {
 		case r.Prompt != "":
@@ -122,7 +122,7 @@ func (l *Log) read() (int64, error) {
 		}
 	})
 	l.Title, l.Torn = cmp.Or(scanned.Title, l.Title), scanned.Torn
-	if info, err := os.Stat(l.path); err == nil {
+	if info, err := os.Stat(l.file.Path); err == nil {
 		l.Updated = info.ModTime()
 	}
 	return scanned.Size, err
@@ -139,13 +139,11 @@ func Open(dir, id string) (*Log, error) {
 		l.Close()
 		l = New(dir)
 		l.Torn = true
-	} else if err == nil {
-		l.file, err = store.Reopen(l.path, size)
-	}
-	if err != nil {
+	} else if err != nil {
 		l.Close()
 		return nil, err
 	}
+	l.file.Size = size
 	return l, nil
 }
 
@@ -159,8 +157,8 @@ func (l *Log) take() error {
 
 // Append logs a record and then applies it, so that the conversation never holds more than its log.
 func (l *Log) Append(r Record) (err error) {
-	if l.file == nil {
-		l.file, err = store.Create(l.path, text.Title(r.Prompt))
+	if l.file.Size == 0 {
+		err = l.file.Append(store.Header{Version: store.Version, Time: time.Now(), Title: text.Title(r.Prompt)})
 	}
 	if err == nil {
 		err = cmp.Or(l.take(), l.file.Append(r)) // only a file that was made just now is not taken yet
@@ -175,22 +173,20 @@ func (l *Log) Append(r Record) (err error) {
 
 // Note logs an event, if the conversation has begun. A full disk is reported with the next message.
 func (l *Log) Note(e Event) {
-	if l.file != nil {
+	if l.file.Size > 0 {
 		_ = l.file.Append(Record{Event: &e})
 	}
 }
 
 // Tell keeps news for the next prompt, in the log too if the conversation has begun.
 func (l *Log) Tell(news string) {
-	if l.file == nil || l.Append(Record{News: news}) != nil {
+	if l.file.Size == 0 || l.Append(Record{News: news}) != nil {
 		l.News += news
 	}
 }
 
 // Close lets another process open the conversation.
 func (l *Log) Close() {
-	if l.file != nil {
-		_ = l.file.Close() // every line has been written
-	}
+	l.file.Size = 0 // nothing more can be written, as a journal is made only once
 	_ = l.lock.Close()
 }

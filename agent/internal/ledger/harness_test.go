@@ -101,9 +101,8 @@ func (w *world) turn(commands ...string) {
 
 // kill leaves a turn as kill -9 would: its locks go, and nothing else happens.
 func kill(t *Turn) {
-	if t.journal != nil {
+	if t.release != nil {
 		t.release()
-		_ = t.journal.Close()
 	}
 }
 

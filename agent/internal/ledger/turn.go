@@ -36,8 +36,8 @@ type Turn struct {
 	failure  error                // the present writer's first, after which it goes on, so that the turn knows all
 
 	stem    string
-	journal *store.Journal
-	release func() // ends the sign that it is running
+	journal store.Journal
+	release func() // ends the sign that it is running; nil until then
 }
 
 // Begin starts a turn, which has no file until its first Write or Watch.
@@ -46,21 +46,18 @@ func (l *Ledger) Begin(about About) *Turn {
 }
 
 // open marks the turn as running, and continues its journal after size bytes.
-func (t *Turn) open(stem string, size int64) error {
-	release, err := store.Lock(stem + runningEnding)
-	if err != nil {
-		return unsaved(err)
+func (t *Turn) open(stem string, size int64) (err error) {
+	t.stem, t.journal = stem, store.Journal{Path: stem + journalEnding, Size: size}
+	if size == 0 {
+		_ = os.Remove(t.journal.Path) // a kill may have left part of a header
+		err = t.journal.Append(store.Header{
+			Version: formatVersion, Time: time.Now(), Title: t.about.Title, Turn: t.about.Turn,
+		})
 	}
-	journal, err := store.Reopen(stem+journalEnding, size)
-	if err == nil && size == 0 {
-		err = journal.Append(store.Header{Version: formatVersion, Time: time.Now(), Title: t.about.Title, Turn: t.about.Turn})
+	if err == nil {
+		t.release, err = store.Lock(stem + runningEnding)
 	}
-	if err != nil {
-		release()
-		return unsaved(err)
-	}
-	t.stem, t.journal, t.release = stem, journal, release
-	return nil
+	return unsaved(err)
 }
 
 // writing runs do as the only writer of the turn and the ledger, with a journal.
@@ -71,7 +68,7 @@ func (t *Turn) writing(ctx context.Context, do func() error) error {
 		return errors.New("the turn is over, so it can change nothing")
 	}
 	return t.l.locked(ctx, func() error {
-		if t.journal == nil {
+		if t.release == nil {
 			t.l.prune()
 			if err := t.open(t.l.file(fmt.Sprintf("%d-%s", time.Now().UnixNano(), t.about.Session)), 0); err != nil {
 				return err
@@ -196,7 +193,7 @@ func (t *Turn) Changed() bool {
 func (t *Turn) Close() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.journal != nil && !t.closed {
+	if t.release != nil && !t.closed {
 		if unlock, err := store.Lock(t.l.file("lock")); err == nil {
 			defer unlock()
 		}
@@ -206,13 +203,12 @@ func (t *Turn) Close() {
 }
 
 func (t *Turn) end() {
-	_ = t.journal.Close() // every line has been written
 	t.release()
 	if len(t.watchFiles()) > 0 {
 		return
 	}
 	if !t.recorded {
-		_ = os.Remove(t.stem + journalEnding)
+		_ = os.Remove(t.journal.Path)
 	}
 	_ = os.Remove(t.stem + runningEnding)
 }

@@ -30,6 +30,7 @@ func TestUndoPutsEverythingBack(t *testing.T) {
 		{"a private file in a commit", "chmod 600 a", "rm a"},
 		{"a strict umask", "chmod 600 a src/b .gitignore; chmod 700 a; git commit -qam x", "rm a src/b"},
 		{"a mode", "", "chmod +x a"},
+		{"an index made under another umask", "chmod 600 .git/index", "rm a src/b"},
 		{"a filter that keeps the size", `git config filter.r.clean 'tr 0-9 a-j'; git config filter.r.smudge 'tr a-j 0-9'
 			echo 'a filter=r' >.gitattributes; touch -t 200001010000 a; git add .; git commit -qm f`, "echo 9 >>a"},
 		{"converted line ends", "git config core.autocrlf true; rm a; git checkout -q a", "echo 9 >>a"},
@@ -186,6 +187,17 @@ func TestAKilledCommandIsStillUndoneAndStillTheAgents(t *testing.T) {
 	w.equal(blamed(changesOf(must(next.Commits(t.Context())))), "[src/b:BAD1]")
 	w.has(must(w.Uncommitted(t.Context(), "s"))[0].Doubt, "after the agent was stopped")
 	next.Close()
+	w.undo()
+	w.equal(w.tree(), before)
+}
+
+func TestAfterAKillUndoStillKnowsWhichFoldersTheTurnMade(t *testing.T) {
+	w := newWorld(t, seed+"mkdir old; mkdir -m 700 own; echo mine >own/f")
+	before, killed := w.tree(), w.begin()
+	w.run(killed, "mkdir made")
+	must(killed.Watch(t.Context(), Scope{}))
+	w.sh("touch old/f made/f; rm -r own")
+	kill(killed)
 	w.undo()
 	w.equal(w.tree(), before)
 }

@@ -62,6 +62,7 @@ func TestALineIsTheAgentsUnlessItWasThereOrCameFromACommit(t *testing.T) {
 		{"reset away", "", typed + "; git commit -qam x|git reset -q --hard HEAD^", "", "", ""},
 		{"on a branch, then merged", "", "git switch -qc x; " + typed + "; git commit -qam x; git switch -q topic|git merge x", "a", "a:BAD-agent", "a:BAD-agent"},
 		{"pushed and pulled", "git clone -q --bare . ~/up", typed + "; git commit -qam x; git push -q ~/up topic; git pull -q ~/up topic", "a", "a:BAD-agent", "a:BAD-agent"},
+		{"pushed and pulled, whatever grep's settings", "git clone -q --bare . ~/up; git config grep.patternType fixed", typed + "; git commit -qam x; git push -q ~/up topic; git pull -q ~/up topic", "a", "a:BAD-agent", "a:BAD-agent"},
 		{"a lost commit found", ours + "git reset -q --hard HEAD^", "git reset -q --hard HEAD@{1}", "", "", ""},
 		{"a rename with an edit", ours, "mv a z; echo 9 >>z", "a>z", "", ""},
 		{"two renames", ours, "mv a y|seq 20 50 >>y|mv y z|git add -A; git commit -qm x", "a>z", "", ""},

@@ -116,8 +116,8 @@ type Header struct {
 
 // Journal is a private file of JSON lines that only grows. A line counts once its line end is written.
 type Journal struct {
-	file *os.File
-	size int64
+	Path string
+	Size int64 // of its whole lines, as Scan finds it; 0 for one that is yet to be made
 }
 
 // NewID returns a name for a journal that sorts by time.
@@ -125,47 +125,32 @@ func NewID() string {
 	return time.Now().UTC().Format("20060102-150405") + "-" + strings.ToLower(rand.Text()[:4])
 }
 
-// Create starts a journal.
-func Create(path, title string) (*Journal, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, err
-	}
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	j := &Journal{file: f}
-	if err := j.Append(Header{Version: Version, Time: time.Now(), Title: title}); err != nil {
-		return nil, errors.Join(err, j.Close(), os.Remove(path))
-	}
-	return j, nil
-}
-
-// Reopen continues a journal after its first size bytes, which Scan has found whole. With 0, it needs a header.
-func Reopen(path string, size int64) (*Journal, error) {
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	return &Journal{f, size}, f.Truncate(size)
-}
-
-// Append writes one line. If the disk is full, the journal stays as it was.
+// Append writes one line, over any that was cut short. The first is a Header, and makes the file. If the disk is
+// full, the journal stays as it was.
 func (j *Journal) Append(record any) error {
 	line, err := json.Marshal(record)
 	if err != nil {
 		return err
 	}
-	n, err := j.file.WriteAt(append(line, '\n'), j.size)
-	if err != nil {
-		return cmp.Or(err, j.file.Truncate(j.size))
+	flags := os.O_WRONLY
+	if j.Size == 0 {
+		flags |= os.O_CREATE | os.O_EXCL
+		err = os.MkdirAll(filepath.Dir(j.Path), 0o700)
 	}
-	j.size += int64(n)
-	return nil
+	f, openErr := os.OpenFile(j.Path, flags, 0o600)
+	if err := cmp.Or(err, openErr); err != nil {
+		return err
+	}
+	n, err := f.WriteAt(append(line, '\n'), j.Size)
+	if err == nil {
+		j.Size += int64(n)
+	}
+	err = cmp.Or(err, f.Truncate(j.Size), f.Close())
+	if j.Size == 0 {
+		_ = os.Remove(j.Path)
+	}
+	return err
 }
-
-// Close closes the file.
-func (j *Journal) Close() error { return j.file.Close() }
 
 // Scanned is what Scan learned of a journal.
 type Scanned struct {
