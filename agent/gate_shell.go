@@ -51,7 +51,10 @@ func (g *gate) widening(p *passage) (q Question, how string) {
 		if q.Always != "" {
 			q.Always = online + q.Always
 		}
-		if !g.approved(c.Line, online) {
+		if c.Background { // it runs code that the model can change, so the model has the network through it anyway
+			q.Reason += " While this job runs, commands that ask for the network get it too, so that they can reach it."
+		}
+		if !g.approved(c.Line, online) && !slices.ContainsFunc(g.jobs.running(), func(one *job) bool { return one.online }) {
 			q.Title = "Run this with the network?"
 		}
 	default:

@@ -22,6 +22,7 @@ type job struct {
 	*shell.Process
 	line    string
 	private bool // it has the sandbox's loopback
+	online  bool // or else, in the sandbox, the network
 	told    bool // the model knows that it has ended
 }
 
@@ -95,7 +96,8 @@ func (g *gate) startJob(ctx context.Context, p *passage) error {
 	}
 	g.jobs.mu.Lock()
 	defer g.jobs.mu.Unlock()
-	g.jobs.all = append(g.jobs.all, &job{Process: process, line: p.About, private: o.Sandbox != nil && !o.Sandbox.Network})
+	online := o.Sandbox != nil && o.Sandbox.Network
+	g.jobs.all = append(g.jobs.all, &job{Process: process, line: p.About, online: online, private: o.Sandbox != nil && !online})
 	p.result.Text = fmt.Sprintf("Job %d has started.", len(g.jobs.all))
 	return nil
 }
