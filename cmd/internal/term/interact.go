@@ -28,15 +28,15 @@ type Session interface {
 
 // prompt is what a conversation adds to a Console. A single turn is always busy, and has no ctx.
 type prompt struct {
-	ctx        context.Context
-	end        context.CancelCauseFunc
-	interrupts chan os.Signal
-	session    Session
+	ctx     context.Context
+	end     context.CancelCauseFunc
+	session Session
 
 	cancel func()   // stops the work under way; nil when idle
 	queue  []string // what was sent while busy
 
 	draft    *input
+	regained time.Time // when another program last gave the terminal back
 	typed    time.Time // when the last key came
 	warned   bool      // the last key was an idle Ctrl-C
 	history  []string  // what was sent, and last the unsent draft
@@ -56,8 +56,9 @@ func Interact(ctx context.Context, o Options, start func(app.UI) (Session, error
 	c.ctx, c.end = context.WithCancelCause(ctx)
 	c.history = append(loadHistory(o.History), "")
 	c.margin, c.unfold = "  ", " · ctrl+o shows all"
-	signal.Notify(c.interrupts, os.Interrupt)
-	defer signal.Stop(c.interrupts)
+	interrupts := make(chan os.Signal, 1)
+	signal.Notify(interrupts, os.Interrupt)
+	defer signal.Stop(interrupts)
 	c.with(func() {
 		c.listen()
 		c.work(func(context.Context) error {
@@ -66,10 +67,16 @@ func Interact(ctx context.Context, o Options, start func(app.UI) (Session, error
 			return err
 		})
 	})
-	select {
-	case <-c.interrupts:
-		c.end(context.Canceled)
-	case <-c.ctx.Done():
+	for c.ctx.Err() == nil {
+		select {
+		case <-c.ctx.Done():
+		case <-interrupts:
+			c.with(func() {
+				if time.Since(c.regained) > time.Second { // or else it was a Ctrl-C for the editor
+					c.end(context.Canceled)
+				}
+			})
+		}
 	}
 	grace, stop := context.WithTimeout(context.Background(), 3*time.Second)
 	defer stop()
@@ -154,13 +161,11 @@ func (c *Console) unsent() string {
 	return strings.TrimSuffix(strings.Join(append(c.queue, c.draft.text()), "\n"), "\n")
 }
 
-// lend gives the terminal to another program. The turn's events wait meanwhile, and Ctrl-C is for that program.
+// lend gives the terminal to another program. The turn's events wait meanwhile.
 func (c *Console) lend(run func() error) error {
-	_, stop := signal.NotifyContext(c.ctx, os.Interrupt) // with no handler it would end us
-	defer stop()
-	signal.Stop(c.interrupts)
-	defer signal.Notify(c.interrupts, os.Interrupt)
 	c.release()
-	defer c.listen()
-	return run()
+	err := run()
+	c.listen()
+	c.regained = time.Now()
+	return err
 }

@@ -47,7 +47,7 @@ func New(o Options) *Console {
 	c := &Console{o: o, display: display{w: o.Err}}
 	c.transcript = transcript{reasoning: o.Reasoning, write: c.print}
 	c.cancel, c.end = raiseInterrupt, func(error) { raiseInterrupt() }
-	c.draft, c.history, c.interrupts = newInput(), []string{""}, make(chan os.Signal, 1)
+	c.draft, c.history = newInput(), []string{""}
 	if isScreen(o.Out) {
 		c.display.w = o.Out
 	}
