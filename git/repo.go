@@ -1,8 +1,9 @@
 // Package git reads a repository: its root, files, history and changes.
 //
-// What start-up needs takes no process: the root, the branch and the ignore rules. The git program serves the rest.
-// Paths are relative to the root and use "/". Only Commit and InstallHook write. Only Commit, and a partial clone's
-// fetch in Since and Between, run anything that the repository's configuration names, but for Git LFS and git-crypt.
+// go-git serves what start-up needs, with no process: the root, the branch and the ignore rules. The git program
+// serves the rest, since it reads every kind of repository and is several times faster on a large one. Paths are
+// relative to the root and use "/". Only Commit and InstallHook write. Only Commit, and a partial clone's fetch in
+// Since and Between, run anything that the repository's own configuration names, other than Git LFS and git-crypt.
 package git
 
 import (
@@ -19,6 +20,9 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	gogit "github.com/go-git/go-git/v5"
+	"github.com/go-git/go-git/v5/plumbing"
 )
 
 // Repo is a working tree, or a plain folder outside git. It is safe for concurrent use.
@@ -26,6 +30,8 @@ type Repo struct {
 	Root  string   // absolute, with symlinks resolved
 	InGit bool     // false for a plain folder
 	Env   []string // the environment of child processes; nil means ours
+
+	lib *gogit.Repository // nil where go-git cannot open the repository
 
 	findEmpty sync.Once
 	empty     string
@@ -46,6 +52,13 @@ func Open(dir string) (*Repo, error) {
 	if info, err := os.Stat(abs); err != nil || !info.IsDir() {
 		return nil, fmt.Errorf("%s is not a folder; name the folder to work in", dir)
 	}
+	lib, err := gogit.PlainOpenWithOptions(abs, &gogit.PlainOpenOptions{DetectDotGit: true, EnableDotGitCommonDir: true})
+	if err == nil {
+		if tree, err := lib.Worktree(); err == nil {
+			return &Repo{Root: tree.Filesystem.Root(), InGit: true, lib: lib}, nil
+		}
+	}
+	// go-git refuses SHA-256, reftable, sparse checkouts and relative worktrees, whose root is still plain to see.
 	for at := abs; ; at = filepath.Dir(at) {
 		r := &Repo{Root: at, InGit: true}
 		if own, _ := r.Dirs(); own != "" {
@@ -101,11 +114,13 @@ func follow(dir, name, prefix, otherwise string) string {
 
 // Branch returns the current branch, even one with no commit yet. It is "" when HEAD is detached, and outside git.
 func (r *Repo) Branch() string {
-	name, ok := strings.CutPrefix(readText(r.own("HEAD")), "ref: refs/heads/")
-	if !ok || name == ".invalid\n" { // which is what a reftable puts there
-		name, _ = r.git(context.Background(), "symbolic-ref", "--quiet", "HEAD")
+	if r.lib != nil {
+		if head, err := r.lib.Reference(plumbing.HEAD, false); err == nil {
+			return strings.TrimPrefix(head.Target().String(), "refs/heads/")
+		}
 	}
-	return strings.TrimPrefix(strings.TrimSpace(name), "refs/heads/")
+	name, _ := r.git(context.Background(), "symbolic-ref", "--quiet", "HEAD")
+	return strings.TrimPrefix(name, "refs/heads/")
 }
 
 func (r *Repo) abs(path string) string { return filepath.Join(r.Root, filepath.FromSlash(path)) }
