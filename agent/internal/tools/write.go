@@ -17,7 +17,7 @@ const bom = "\uFEFF"
 type writeInput struct {
 	Path    string  `json:"path"`
 	Content *string `json:"content,omitempty"`
-	Held    bool    `json:"held,omitempty" jsonschema:"in place of content: that of the write which was held"`
+	Held    bool    `json:"held,omitempty" jsonschema:"in place of content, once a write was held for its rules"`
 }
 
 func write(_ context.Context, v *View, in writeInput) (Action, error) {

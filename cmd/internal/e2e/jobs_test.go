@@ -97,7 +97,7 @@ func TestAJobWithTheNetworkIsReachedFromOutsideAndEndsWithUs(t *testing.T) {
 	online := call("shell", args{"command": get(address), "network": true})
 	term := w.will(start, online.after(up), sh(get(address)+" || true"), job(1, "stop"), online).terminal()
 	term.enter("go", "While this job runs", asked)
-	term.enter("y", "was stopped", "with the network?", asked)
+	term.enter("y", "job stop 1", "with the network?", asked)
 	w.has(w.request(2).last(), "readme")
 	w.lacks(w.request(3).last(), "readme")
 }
