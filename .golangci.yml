@@ -7,6 +7,9 @@ linters:
       ignore-rules: [licence]
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # What others can import is documented. Inside, a comment is for what a name cannot say.
+      - { path: internal/, linters: [revive], text: "^exported: .* should have comment" }
 formatters:
   enable: [gofmt]
 issues:
