@@ -131,7 +131,9 @@ func (h *hook) answer(ctx context.Context) (answer HookAnswer, err error) {
 	case "prompt":
 		// Some hosts report a tool's result, or our refusal of a stop, as a prompt.
 		if h.Text != "" && !strings.Contains(h.Text, stopRefused) {
+			h.out.holding = true
 			opening, unread := readPrompt(ctx, h.session, Prompt{Text: h.Text})
+			h.out.holding, h.out.held = false, nil // its notices are about attachments, which are the host's
 			uses, err = opening.uses, errors.Join(unread, h.begin(ctx, opening.prompt))
 		}
 	case "after":

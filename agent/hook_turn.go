@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"ruleagent/agent/internal/guard"
 	"ruleagent/agent/internal/journal"
@@ -87,7 +88,7 @@ func (h *hook) drafts() (actions []guard.Action, allKnown bool) {
 	allKnown = true
 	for _, write := range h.Writes {
 		path, outside := h.w.Rel(write.Path)
-		if outside != nil {
+		if outside != nil || strings.HasPrefix(path, ".git/") { // no rule speaks of these
 			continue
 		}
 		old, _, unread := h.w.Read(path)

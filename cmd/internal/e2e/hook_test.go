@@ -307,6 +307,32 @@ func TestHookJudgesWorkThatGoesOnAfterAStop(t *testing.T) {
 	h.has(h.stop().denial, "CHANGES")
 }
 
+func TestHookHasNothingToSayAboutWhatIsNotTheRulesBusiness(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, "claude", hookRules())
+	h.send(h.d.start)
+	h.silent(h.prompt("see @../elsewhere.txt"))
+	h.silent(h.write("../elsewhere.txt", "TODO"))
+	h.silent(h.write(".git/info/exclude", "TODO"))
+	h.silent(h.write(".env", "KEY=1"))
+	h.silent(h.bash("git reset --hard"))
+}
+
+func TestHookDoesNotBlameTheHostForWhatGitBrings(t *testing.T) {
+	t.Parallel()
+	tree := hookRules()
+	tree[".cursorrules"] = "- Conventional. <!-- agent:message `^feat` -->\n"
+	h := newHost(t, "claude", tree)
+	h.shell("git switch -qc other && echo TODO > src/o && git add -A && git commit -qm theirs && " +
+		"git switch -q main && git commit -qm later --allow-empty")
+	h.prompt("go")
+	h.has(h.bash("git commit --allow-empty -m nope").denial, ".cursorrules:1")
+	h.bash("git switch other")
+	h.bash("git rebase main")
+	h.holds("src/o", "TODO\n")
+	h.silent(h.stop())
+}
+
 func TestHookKeepsACheckThatTheTurnRemoves(t *testing.T) {
 	t.Parallel()
 	h := newHost(t, "claude", hookRules())
