@@ -75,7 +75,7 @@ func (res *Resolution) Why(topic string) Explanation {
 		}
 	}
 	// A strong match is prose that speaks of much of the topic, in rare words, with few rivals.
-	strong := best.Kind != Code && best.share >= 0.4 && best.share+math.Log(max(best.score, 1))/2+0.7/(1+rivals) >= 1.42
+	strong := best.Kind != Code && best.share >= 0.4 && best.share+math.Log(max(best.score, 1))/2+0.7/(1+rivals) >= 1.45
 	overridden := slices.DeleteFunc(slices.Clone(all), func(m *match) bool { return !lead.outranks(m) })
 	remote := func(m *match) bool { return m.score < best.score/2 || strong && !m.sent && !fits(m) }
 	for _, m := range slices.Concat([]*match{lead}, overridden, slices.DeleteFunc(slices.Clone(all), remote)) {

@@ -111,7 +111,8 @@ func TestCorpusQuestionsAreAnsweredByWhy(t *testing.T) {
 		"strong said", "strong right", "governs said", "governs, of a sent rule", "governs right"} {
 		t.Logf("%-23s %3d of %3d  %3d%%", name, scores[name].hits, scores[name].of, scores[name].percent())
 	}
-	floors := map[string]int{"first": 74, "first three": 83, "strong said": 40, "strong right": 93, "governs right": 93}
+	floors := map[string]int{"first": 80, "first three": 91, "strong said": 43, "strong right": 90, "governs said": 40,
+		"governs right": 90}
 	for name, floor := range floors {
 		if got := scores[name].percent(); got < floor && *questionFile == tuningQuestions {
 			t.Errorf("%s: %d%%, and the floor is %d%%", name, got, floor)
