@@ -49,7 +49,7 @@ nfpms:
       postinstall: packaging/postinstall.sh
     contents:
       - { src: packaging/apparmor/ruleagent, dst: /etc/apparmor.d/ruleagent, type: config }
-      - { src: agent, dst: /usr/bin/ruleagent, type: symlink }
+      - { src: /usr/bin/agent, dst: /usr/bin/ruleagent, type: symlink }
       - { src: LICENSE, dst: /usr/share/doc/ruleagent/copyright }
       - { src: bin/share/man/*, dst: /usr/share/man/man1/ }
       - { src: bin/share/completions/agent.bash, dst: /usr/share/bash-completion/completions/agent }
