@@ -80,21 +80,23 @@ func enclosed(lines []string) (_ []string, closed bool) {
 
 // readFields reads the n lines at the start that could belong to a header. One that is closed may have gaps.
 func readFields(lines []string, firstLine int, closed, mayWrap bool) (fields []field, n int) {
-	gap := false
+	gap, margin := false, 0
 	for i, line := range lines {
 		text, last := strings.TrimSpace(line), len(fields)-1
 		key, value, isKey := cutKey(text)
 		empty := text == "" || text[0] == '#'
 		gap = gap || text == ""
+		if last < 0 {
+			margin = indent(line)
+		}
+		wraps := mayWrap && last >= 0 && fields[last].key == "description" && !fields[last].block() && !isKey
 		switch {
 		case empty && !closed:
 			return fields, i
-		case last >= 0 && (empty || fields[last].goesOnIn(line, indent(lines[fields[0].line-firstLine]))):
+		case wraps, last >= 0 && (empty || fields[last].goesOnIn(line, margin)):
 			fields[last].raw = append(fields[last].raw, line)
 		case isKey && (!sentence(text) || !gap && (closed || last < 0)):
 			fields = append(fields, field{key: key, line: firstLine + i, raw: []string{value}})
-		case last >= 0 && fields[last].key == "description" && !fields[last].block() && mayWrap:
-			fields[last].raw = append(fields[last].raw, line)
 		case !empty:
 			return fields, i
 		}
@@ -109,7 +111,7 @@ func (f field) goesOnIn(line string, margin int) bool {
 	if indent(line) > margin {
 		return !slices.Contains(scopeKeys, key) || !isKey || f.raw[0] == "" || f.block()
 	}
-	isList := uncomment(f.raw[0], false) == "" || f.raw[0][0] == '['
+	isList := f.raw[0] == "" || startsWithAny(f.raw[0], "#[")
 	return isList && !isKey && startsWithAny(strings.TrimSpace(line), `-]"'`)
 }
 

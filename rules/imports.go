@@ -80,11 +80,9 @@ func (w *walk) followImports() {
 	for i, r := range w.set.Rules {
 		r.rank = i // shared with the files that it brings in, which therefore follow it
 	}
-	narrow := func(r *Rule) string { return strconv.FormatBool(r.Trigger != AlwaysOn || r.modes != nil) } // true is last
-	importers := slices.DeleteFunc(slices.Clone(w.set.Rules), func(r *Rule) bool { return r.imports == nil })
-	widestFirst := func(a, b *Rule) int { return cmp.Or(cmp.Compare(narrow(a), narrow(b)), len(a.Dir)-len(b.Dir)) }
-	slices.SortStableFunc(importers, widestFirst)
-	for _, r := range importers {
+	narrow := func(r *Rule) bool { return r.Trigger != AlwaysOn || r.modes != nil }
+	all := slices.SortedStableFunc(slices.Values(w.set.Rules), func(a, b *Rule) int { return len(a.Dir) - len(b.Dir) })
+	for _, r := range append(slices.DeleteFunc(slices.Clone(all), narrow), all...) {
 		w.importInto(r, nil)
 	}
 	for _, r := range w.set.Rules {

@@ -63,10 +63,11 @@ func BenchmarkHostileFiles(b *testing.B) {
 		"quotes": {"", "> "}, "nested": {"", strings.Repeat("> - ", 24) + "a\n"}, "items": {"", "- a\n"}, "blank": {"- a", "\n"},
 		"lines": {"", "a\n"}, "brackets": {"@", "[a]("}, "imports": {"", "@[ @a.md "}, "links": {"", "#[[file: @[a]( @a "}, "comments": {"", "<!--"},
 		"checks": {"", "<!-- agent:forbid `(` -->"}, "open checks": {"", "<!-- agent:\n"}, "agent": {"a ", "agent:\n"},
+		"margin":    {"---\n" + strings.Repeat(" ", 1<<20) + "a: #\n", "- a\n"},
 		"conflicts": {"", "- Use tabs.\n"}, "tags": {"", "< "},
 	} {
 		b.Run(name, func(b *testing.B) {
-			n := (2<<20 - 20) / len(piece[1])
+			n := (2<<20 - 20 - len(piece[0])) / len(piece[1])
 			if strings.Contains(piece[1], "\n") {
 				n = min(n, 49_990)
 			}

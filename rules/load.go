@@ -102,7 +102,7 @@ func (w *walk) folder(src source, dir string) {
 		wanted := optedIn && !slices.Contains(w.FormatsOff, f.Name)
 		for _, place := range f.places(src.personal()) {
 			first, _, _ := strings.Cut(place, "/")
-			absent := !present[strings.ToLower(first)] && !strings.HasSuffix(first, "*") // known with no call to the disk
+			absent := !present[strings.ToLower(first)] && !strings.HasSuffix(first, "*") // spares a call to the disk
 			if !wanted || absent || place == f.Loose && src.expand(f.Marker) == nil {
 				continue
 			}

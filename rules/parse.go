@@ -133,20 +133,20 @@ var (
 	// legacy are the encodings that the detector may choose. The first wins a tie.
 	legacy = []charset{{"Windows-1252", charmap.Windows1252}, {"Windows-1251", charmap.Windows1251},
 		{"GB18030", simplifiedchinese.GB18030}, {"Shift JIS", japanese.ShiftJIS}}
-	foreignLine = lazy(`.*[^\x00-\x7F].*\n?`) // the detector is shown no other, or an English header would outweigh them
+	foreignLine = lazy(`.*[^\x00-\x7F].*\n?`) // the detector sees no other, or an English header would outweigh them
 )
 
 // charsetOf leaves the detector only what is not Unicode: it takes UTF-8 that is short or damaged for Windows-1252.
 func charsetOf(data []byte) charset {
-	intact := bytes.ToValidUTF8(data, nil)
 	switch {
 	case bytes.HasPrefix(data, []byte{0xFF, 0xFE}), len(data) > 3 && data[0] != 0 && data[1] == 0:
 		return charset{"UTF-16", unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)}
 	case bytes.HasPrefix(data, []byte{0xFE, 0xFF}), len(data) > 3 && data[0] == 0 && data[1] != 0:
 		return charset{"UTF-16", unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)}
-	case len(intact) == len(data):
+	case utf8.Valid(data):
 		return charset{"", encoding.Nop}
-	case len(intact)-utf8.RuneCount(intact) > len(data)-len(intact):
+	}
+	if intact := bytes.ToValidUTF8(data, nil); len(intact)-utf8.RuneCount(intact) > len(data)-len(intact) {
 		return charset{"UTF-8 with its damaged characters replaced", encoding.Nop}
 	}
 	sample := bytes.Join(foreignLine().FindAll(data[:min(len(data), 64<<10)], -1), nil)

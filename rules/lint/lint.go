@@ -58,7 +58,8 @@ type linter []rules.Problem
 
 func (l *linter) report(path string, line int, name string, args ...any) {
 	code, severity, message := fault.Describe(name, args...)
-	*l = append(*l, rules.Problem{Path: path, Line: line, Code: code, Severity: rules.Severity(severity), Message: message})
+	problem := rules.Problem{Path: path, Line: line, Code: code, Severity: rules.Severity(severity), Message: message}
+	*l = append(*l, problem)
 }
 
 // deadPatterns judges a list whole, as *.js beside *.ts is foresight.
@@ -111,11 +112,12 @@ func (l *linter) duplicateNames(constraints []*rules.Rule) {
 
 // size reports the budget's cuts or, short of that, the cost of what is in every request.
 func (l *linter) size(res *rules.Resolution) {
+	bySize := func(a, b *rules.Rule) int { return a.Chars - b.Chars }
 	total, cut, largest := 0, len(res.Cuts()), &rules.Rule{}
 	for _, e := range res.Entries {
 		if e.InForce() || e.Status == rules.Dropped {
 			total += e.Chars
-			largest = slices.MaxFunc([]*rules.Rule{largest, e.Rule}, func(a, b *rules.Rule) int { return a.Chars - b.Chars })
+			largest = slices.MaxFunc([]*rules.Rule{largest, e.Rule}, bySize)
 		}
 	}
 	if cut > 0 {
@@ -192,23 +194,24 @@ type reference struct {
 
 // Stale finds the paths, make targets and package scripts that a project's rules name, and that do not exist.
 // files is as for [Run], tree holds them, and ignored says what git ignores, such as the products of a build.
-func Stale(res *rules.Resolution, files []string, tree fs.FS, ignored func(path string, isDir bool) bool) []rules.Problem {
+func Stale(res *rules.Resolution, files []string, tree fs.FS, ignored func(string, bool) bool) []rules.Problem {
 	var l linter
 	listing := "\n/" + strings.Join(files, "/\n/") + "/"
 	listed := func(part string) bool { return strings.Contains(listing, part) }
 	for _, ref := range patterns().References {
 		definitions := ref.definitions(files, tree)
-		missing := func(r *rules.Rule, name string) bool {
+		missing := func(dir, name string) bool {
 			if ref.Files != nil {
-				defined, _ := regexp.MatchString(strings.ReplaceAll(ref.Definition, "NAME", regexp.QuoteMeta(name)), definitions)
+				definition := strings.ReplaceAll(ref.Definition, "NAME", regexp.QuoteMeta(name))
+				defined, _ := regexp.MatchString(definition, definitions)
 				return definitions != "" && !defined
 			}
 			// A path must begin at a folder that exists: otherwise it may be an import, a branch or a URL.
 			first, _, nested := strings.Cut(name, "/")
-			anchored := !nested || listed("\n/"+r.Dir+first+"/") || listed("\n/"+first+"/")
-			_, err := fs.Stat(tree, path.Join(r.Dir, name))
-			shortened := listed(path.Join("/", name)+"/") || listed("/"+name+".")
-			return anchored && err != nil && !shortened && !ignored(path.Join(r.Dir, name), true) && !ignored(path.Clean(name), true)
+			anchored := !nested || listed("\n/"+dir+first+"/") || listed("\n/"+first+"/")
+			_, err := fs.Stat(tree, path.Join(dir, name))
+			exists := err == nil || listed(path.Join("/", name)+"/") || listed("/"+name+".") // perhaps shortened
+			return anchored && !exists && !ignored(path.Join(dir, name), true) && !ignored(path.Clean(name), true)
 		}
 		for _, e := range res.Entries {
 			off := e.Status == rules.Disabled || e.Status == rules.Duplicate
@@ -233,12 +236,12 @@ func (ref reference) definitions(files []string, tree fs.FS) (text string) {
 	return text
 }
 
-func (l *linter) stale(r *rules.Rule, ref reference, missing func(*rules.Rule, string) bool) {
+func (l *linter) stale(r *rules.Rule, ref reference, missing func(dir, name string) bool) {
 	seen := map[string]bool{}
 	for _, c := range r.Clauses {
 		for _, at := range ref.Pattern.FindAllStringSubmatchIndex(c.Text, 100) {
 			before, name, after := c.Text[:at[2]], c.Text[at[2]:at[3]], c.Text[at[3]:]
-			if !seen[name] && !patterns().Placeholder.MatchString(name) && missing(r, name) &&
+			if !seen[name] && !patterns().Placeholder.MatchString(name) && missing(r.Dir, name) &&
 				(ref.Files != nil || !patterns().Hypothetical.MatchString(c.Heading+" "+before+"§"+after)) {
 				l.report(c.Path, c.Line+strings.Count(before, "\n"), "stale", ref.Kind, quote(name))
 			}
