@@ -144,10 +144,9 @@ func (q *inquiry) survey(stampAll bool) (s state, unsaved []string) {
 	s.Umask = ^index.index.Mode & 0o666 // git made that file as it makes others
 	stamps := make([]stamp, len(index.entries))
 	root, openErr := os.Open(q.Root)
-	defer root.Close()
 	parallel(len(stamps), func(i int) { stamps[i] = stampIn(root, index.entries[i].path) })
 	listed, err := differing()
-	q.note(openErr, err)
+	q.note(openErr, root.Close(), err)
 	for name, file := range listed {
 		if _, err := os.Lstat(q.abs(name + "/.git")); file.code == "!!" || err == nil {
 			s.Unseen[name] = true

@@ -264,6 +264,24 @@ func TestAnEditDuringACommandIsRecordedOnce(t *testing.T) {
 	w.equal(w.tree(), before)
 }
 
+func TestWatchesThatOverlapRecordEachThingOnce(t *testing.T) {
+	w := newWorld(t, seed+"echo BAD-user >>src/b")
+	before, turn := w.tree(), w.begin()
+	job := must(turn.Watch(t.Context(), Scope{}))
+	for _, command := range []string{"git stash", typed + "; git commit -qam x", "git stash apply"} {
+		w.run(turn, command)
+	}
+	w.sh("mkdir out; echo BAD-job >out/n")
+	next := must(turn.Watch(t.Context(), Scope{}))
+	effect := must(job.Done(t.Context()))
+	w.equal([]any{listed(effect.Changes), len(effect.Commits), len(turn.history.commits)}, "[[out/n] 0 2]")
+	w.equal(listed(must(next.Done(t.Context())).Changes), "[]")
+	w.equal(blamed(must(turn.Work(t.Context()))), "[a:BAD-agent out/n:BAD-job]")
+	turn.Close()
+	w.equal(w.undo().Conflicts, "[]")
+	w.equal(w.tree(), before)
+}
+
 func TestPruningForgetsContentsButNoPath(t *testing.T) {
 	w := newWorld(t, seed)
 	for i := range maxTurns + 5 {
