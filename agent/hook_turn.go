@@ -101,7 +101,8 @@ func (h *hook) drafts() (actions []guard.Action, allKnown bool) {
 		if to, outside := h.w.Rel(write.MoveTo); write.MoveTo != "" && outside == nil {
 			c.From, c.Path = path, to
 		}
-		actions = append(actions, guard.Action{Uses: h.w.Uses(rules.Written, cmp.Or(write.MoveTo, write.Path)), Change: c})
+		uses := h.w.Uses(rules.Written, cmp.Or(write.MoveTo, write.Path))
+		actions = append(actions, guard.Action{Uses: uses, Change: c})
 	}
 	return actions, allKnown
 }
@@ -118,7 +119,7 @@ func (h *hook) judge(ctx context.Context, actions []guard.Action) (answer HookAn
 	if written >= 0 && h.Waiting != "" {
 		held := uses[written].Target + " has rules that you had not seen, so nothing was written."
 		h.out.emit(Event{Type: EventHeld, Path: uses[written].Target, Text: held})
-		return HookAnswer{true, held + " Read them, then make the call again, changed if they ask for it.\n" + h.take()}, nil
+		return HookAnswer{true, held + " Read them, then call again, changed if they ask for it.\n" + h.take()}, nil
 	}
 	for _, act := range actions {
 		v, err := h.guard.Before(ctx, act)
@@ -160,8 +161,9 @@ func (h *hook) stop(ctx context.Context) (HookAnswer, error) {
 		return HookAnswer{}, nil
 	}
 	changed, err := h.work.Adopt(ctx, nil, h.log.Unsettled)
-	reply := journal.Record{Messages: []llm.Message{{Role: "assistant", Content: h.shown(h.Text)}}, Usage: &journal.Usage{}}
-	if err := cmp.Or(err, h.catchUp(ctx), h.save(reply)); err != nil {
+	reply := []llm.Message{{Role: "assistant", Content: h.shown(h.Text)}}
+	saveErr := h.save(journal.Record{Messages: reply, Usage: &journal.Usage{}})
+	if err := cmp.Or(err, saveErr, h.catchUp(ctx)); err != nil {
 		return HookAnswer{}, err
 	}
 	violations, _ := h.finish(ctx)

@@ -80,7 +80,8 @@ func (e *Event) readTool(tool, arguments string) error {
 	case kind == "delete" && e.Path != "":
 		e.Writes = []agent.HookWrite{{Path: e.Path, Result: removed}}
 	case kind == "write" && e.Path != "":
-		e.Writes = []agent.HookWrite{{Path: e.Path, Result: func(old string) ([]byte, bool) { return edited(old, input) }}}
+		result := func(old string) ([]byte, bool) { return edited(old, input) }
+		e.Writes = []agent.HookWrite{{Path: e.Path, Result: result}}
 	case e.Kind == "before" && e.Writes == nil && (kind != "" || tool == ""):
 		return fmt.Errorf("the input of the tool %q is not understood; what it changes is checked at the stop", tool)
 	}

@@ -31,7 +31,7 @@ func Installed(w *agent.Workspace) (string, error) {
 	})
 	list := strings.Join(hosts, ", ")
 	if _, err := exec.LookPath(program); err != nil && list != "" {
-		return list, fmt.Errorf("the hooks of %s run %s, which is not on your PATH; `make install` adds it", list, program)
+		return list, fmt.Errorf("the hooks of %s run %s, which is not on your PATH; run `make install`", list, program)
 	}
 	return cmp.Or(list, "none; `agent hook install HOST` holds another agent to the rules"), nil
 }
@@ -117,7 +117,8 @@ func (h Host) uninstall(v *hujson.Value) bool {
 		return len(parent.Elements) == 0
 	case *hujson.Object:
 		isEntry := v.Find("/command") != nil || v.Find("/bash") != nil
-		parent.Members = slices.DeleteFunc(parent.Members, func(m hujson.ObjectMember) bool { return h.uninstall(&m.Value) })
+		emptied := func(m hujson.ObjectMember) bool { return h.uninstall(&m.Value) }
+		parent.Members = slices.DeleteFunc(parent.Members, emptied)
 		return isEntry || len(parent.Members) == 0
 	}
 	return false
