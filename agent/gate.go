@@ -72,7 +72,7 @@ func (g *gate) step() {
 
 func (g *gate) view() *tools.View {
 	return &tools.View{
-		Files: g.w, Repo: g.w.Repo, Rules: g.rules.view, Sent: g.sent, Shown: g.shown, Why: g.explain,
+		Workspace: g.w, Rules: g.rules.view, Sent: g.sent, Shown: g.shown, Why: g.explain,
 		Seen:  func(path string) string { return g.log.Seen[path] },
 		Fresh: func(path string) bool { return g.fresh[path] },
 		Limit: g.rules.resultLimit(), Held: g.held, Job: g.jobs.report,

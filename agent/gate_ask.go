@@ -71,13 +71,13 @@ func (g *gate) attach(ctx context.Context, files []rules.Mention) tools.Result {
 	attached := tools.Result{Seen: map[string]string{}}
 	for i, m := range files {
 		file := m.Path
-		info, err := os.Stat(g.view().Place(file))
+		info, err := os.Stat(g.w.Abs(file))
 		if err != nil {
-			attached.Text += "\n\nThis concerns " + g.view().Name(file) + ", which does not exist yet."
+			attached.Text += "\n\nThis concerns " + g.w.Display(file) + ", which does not exist yet."
 			continue
 		}
 		if info.IsDir() || slices.Contains(files[:i], m) {
-			attached.Text += "\n\nThis concerns " + g.view().Name(file) + "."
+			attached.Text += "\n\nThis concerns " + g.w.Display(file) + "."
 			continue
 		}
 		result, err := tools.Read(g.view(), tools.Page{Path: file, Offset: m.First, Limit: m.Last - max(m.First-1, 0)})
@@ -90,7 +90,7 @@ func (g *gate) attach(ctx context.Context, files []rules.Mention) tools.Result {
 		}
 		maps.Copy(attached.Seen, result.Seen)
 		attached.Images = append(attached.Images, result.Images...)
-		attached.Text += "\n\n" + g.view().Name(file) + " holds:\n" + result.Text
+		attached.Text += "\n\n" + g.w.Display(file) + " holds:\n" + result.Text
 	}
 	return attached
 }

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"strings"
 
 	"ruleagent/agent/internal/ledger"
 	"ruleagent/agent/internal/workspace"
@@ -23,7 +24,7 @@ func OpenWorkspace(dir, home, stateDir string) (*Workspace, error) {
 }
 
 // Abs returns the place on disk of a path that is relative to the root, or that begins with ~/.
-func (w *Workspace) Abs(path string) string { return w.inner().Abs(path) }
+func (w *Workspace) Abs(path string) string { return w.inner().Abs(strings.TrimLeft(path, "/")) }
 
 // Rel returns the real path, relative to the root, of a path as someone typed it. It may not exist yet, but must
 // lie inside the root once links are followed. A folder of the repository's that is named ~ comes back as ./~.

@@ -42,7 +42,7 @@ func edit(_ context.Context, v *View, in editInput) (Action, error) {
 	return act, nil
 }
 
-// replace works on bytes, so whatever it is not asked to change stays as it is. Only line ends and accents match loosely.
+// replace works on bytes, so what it is not asked to change stays as it is. Only line ends and accents match loosely.
 func replace(content string, in editInput) (string, error) {
 	beyondASCII := strings.ContainsFunc(in.Old+in.New, func(r rune) bool { return r >= utf8.RuneSelf })
 	switch {
@@ -59,11 +59,11 @@ func replace(content string, in editInput) (string, error) {
 	if err != nil {
 		return "", errors.New("old is too long; replace a smaller piece")
 	}
-	if matches := pattern.FindAllStringIndex(content, 20); matches == nil {
+	if matches := pattern.FindAllStringIndex(content, -1); matches == nil {
 		return "", nearMiss(content, in.Old)
 	} else if len(matches) > 1 && !in.All {
-		return "", fmt.Errorf("the old text occurs %d times, at lines %v; include nearby lines until it is unique, or set all",
-			len(pattern.FindAllStringIndex(content, -1)), lineNumbers(content, matches))
+		return "", fmt.Errorf("the old text occurs %d times, at lines %v; include nearby lines until it is unique, "+
+			"or set all", len(matches), lineNumbers(content, matches...))
 	}
 	fileUsesCRLF := usesCRLF(content)
 	return pattern.ReplaceAllStringFunc(content, func(found string) string {
@@ -93,24 +93,22 @@ func literally(text string) string {
 
 // nearMiss shows the file's own text where that differs from old in white space, or else has old's first line.
 func nearMiss(content, old string) error {
-	first, _, _ := strings.Cut(strings.TrimSpace(old), "\n")
-	for i, part := range []string{old, first} {
-		loose, err := regexp.Compile(`(?m)^.*` + strings.Join(strings.Fields(literally(part)), `\s*`))
-		if err != nil || first == "" {
-			break
-		}
-		if at := loose.FindStringIndex(content); at != nil {
-			lines := strings.SplitAfterN(content[at[0]:], "\n", strings.Count(strings.TrimSpace(old), "\n")+2)
-			there := content[at[0]:max(at[1], at[0]+len(strings.Join(lines[:max(len(lines)-1, 1)], "")))]
+	lines := strings.Split(strings.TrimSpace(old), "\n")
+	loosely := func(part string) string { return `(?m)^.*` + strings.Join(strings.Fields(literally(part)), `\s*`) }
+	following := fmt.Sprintf(`.*(\n.*){0,%d}`, min(len(lines)-1, 100))
+	verdicts := []string{"differs from the file in white space", "is not in it"}
+	for i, expr := range []string{loosely(old) + ".*", loosely(lines[0]) + following} {
+		if pattern, err := regexp.Compile(expr); err == nil && lines[0] != "" && pattern.MatchString(content) {
+			at := pattern.FindStringIndex(content)
 			return fmt.Errorf("the old text %s; from line %d, the file has:\n%s",
-				[]string{"differs from the file in white space", "is not in it"}[i], lineNumbers(content, [][]int{at})[0], text.Clip(there, 3000))
+				verdicts[i], lineNumbers(content, at)[0], text.Clip(content[at[0]:at[1]], 3000))
 		}
 	}
 	return errors.New("the old text is not in it; read the file, and copy the text exactly, without line numbers")
 }
 
-func lineNumbers(content string, matches [][]int) (numbers []int) {
-	for _, at := range matches {
+func lineNumbers(content string, matches ...[]int) (numbers []int) {
+	for _, at := range matches[:min(len(matches), 20)] {
 		numbers = append(numbers, 1+strings.Count(content[:at[0]], "\n"))
 	}
 	return numbers

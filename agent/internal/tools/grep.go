@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"ruleagent/agent/internal/text"
@@ -54,8 +53,8 @@ func showMatches(v *View, s search, matches []git.Match, around int) string {
 		if v.Private(path) {
 			m.Text = leftOut
 		} else if around > 0 && lines == nil {
-			file, _ := git.ReadFile(v.Place(path))
-			lines = slices.Collect(strings.Lines(string(file.Data)))
+			file, _ := git.ReadFile(v.Abs(path))
+			lines = linesOf(string(file.Data))
 		}
 		last := m.Line + around
 		if i+1 < len(matches) && matches[i+1].Path == m.Path {
@@ -63,9 +62,9 @@ func showMatches(v *View, s search, matches []git.Match, around int) string {
 		}
 		for n := max(m.Line-around, shown+1); n <= last; n++ {
 			if n == m.Line {
-				fmt.Fprintf(&b, "%s:%d: %s\n", v.Name(path), n, m.Text)
+				fmt.Fprintf(&b, "%s:%d: %s\n", v.Display(path), n, m.Text)
 			} else if n <= len(lines) {
-				fmt.Fprintf(&b, "%s-%d- %s\n", v.Name(path), n, text.Clip(strings.TrimRight(lines[n-1], "\r\n"), 300))
+				fmt.Fprintf(&b, "%s-%d- %s\n", v.Display(path), n, text.Clip(lines[n-1], 300))
 			}
 		}
 		shown = last

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 )
 
@@ -30,19 +32,17 @@ func list(_ context.Context, v *View, in listInput) (Action, error) {
 func listing(v *View, s search, fold bool) (lines []string) {
 	counts := map[string]int{}
 	for _, file := range s.files {
-		line := v.Name(s.path(v, file))
 		if folder, _, deeper := strings.Cut(strings.TrimPrefix(file, s.prefix), "/"); deeper && fold {
-			line = v.Name(s.path(v, s.prefix+folder)) + "/"
+			file = s.prefix + folder + "/"
 		}
-		if counts[line] == 0 {
-			lines = append(lines, line)
-		}
-		counts[line]++
+		counts[file]++
 	}
-	for i, line := range lines {
-		if strings.HasSuffix(line, "/") {
-			lines[i] += fmt.Sprintf(" (%d files)", counts[line])
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		line := v.Display(s.path(v, name))
+		if strings.HasSuffix(name, "/") {
+			line += fmt.Sprintf("/ (%d files)", counts[name])
 		}
+		lines = append(lines, line)
 	}
 	if extra := len(lines) - maxListed; extra > 0 {
 		return append(lines[:maxListed], fmt.Sprintf("[%d more are left out; narrow the path or the pattern]", extra))

@@ -23,22 +23,6 @@ var dependencies string
 // packages matches the folders that hold dependencies wherever they lie.
 var packages = text.Lazy(`[/\\](node_modules|site-packages|dist-packages|gems)([/\\]|$)`)
 
-// Place returns where a path is on disk. Only a path outside the repository and the user's rules is absolute.
-func (v *View) Place(path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return v.Abs(path)
-}
-
-// Name returns a path as the model should give it.
-func (v *View) Name(path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return v.Display(path)
-}
-
 // reach returns the path of what may be read: in the repository, a dependency, or one of the user's skills in force.
 func (v *View) reach(typed string) (string, error) {
 	rel, err := v.Rel(typed)
@@ -78,7 +62,7 @@ func (v *View) search(ctx context.Context, typed, glob string) (s search, err er
 	if err != nil {
 		return s, err
 	}
-	folder := v.Place(target)
+	folder := v.Abs(target)
 	if info, err := os.Stat(folder); err != nil {
 		return s, fmt.Errorf("there is no %s; list shows what there is", typed)
 	} else if !info.IsDir() {
@@ -87,12 +71,12 @@ func (v *View) search(ctx context.Context, typed, glob string) (s search, err er
 	s.repo, err = git.Open(folder)
 	if err != nil {
 		return s, err
-	} else if s.repo.Root == v.Repo.Root || !s.repo.InGit && !filepath.IsAbs(target) {
-		s.repo = v.Repo
-	} else {
-		s.repo.Env = v.Repo.Env
 	}
-	within, _ := filepath.Rel(s.repo.Root, v.Place(target)) // both are absolute
+	s.repo.Env = v.Repo.Env
+	if !s.repo.InGit && !filepath.IsAbs(target) { // the ignore files above the folder count too
+		s.repo = v.Repo
+	}
+	within, _ := filepath.Rel(s.repo.Root, v.Abs(target)) // both are absolute
 	folder, _ = filepath.Rel(s.repo.Root, folder)
 	s.prefix = strings.TrimPrefix(filepath.ToSlash(folder)+"/", "./")
 	s.files, err = s.repo.Searched(ctx, within)

@@ -5,12 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"net/http"
-	"os"
-	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -22,7 +18,6 @@ import (
 // MaxImage is the size in bytes of the largest image. Encoded, that is the 5 MiB which providers take.
 const MaxImage = 5 << 20 * 3 / 4
 
-// ErrLargeImage refuses one that is larger.
 var ErrLargeImage = errors.New("the image is larger than 3.75 MiB; crop it, or scale it down")
 
 // Page is a part of a file to read.
@@ -35,8 +30,8 @@ type Page struct {
 
 func read(_ context.Context, v *View, in Page) (Action, error) {
 	act, typed := Action{About: in.Path}, in.Path
-	if _, err := os.Lstat(v.Locate(typed)); err != nil && v.Exists(typed) { // as rules and git give paths
-		typed = v.Abs(typed)
+	if fromRoot := strings.TrimLeft(typed, "/"); !v.Exists(v.Locate(typed)) && v.Exists(fromRoot) {
+		typed = v.Abs(fromRoot) // as rules and git give paths
 	}
 	path, err := v.reach(typed)
 	if v.Private(path) || v.Private(v.Locate(typed)) || path == ".git/config" {
@@ -47,14 +42,15 @@ func read(_ context.Context, v *View, in Page) (Action, error) {
 	return act, err
 }
 
-// Read returns an image, or as many numbered lines of a text as fit. The page's path is one that Place takes.
+// Read returns an image, or as many numbered lines of a text as fit. The page's path is one that Abs takes.
 func Read(v *View, page Page) (Result, error) {
-	name := v.Name(page.Path)
-	data, err := load(v, page.Path)
-	if err != nil {
-		return Result{}, err
+	name := v.Display(page.Path)
+	data, _, err := v.ReadUpTo(page.Path, 64)
+	if data == nil || err != nil {
+		return Result{}, cmp.Or(err, fmt.Errorf("there is no file %s; list shows what there is", name))
 	}
-	if kind := http.DetectContentType(data); slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, kind) {
+	switch kind := http.DetectContentType(data); kind {
+	case "image/png", "image/jpeg", "image/gif", "image/webp":
 		if len(data) > MaxImage {
 			return Result{}, ErrLargeImage
 		}
@@ -64,72 +60,52 @@ func Read(v *View, page Page) (Result, error) {
 	if err != nil {
 		return Result{}, fmt.Errorf("%s is binary (%d bytes), so its content is left out", name, len(data))
 	}
-	shown, lastWhole, total := page.cut(strings.TrimPrefix(content, bom), v.Limit-300)
+	lines := linesOf(strings.TrimPrefix(content, bom))
+	shown, last := page.cut(lines, v.Limit-300)
 	if charset != "" {
 		shown = "[it is not valid UTF-8, and was read as " + charset + "]\n" + shown
 	}
 	seen := text.Digest(data)
-	digest, lines := v.sight(page.Path)
+	digest, known := v.sight(page.Path)
 	if digest != seen {
-		lines = 0
+		known = 0
 	}
-	if page.Offset-1 <= lines { // a file that is read page by page ends up whole
-		lines = max(lines, lastWhole)
+	if page.Offset-1 <= known && page.Skip == 0 { // a file that is read page by page ends up whole
+		known = max(known, last)
 	}
-	if lines < total {
-		seen += ":" + strconv.Itoa(lines)
+	if known < len(lines) {
+		seen += ":" + strconv.Itoa(known)
 	}
 	return Result{Text: shown, Seen: map[string]string{page.Path: seen}}, nil
 }
 
-func load(v *View, path string) ([]byte, error) {
-	const maxMiB = 64
-	info, err := os.Stat(v.Place(path))
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("there is no file %s; list shows what there is", v.Name(path))
-	case !info.Mode().IsRegular(): // opening a pipe would wait for ever
-		return nil, fmt.Errorf("%s is not a file; use list for a folder", v.Name(path))
-	case info.Size() > maxMiB<<20:
-		return nil, fmt.Errorf("%s is larger than %d MiB; use grep", v.Name(path), maxMiB)
-	case filepath.IsAbs(path):
-		return os.ReadFile(path)
+func linesOf(content string) (lines []string) {
+	for line := range strings.Lines(content) {
+		lines = append(lines, strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r"))
 	}
-	file, _, err := v.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(file)
+	return lines
 }
 
-// cut counts all lines, but shows only those of the page that fit. No line from its first to lastWhole was cut.
-func (p Page) cut(content string, room int) (shown string, lastWhole, total int) {
+// cut shows those of the page's lines that fit, and returns the number of the last that it shows to its end.
+func (p Page) cut(lines []string, room int) (shown string, last int) {
 	first := max(p.Offset, 1)
-	var b strings.Builder
-	lastWhole, rest := first-1, ""
-	for line := range strings.Lines(content) {
-		total++
-		line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
-		switch {
-		case total < first || rest != "":
-		case p.Limit > 0 && total >= first+p.Limit, total > first && b.Len()+len(line) > room:
-			rest = fmt.Sprintf("[lines %d to END are left out; go on with offset %[1]d]", total)
-		case total == first && (len(line) > room || p.Skip > 0):
-			part := strings.ToValidUTF8(line[min(p.Skip, len(line)):min(p.Skip+room, len(line))], "")
-			fmt.Fprintf(&b, "%d\t%s\n", total, part)
-			if end := p.Skip + len(part); p.Skip+room < len(line) {
-				rest = fmt.Sprintf("[%d more bytes of this line are left out; go on with offset %d and skip %d]", len(line)-end, total, end)
-			}
-		default:
-			fmt.Fprintf(&b, "%d\t%s\n", total, line)
-			if lastWhole == total-1 {
-				lastWhole = total
-			}
-		}
+	if first > len(lines) {
+		return fmt.Sprintf("[the file has %d lines]", len(lines)), 0
 	}
-	shown = b.String() + strings.Replace(rest, "END", strconv.Itoa(total), 1)
-	return cmp.Or(shown, fmt.Sprintf("[the file has %d lines]", total)), lastWhole, total
+	line := lines[first-1][min(p.Skip, len(lines[first-1])):]
+	part := strings.ToValidUTF8(line[:min(room, len(line))], "")
+	b := fmt.Appendf(nil, "%d\t%s\n", first, part)
+	if len(line) > room {
+		return fmt.Sprintf("%s[%d more bytes of this line are left out; go on with offset %d and skip %d]",
+			b, len(line)-len(part), first, p.Skip+len(part)), first - 1
+	}
+	for n := first + 1; n <= len(lines); n++ {
+		if n == first+p.Limit || len(b)+len(lines[n-1]) > room {
+			return fmt.Sprintf("%s[lines %d to %d are left out; go on with offset %[2]d]", b, n, len(lines)), n - 1
+		}
+		b = fmt.Appendf(b, "%d\t%s\n", n, lines[n-1])
+	}
+	return string(b), len(lines)
 }
 
 const whole = math.MaxInt

@@ -17,10 +17,11 @@ import (
 // define makes a tool of a function. The schema comes from its input's type: a field with omitempty is optional, the
 // jsonschema tag describes it, and the enum tag lists its values.
 func define[In any](name string, prepare func(context.Context, *View, In) (Action, error)) Tool {
-	list := &jsonschema.Schema{Type: "array", Items: &jsonschema.Schema{Type: "string"}} // not "or null"
-	schema, err := jsonschema.For[In](&jsonschema.ForOptions{
-		TypeSchemas: map[reflect.Type]*jsonschema.Schema{reflect.TypeFor[[]string](): list, reflect.TypeFor[*string](): list.Items},
-	})
+	word := &jsonschema.Schema{Type: "string"}
+	neverNull := map[reflect.Type]*jsonschema.Schema{
+		reflect.TypeFor[*string](): word, reflect.TypeFor[[]string](): {Type: "array", Items: word},
+	}
+	schema, err := jsonschema.For[In](&jsonschema.ForOptions{TypeSchemas: neverNull})
 	if err != nil {
 		panic(err) // a fault of the input's type, which any test of the tool shows
 	}
@@ -32,9 +33,9 @@ func define[In any](name string, prepare func(context.Context, *View, In) (Actio
 		}
 	}
 	encoded, _ := json.Marshal(schema) // a schema always encodes
-	return Tool{llm.Tool{Name: name, Schema: encoded}, func(ctx context.Context, v *View, arguments string) (Action, error) {
+	return Tool{llm.Tool{Name: name, Schema: encoded}, func(ctx context.Context, v *View, args string) (Action, error) {
 		var in In
-		if err := decode(name, schema, arguments, &in); err != nil {
+		if err := decode(name, schema, args, &in); err != nil {
 			return Action{}, err
 		}
 		return prepare(ctx, v, in)
@@ -45,20 +46,17 @@ func define[In any](name string, prepare func(context.Context, *View, In) (Actio
 func decode(tool string, schema *jsonschema.Schema, arguments string, in any) error {
 	var given map[string]any
 	_ = json.Unmarshal([]byte(arguments), &given)
-	known := map[string]any{}
 	for name, value := range given {
-		if schema.Properties[name] == nil && value != nil {
+		if property := schema.Properties[name]; value != nil && property != nil {
+			given[name] = coerce(value, property.Type)
+		} else if value != nil {
 			return fmt.Errorf("%s has no argument %q; it takes %s", tool, name, strings.Join(schema.PropertyOrder, ", "))
 		}
 	}
-	for name, property := range schema.Properties {
-		if given[name] != nil {
-			known[name] = coerce(given[name], property.Type)
-		} else if slices.Contains(schema.Required, name) {
-			return fmt.Errorf("%s needs the arguments %s", tool, strings.Join(schema.Required, ", "))
-		}
+	if slices.ContainsFunc(schema.Required, func(name string) bool { return given[name] == nil }) {
+		return fmt.Errorf("%s needs the arguments %s", tool, strings.Join(schema.Required, ", "))
 	}
-	data, _ := json.Marshal(known) // it came from JSON
+	data, _ := json.Marshal(given) // it came from JSON
 	if err := json.Unmarshal(data, in); err != nil {
 		return fmt.Errorf("the arguments do not fit %s: %w", tool, err)
 	}

@@ -2,7 +2,6 @@ package tools
 
 import "context"
 
-// Command is a command line to run, and how.
 type Command struct {
 	Line       string `json:"command"`
 	Timeout    int    `json:"timeout,omitempty" jsonschema:"seconds: 120 unless given, 3600 at most"`

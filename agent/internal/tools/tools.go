@@ -5,8 +5,6 @@ package tools
 import (
 	"context"
 	_ "embed"
-	"io/fs"
-	"os"
 	"slices"
 
 	"github.com/BurntSushi/toml"
@@ -19,7 +17,6 @@ import (
 	"ruleagent/rules/check"
 )
 
-// Tool is one thing that the model can call.
 type Tool struct {
 	llm.Tool
 	Prepare func(ctx context.Context, v *View, arguments string) (Action, error)
@@ -45,25 +42,9 @@ func Builtin(confined bool) []Tool {
 	return all
 }
 
-// Files is the part of a workspace that changes nothing.
-type Files interface {
-	Abs(path string) string
-	Rel(typed string) (string, error)
-	Inside(abs string) (string, error)
-	Locate(typed string) string
-	Display(path string) string
-	Exists(path string) bool
-	Private(path string) bool
-	Uses(kind rules.UseKind, typed string) []rules.Use
-	Open(path string) (*os.File, fs.FileInfo, error)
-	Draft(path string) (*git.Change, error)
-	PrepareRule(ctx context.Context, rc workspace.RuleChange) (*git.Change, error)
-}
-
 // View is all that a tool can see.
 type View struct {
-	Files
-	Repo  *git.Repo
+	*workspace.Workspace
 	Rules func(pending ...rules.Use) workspace.View
 	Sent  *rules.Resolution        // the rules of the last request
 	Seen  func(path string) string // what the model knows of a file: see sight

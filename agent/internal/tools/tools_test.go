@@ -23,7 +23,7 @@ func newBench(t *testing.T, files map[string]string) *bench {
 	b := &bench{T: t, w: testrepo.New(t, files), seen: map[string]string{}}
 	resolve := func(pending ...rules.Use) workspace.View { return b.w.Resolve(rules.Situation{Uses: pending}) }
 	b.view = &View{
-		Files: b.w, Repo: b.w.Repo, Rules: resolve, Sent: resolve().Resolution, Limit: 40_000,
+		Workspace: b.w, Rules: resolve, Sent: resolve().Resolution, Limit: 40_000,
 		Seen:  func(path string) string { return b.seen[path] },
 		Fresh: func(string) bool { return false },
 		Shown: func(text string) string { return strings.ReplaceAll(text, "sk-key", "[hidden]") },
@@ -106,5 +106,38 @@ func TestEveryKindOfDiffLeavesSecretsOut(t *testing.T) {
 		if strings.Contains(got, "HUSH") || !strings.Contains(got, "+open") {
 			t.Errorf("%s gives %q", header, got)
 		}
+	}
+}
+
+func TestAHeldWriteIsNotEmptiedByBlankContent(t *testing.T) {
+	b := newBench(t, nil)
+	b.view.Held = map[string][]byte{"f": []byte("kept")}
+	if act, err := b.call("write", `{"path":"f","content":"","held":true}`); err != nil || string(act.Change.New) != "kept" {
+		t.Errorf("%+v, %v", act.Change, err)
+	}
+	if _, err := b.call("write", `{"path":"g","content":"","held":true}`); err == nil {
+		t.Error("a write that was never held gives an empty file")
+	}
+	if act, err := b.call("write", `{"path":"f","content":"","held":false}`); err != nil || len(act.Change.New) != 0 {
+		t.Errorf("an empty file cannot be written: %+v, %v", act.Change, err)
+	}
+}
+
+func TestALeadingSlashMeansTheRootAndNeverLeadsOut(t *testing.T) {
+	b := newBench(t, map[string]string{"src/a.go": "a\n", "empty": ""})
+	testrepo.Shell(t, b.w.Repo.Root, `echo mine > "$HOME/notes"`)
+	for path, readable := range map[string]bool{
+		"/src/a.go": true, "empty": true, "/~/notes": false, b.w.Abs("~/notes"): false, "/src/none": false,
+	} {
+		if _, err := b.call("read", `{"path":"`+path+`"}`); (err == nil) != readable {
+			t.Errorf("%s: %v", path, err)
+		}
+	}
+}
+
+func TestAFailedEditShowsALastLineThatHasNoEnd(t *testing.T) {
+	b := newBench(t, map[string]string{"f": "one\ntwo"})
+	if _, err := b.call("edit", `{"path":"f","old":"one\n2","new":""}`); err == nil || !strings.HasSuffix(err.Error(), "one\ntwo") {
+		t.Errorf("got %v", err)
 	}
 }

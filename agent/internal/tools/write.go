@@ -2,6 +2,7 @@ package tools
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -29,12 +30,13 @@ func write(_ context.Context, v *View, in writeInput) (Action, error) {
 	if !utf8.Valid(c.Old) {
 		return act, Refusal{fmt.Errorf("%s is not UTF-8, and replacing it would damage it; use edit", in.Path)}
 	}
-	if held, ok := v.Held[c.Path]; ok && in.Held && in.Content == nil {
-		in.Content = new(string(held))
-	} else if in.Content == nil {
-		return Action{About: in.Path}, fmt.Errorf("write needs the arguments path, content: no write to %s is held", in.Path)
+	content := *cmp.Or(in.Content, new(""))
+	if held, ok := v.Held[c.Path]; ok && in.Held && content == "" { // some models fill in every argument
+		content = string(held)
+	} else if in.Content == nil || in.Held && content == "" {
+		return Action{About: in.Path},
+			fmt.Errorf("write needs the arguments path, content: no write to %s is held", in.Path)
 	}
-	content := *in.Content
 	if usesCRLF(string(c.Old)) {
 		content = toCRLF(content)
 	}

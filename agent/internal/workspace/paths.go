@@ -21,10 +21,13 @@ const MaxNamed = 500
 // InHome reports whether a path is in the home folder. A repository's own folder named ~ is spelled ./~.
 func InHome(path string) bool { return strings.HasPrefix(path, "~/") }
 
-// Abs returns the place on disk of a path that is relative to the root, or that begins with ~/.
+// Abs returns the place on disk of a path. That is relative to the root, begins with ~/, or is absolute, for what
+// may be read outside. What someone typed is no such path until it has been through Rel.
 func (w *Workspace) Abs(path string) string {
 	if InHome(path) {
 		return filepath.Join(w.Loader.Home, path[2:])
+	} else if filepath.IsAbs(path) {
+		return path
 	}
 	return filepath.Join(w.Repo.Root, path)
 }
@@ -42,7 +45,7 @@ func (w *Workspace) Rel(typed string) (string, error) {
 func (w *Workspace) Inside(abs string) (string, error) {
 	rel, err := filepath.Rel(w.Repo.Root, abs)
 	if err != nil || !filepath.IsLocal(rel) {
-		return "", fmt.Errorf("%s is outside the repository; give a relative path inside it, with no leading slash", abs)
+		return "", fmt.Errorf("%s is outside the repository; give a relative path in it, with no leading slash", abs)
 	}
 	rel = filepath.ToSlash(rel)
 	if InHome(rel + "/") {
@@ -56,18 +59,15 @@ func (w *Workspace) Locate(typed string) string {
 	typed = strings.ReplaceAll(typed, `\`, "/")
 	first, _, _ := strings.Cut(typed, "/")
 	fromRoot := w.Base.Dir != "" && strings.HasPrefix(typed, w.Base.Dir) && !w.Exists(w.Base.Dir+first)
-	switch {
-	case filepath.IsAbs(typed):
-		return filepath.Clean(typed)
-	case InHome(typed), fromRoot:
-		return w.Abs(typed)
+	if filepath.IsAbs(typed) || InHome(typed) || fromRoot {
+		return filepath.Clean(w.Abs(typed))
 	}
 	return filepath.Join(w.Repo.Root, w.Base.Dir, typed)
 }
 
 // Display returns a path as someone in the starting folder would type it.
 func (w *Workspace) Display(path string) string {
-	if w.Base.Dir == "" || InHome(path) {
+	if w.Base.Dir == "" || InHome(path) || filepath.IsAbs(path) {
 		return path
 	}
 	shown, _ := filepath.Rel(w.Base.Dir, path) // both are relative to the root
@@ -122,7 +122,6 @@ func (w *Workspace) Uses(kind rules.UseKind, typed string) []rules.Use {
 	return UsesOf(kind, targets)
 }
 
-// UsesOf returns a use of each path.
 func UsesOf(kind rules.UseKind, paths []string) (uses []rules.Use) {
 	for _, path := range paths {
 		uses = append(uses, rules.Use{Kind: kind, Target: path})
@@ -148,38 +147,30 @@ func followLinks(path string, hops int) (string, error) {
 	return followLinks(target, hops+1)
 }
 
-// MaxEditBytes is the size of the largest file that is held in memory to be changed or checked.
-const MaxEditBytes = 16 << 20
+// Read returns the content and mode of a file that is to be changed or checked. The content is nil if there is none.
+func (w *Workspace) Read(path string) ([]byte, fs.FileMode, error) { return w.ReadUpTo(path, 16) }
 
-// Open opens a regular file to read. A repository's path cannot lead out of it, even if a link changed since Rel.
-func (w *Workspace) Open(path string) (*os.File, fs.FileInfo, error) {
+// ReadUpTo is Read with another limit. A repository's path cannot lead out of it, even if a link changed since Rel.
+func (w *Workspace) ReadUpTo(path string, maxMiB int64) ([]byte, fs.FileMode, error) {
 	info, err := os.Stat(w.Abs(path))
-	if err != nil {
-		return nil, nil, err
-	}
-	if !info.Mode().IsRegular() { // opening a pipe would wait for ever
-		return nil, nil, fmt.Errorf("%s is not a file; use list for a folder", w.Display(path))
-	}
-	if InHome(path) {
-		file, err := os.Open(w.Abs(path))
-		return file, info, err
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, 0, nil
+	case err != nil:
+		return nil, 0, err
+	case !info.Mode().IsRegular(): // opening a pipe would wait for ever
+		return nil, 0, fmt.Errorf("%s is not a file; use list for a folder", w.Display(path))
+	case info.Size() > maxMiB<<20:
+		return nil, 0, fmt.Errorf("%s is larger than %d MiB; use grep or a command", w.Display(path), maxMiB)
+	case InHome(path), filepath.IsAbs(path):
+		data, err := os.ReadFile(w.Abs(path))
+		return data, info.Mode(), err
 	}
 	file, err := os.OpenInRoot(w.Repo.Root, path)
-	return file, info, err
-}
-
-// Read returns a file's content and mode. The content is nil if there is no such file.
-func (w *Workspace) Read(path string) ([]byte, fs.FileMode, error) {
-	file, info, err := w.Open(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, 0, nil
-	} else if err != nil {
+	if err != nil {
 		return nil, 0, err
 	}
 	defer file.Close()
-	if info.Size() > MaxEditBytes {
-		return nil, 0, fmt.Errorf("%s is larger than %d MiB; change it with a command", path, MaxEditBytes>>20)
-	}
 	data, err := io.ReadAll(file)
 	return data, info.Mode(), err
 }

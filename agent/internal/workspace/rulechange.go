@@ -25,11 +25,6 @@ type RuleChange struct {
 	Old, New                   string // replaces one piece of the file
 }
 
-var (
-	ruleName   = text.Lazy(`^[\pL\pN][\pL\pN_. -]{0,79}$`)
-	qoderStyle = text.Lazy(`(?m)^trigger: *glob\b`)
-)
-
 // PrepareRule works out a change to a rule file without making it. The result is known to read back cleanly.
 func (w *Workspace) PrepareRule(ctx context.Context, rc RuleChange) (*git.Change, error) {
 	path, err := w.rulePath(ctx, rc)
@@ -66,10 +61,10 @@ func (w *Workspace) PrepareRule(ctx context.Context, rc RuleChange) (*git.Change
 	if err != nil {
 		return nil, fmt.Errorf("%s is unchanged: %w", path, err)
 	}
-	if err := readsBack(rc, c, oldProblems); err != nil {
+	now, problems := rules.Parse(path, c.New)
+	if err := readsBack(rc, now, problems, oldProblems); err != nil {
 		return nil, err
 	}
-	now, _ := rules.Parse(path, c.New)
 	old := check.Merge(was.Checks)
 	for _, added := range check.Merge(old, now.Checks)[len(old):] {
 		if _, err := w.Vet(ctx, added); err != nil {
@@ -109,11 +104,10 @@ func (w *Workspace) Vet(ctx context.Context, c rules.Check) (caveat string, err 
 }
 
 // readsBack makes sure that the new file means what was asked for, and has no new fault.
-func readsBack(rc RuleChange, c *git.Change, oldProblems []rules.Problem) error {
-	r, problems := rules.Parse(c.Path, c.New)
+func readsBack(rc RuleChange, r *rules.Rule, problems, oldProblems []rules.Problem) error {
 	bare := func(globs []string) string { return strings.ReplaceAll(strings.Join(globs, ","), " ", "") }
 	if len(rc.Globs) > 0 && bare(r.Globs) != bare(rc.Globs) {
-		return errors.New("nothing was written: those patterns do not fit this file's header; change it with old and new")
+		return errors.New("nothing was written: those patterns do not fit its header; change that with old and new")
 	}
 	if rc.Trigger != "" && !strings.HasSuffix(string(r.Trigger), rc.Trigger) { // glob is file_glob
 		return fmt.Errorf("nothing was written: as %s reads it, the trigger would be %s, not %s; change the header in "+
@@ -141,10 +135,12 @@ func (w *Workspace) rulePath(ctx context.Context, rc RuleChange) (string, error)
 	case r.BuiltIn():
 		return "", fmt.Errorf("%s is built in; turn it off with: agent rules disable %s", r.Name, r.Name)
 	case r.Imported() && (rc.Action == "delete" || !strings.HasPrefix(filepath.Ext(r.Path), ".md")):
-		return "", fmt.Errorf("%s is only imported by a rule; change the import, or change it as any other file", r.Path)
+		return "", fmt.Errorf("%s is only imported by a rule; change the import, or edit it as any other file", r.Path)
 	}
 	return r.Path, nil
 }
+
+var ruleName = text.Lazy(`^[\pL\pN][\pL\pN_. -]{0,79}$`)
 
 func (w *Workspace) newRulePath(rc RuleChange) (string, error) {
 	name := strings.TrimSuffix(rc.Name, ".md")
@@ -206,6 +202,8 @@ func (w *Workspace) ruleEdit(rc RuleChange, path string) rules.Edit {
 	}
 	return edit
 }
+
+var qoderStyle = text.Lazy(`(?m)^trigger: *glob\b`)
 
 // spellsGlob reports whether the rules beside path write "trigger: glob", as Qoder itself does.
 func (w *Workspace) spellsGlob(path string) bool {

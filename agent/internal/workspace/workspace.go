@@ -17,7 +17,6 @@ import (
 	"ruleagent/rules"
 )
 
-// SettingsFile holds a project's settings.
 const SettingsFile = ".ruleagent.toml"
 
 // Workspace is a repository with its rules, and what the user has stored about it.
@@ -39,13 +38,9 @@ func Open(dir, home, stateDir string) (*Workspace, error) {
 	}
 	sum := sha256.Sum256([]byte(repo.Root))
 	name := strings.Trim(filepath.Base(repo.Root), `/\`)
+	w := &Workspace{Repo: repo, state: filepath.Join(stateDir, "projects", fmt.Sprintf("%.40s-%x", name, sum[:6]))}
 	ignored := func(dir string) bool { return repo.Ignored(dir, true) }
-	w := &Workspace{
-		Repo:   repo,
-		Loader: &rules.Loader{Root: repo.Root, Home: home, Ignored: ignored},
-		state:  filepath.Join(stateDir, "projects", fmt.Sprintf("%.40s-%x", name, sum[:6])),
-	}
-	w.Loader.Private = w.Private
+	w.Loader = &rules.Loader{Root: repo.Root, Home: home, Ignored: ignored, Private: w.Private}
 	if start, err := w.Rel(dir); err == nil && start != "." {
 		w.Base.Dir = start + "/"
 	}
@@ -80,7 +75,8 @@ func (w *Workspace) Resolve(s rules.Situation, folders ...string) View {
 
 // Guarded reports whether a file holds rules or the project's settings.
 func (v View) Guarded(file string) bool {
-	return InHome(file) || v.Set.IsRuleFile(file) || slices.Contains([]string{SettingsFile, ".mcp.json"}, filepath.Base(file))
+	name := filepath.Base(file)
+	return InHome(file) || v.Set.IsRuleFile(file) || name == SettingsFile || name == ".mcp.json"
 }
 
 // LoadAll reads the rules of the whole repository, which takes a listing of its files. It returns that too.
@@ -123,7 +119,6 @@ type Choices struct {
 
 func (w *Workspace) choicesPath() string { return filepath.Join(w.state, "choices.json") }
 
-// Choices reads the user's choices as they are now.
 func (w *Workspace) Choices() (c Choices, err error) {
 	data, err := os.ReadFile(w.choicesPath())
 	if os.IsNotExist(err) {

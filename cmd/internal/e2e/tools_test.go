@@ -69,6 +69,9 @@ func TestDependenciesCanBeReadAndNothingElseOutside(t *testing.T) {
 		w.has(w.result(r), "outside the repository")
 	}
 	w.lacks(w.result(grep("MINE", "~/go/pkg/mod")), "MINE")
+	w.result(read(source))
+	w.will().run(0, "run", "--continue", "more")
+	w.lacks(w.request(0).last(), "changed since you saw")
 }
 
 func TestAllOfATextFileCanBeRead(t *testing.T) {
