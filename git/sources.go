@@ -18,9 +18,20 @@ type refs struct {
 }
 
 func (r *Repo) refs(ctx context.Context) refs {
-	head, _ := r.git(ctx, "rev-parse", "--quiet", "--verify", "HEAD")
-	tips, _ := r.git(ctx, "rev-parse", "--exclude=refs/stash", "--all")
-	return refs{cmp.Or(head, r.emptyTree()), strings.Fields(head + " " + tips), r.reflog(ctx, "refs/stash", "-20")}
+	now := refs{Head: r.emptyTree()}
+	out, _ := r.git(ctx, "show-ref", "--head") // fails when there are none
+	for line := range strings.Lines(out) {
+		id, name, _ := strings.Cut(strings.TrimSpace(line), " ")
+		switch name {
+		case "refs/stash":
+			now.Stashes = r.reflog(ctx, "refs/stash", "--max-count=20")
+			continue
+		case "HEAD":
+			now.Head = id
+		}
+		now.Tips = append(now.Tips, id)
+	}
+	return now
 }
 
 // reflog lists where a ref has been, latest first.
