@@ -56,23 +56,20 @@ func (a *Agent) Reset() { a.use(journal.New(a.w.logs())) }
 
 func (a *Agent) use(log *journal.Log) {
 	if a.s != nil {
-		for _, one := range a.jobs.list() {
+		for _, one := range a.jobs.all {
 			one.stop()
 		}
 		a.s.wake()
 		a.s.log.Close()
 	}
-	o, w := &a.Options, a.w.inner()
-	w.Base.Dir = a.dir
-	a.s = &session{options: o, w: w, log: log, ledger: ledgerOf(w), summary: summarise(log.Conversation), jobs: a.jobs}
-	a.s.rules = &resolver{options: o, w: w, log: log.Conversation}
-	a.s.out = &reporter{options: o, log: log, told: map[string]bool{}}
+	a.w.Base.Dir = a.dir
+	a.s = &session{options: &a.Options, w: a.w.inner(), log: log, ledger: a.w.ledger(), jobs: a.jobs,
+		summary: summarise(log.Conversation)}
+	a.s.rules, a.s.out = &resolver{session: a.s}, &reporter{session: a.s, told: map[string]bool{}}
 }
 
 // Tell lets the model know, with the next prompt, of something that happened between turns.
-func (a *Agent) Tell(text string) { a.s.tell(text) }
-
-func (s *session) tell(text string) { s.log.Tell("(" + s.options.redact(text) + ")\n\n") }
+func (a *Agent) Tell(text string) { a.s.log.Tell("(" + a.redact(text) + ")\n\n") }
 
 // SetModel changes the model, and forgets what was learned of the old one's window.
 func (a *Agent) SetModel(m llm.Model) {
@@ -217,14 +214,6 @@ func (s *session) save(r journal.Record) error {
 	err := s.log.Append(r)
 	s.summary.update(s.log.Conversation)
 	return err
-}
-
-// say saves a message that is not the model's, together with what it triggers.
-func (s *session) say(m llm.Message, r journal.Record) error {
-	m.Content = s.shown(m.Content)
-	r.Messages = []llm.Message{m}
-	r.Uses, r.Fallback = s.log.Placed(r.Uses), s.log.Placed(r.Fallback)
-	return s.save(r)
 }
 
 // shown returns a text as the model may see it: with no secret, and unable to pass for a rule.

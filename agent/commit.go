@@ -36,11 +36,11 @@ func (a *Agent) Commit(ctx context.Context, hint string) (string, error) {
 	if _, err := g.judgeCommit(ctx, changes, ""); err != nil { // before a message is paid for
 		return "", err
 	}
-	return g.commit(ctx, changes, hint)
+	return a.commit(ctx, g, changes, hint)
 }
 
 // commit proposes a message, and another for each no that comes with a reason.
-func (g *gate) commit(ctx context.Context, changes []git.Change, hint string) (string, error) {
+func (a *Agent) commit(ctx context.Context, g *gate, changes []git.Change, hint string) (string, error) {
 	message, err := commitMessage(ctx, g.session, changes, hint)
 	if err != nil {
 		return "", err
@@ -55,7 +55,7 @@ func (g *gate) commit(ctx context.Context, changes []git.Change, hint string) (s
 		answer = g.ask(ctx, Question{Title: "Commit " + strings.Join(paths, ", ") + " with this message?", Command: message})
 	}
 	if !answer.Yes && answer.Reason != "" {
-		return g.commit(ctx, changes, fmt.Sprintf("%s\nThe user refused %q, and said: %s", hint, message, answer.Reason))
+		return a.commit(ctx, g, changes, fmt.Sprintf("%s\nThe user refused %q, and said: %s", hint, message, answer.Reason))
 	} else if !answer.Yes {
 		return "Nothing was committed. /commit WORDS steers the message.", nil
 	}
@@ -66,7 +66,7 @@ func (g *gate) commit(ctx context.Context, changes []git.Change, hint string) (s
 	}
 	output, err := g.w.Repo.Commit(ctx, paths, message)
 	if err == nil {
-		g.tell(fmt.Sprintf("The user committed %s, as %q.", text.Clip(strings.Join(paths, ", "), 1000), text.Title(message)))
+		a.Tell(fmt.Sprintf("The user committed %s, as %q.", text.Clip(strings.Join(paths, ", "), 1000), text.Title(message)))
 	}
 	return output, err
 }
@@ -108,7 +108,8 @@ func commitMessage(ctx context.Context, s *session, changes []git.Change, hint s
 	request := fmt.Sprintf("Recent commits:\n%s\n\nThe task was: %s\n\n%s\n\n%s %s",
 		text.Clip(log, 800), recent(s.log.Messages), text.Clip(diff, s.rules.resultLimit()), commitRequest, hint)
 	s.out.working("writing the commit message")
-	reply, err := s.options.Model.Complete(ctx, llm.Request{Messages: aside(s.options.redact(system), s.shown(request))}, nil)
+	messages := aside(s.options.redact(system), s.shown(request))
+	reply, err := s.options.Model.Complete(ctx, llm.Request{Messages: messages}, nil)
 	message := strings.TrimSpace(reply.Message.Content)
 	if _, fenced, ok := strings.Cut(message, "\n"); ok && strings.HasPrefix(message, "```") {
 		message = strings.TrimSpace(strings.TrimSuffix(fenced, "```"))

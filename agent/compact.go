@@ -22,6 +22,7 @@ const compactInstructions = `Summarise this conversation between a user and a co
 
 // makeRoom reacts to an overflow, and reports whether another try could do better.
 func (t *turn) makeRoom(ctx context.Context, overflow *llm.OverflowError) bool {
+	t.out.emit(Event{Type: EventRetry, Text: "the request did not fit"})
 	t.out.notice("%v", overflow)
 	t.rules.window = cmp.Or(overflow.Window, t.rules.window)
 	if t.rules.view().Used < t.sent.Used { // the rules now fit the window that it told of

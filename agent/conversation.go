@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"context"
 	"path/filepath"
 	"slices"
 	"time"
@@ -43,7 +44,8 @@ type Cost struct {
 func summarise(log *journal.Conversation) *Conversation {
 	c := &Conversation{}
 	for _, e := range log.Events {
-		c.Events = append(c.Events, Event{Type: EventType(e.Type), Text: e.Text, Tool: e.Tool, Status: e.Status, Path: e.Path})
+		c.Events = append(c.Events,
+			Event{Type: EventType(e.Type), Text: e.Text, Tool: e.Tool, Status: e.Status, Path: e.Path})
 	}
 	c.update(log)
 	return c
@@ -80,7 +82,12 @@ func (c *Conversation) LastAnswer() string {
 }
 
 // LastSent returns the rules of the last request, with the text that they had then. It is nil if there was none.
-func (c *Conversation) LastSent() *rules.Resolution { return c.log.LastSent() }
+func (c *Conversation) LastSent() *rules.Resolution {
+	if entries := c.log.SentFor(""); entries != nil {
+		return &rules.Resolution{Entries: entries}
+	}
+	return nil
+}
 
 func (w *Workspace) logs() string { return filepath.Join(w.inner().State(), "sessions") }
 
@@ -95,4 +102,38 @@ func (w *Workspace) Session(id string) (*Conversation, error) {
 	}
 	log, err := journal.Read(w.logs(), id)
 	return summarise(log), err
+}
+
+// Resume continues a conversation in place of this one. The id is as for Workspace.Session.
+func (a *Agent) Resume(id string) error {
+	id, err := journal.Claim(a.w.logs(), id)
+	if err != nil {
+		return err
+	}
+	if id == a.s.log.ID { // any other stays open until its successor is
+		a.Reset()
+	}
+	log, err := journal.Open(a.w.logs(), id)
+	if err != nil {
+		return err
+	}
+	a.use(log)
+	a.s.out.holding = true
+	if log.Torn {
+		a.s.out.notice("The last line of the log was cut short and has been dropped; all before it is whole.")
+	}
+	if a.Model != nil && log.Model != "" && log.Model != a.Model.Name() {
+		a.s.out.notice("This conversation was with %s, and goes on with %s; --model chooses.", log.Model, a.Model.Name())
+	}
+	if was := log.Latest.Root; was != "" && was != a.w.Repo.Root {
+		a.s.out.notice("This conversation began in %s. Its undo records and that folder's trust stay behind.", was)
+	}
+	if was := log.Latest.Dir; log.Latest.Root != "" && was != a.dir && a.w.inner().Exists(was) {
+		a.w.Base.Dir = was // or the paths in it would mean other files
+		a.s.out.notice("This conversation works in ./%s, as before: paths are taken from there.", was)
+	}
+	if log.Unsettled > 0 {
+		return a.s.ledger.Recover(context.Background())
+	}
+	return nil
 }

@@ -117,8 +117,7 @@ type Asker func(context.Context, Question) Answer
 
 // reporter is the one way out for events.
 type reporter struct {
-	options *Options
-	log     *journal.Log
+	*session
 	told    map[string]bool // notices that are given once
 	holding bool            // notices wait, so that a turn's rules come first
 	held    []string

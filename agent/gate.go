@@ -1,6 +1,8 @@
 package agent
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +11,7 @@ import (
 	"strings"
 
 	"ruleagent/agent/internal/guard"
+	"ruleagent/agent/internal/journal"
 	"ruleagent/agent/internal/ledger"
 	"ruleagent/agent/internal/text"
 	"ruleagent/agent/internal/tools"
@@ -34,13 +37,22 @@ type gate struct {
 	touched   map[string]bool // the paths that it has changed
 	facts     *Facts          // once the turn is concluded
 	whyShown  bool            // the turn has shown the facts about a rule already
+	liable    bool            // it serves a turn of ours, in a mode that answers for what it changes
+	unsaved   error           // see record
+}
+
+// record saves a record, unless an earlier one has failed. After that no call is run and no request is sent.
+func (g *gate) record(r journal.Record) {
+	if g.unsaved == nil {
+		g.unsaved = g.save(r)
+	}
 }
 
 func newGate(s *session, about string, number int) *gate {
 	work := s.ledger.Begin(ledger.About{Session: s.log.ID, Turn: number, Title: text.Title(s.options.redact(about))})
 	s.log.Guard.Turn = guard.TurnState{}
 	judge := &guard.Guard{Workspace: s.w, State: &s.log.Guard, Trust: s.options.Trust, Rules: s.rules.view, Turn: work}
-	judge.Session = func() (guard.Work, error) { return s.ledger.Session(s.log.ID) }
+	judge.Session = func() (*ledger.Turn, error) { return s.ledger.Session(s.log.ID) }
 	return &gate{session: s, guard: judge, work: work, warned: map[string]bool{}, held: map[string][]byte{},
 		touched: map[string]bool{}}
 }
@@ -57,17 +69,11 @@ func (g *gate) open(ctx context.Context) (err error) {
 			}
 		}
 	}
-	if mode.works() && len(g.log.Guard.Owed)+g.log.Unsettled > 0 {
+	g.liable = mode.works()
+	if g.liable && len(g.log.Guard.Owed)+g.log.Unsettled > 0 {
 		g.guard.State.Turn.Inherited, err = g.work.Adopt(ctx, g.log.Guard.Owed, g.log.Unsettled)
 	}
 	return err
-}
-
-// step notes that the model is about to be sent the session's rules.
-func (g *gate) step() {
-	g.guard.State.Sending(g.sent)
-	g.guard.State.Turn.Step++
-	g.fresh = map[string]bool{}
 }
 
 func (g *gate) view() *tools.View {
@@ -120,8 +126,8 @@ func (g *gate) prepare(ctx context.Context, p *passage) (err error) {
 	}
 	i := slices.Index(names, p.call.Name)
 	switch {
-	case ctx.Err() != nil:
-		return ctx.Err()
+	case ctx.Err() != nil || g.unsaved != nil:
+		return cmp.Or(ctx.Err(), g.unsaved)
 	case i < 0:
 		return refuse("the tool %q is not available in %s mode; you have: %s",
 			p.call.Name, g.options.Mode.Name, strings.Join(names, ", "))
@@ -155,20 +161,31 @@ func (g *gate) admit(ctx context.Context, p *passage) error {
 	}
 	g.out.working(p.call.Name + " " + text.Title(p.About))
 	p.warnings = v.Warnings
-	if p.Change != nil {
-		return g.admitChange(ctx, p, v)
+	if p.Blind != nil && !v.Denies() {
+		start, worked := g.work.SinceStart(*p.Change)
+		if !worked || !bytes.Equal(start.Old, p.Change.New) { // else it only puts the file back
+			return tools.Refusal{Err: p.Blind}
+		}
 	}
-	v = g.settle(ctx, v, "")
-	if err := g.obey(ctx, v); err != nil {
-		return err
+	diff := ""
+	if p.Change != nil && (len(v.Waivers) > 0 || v.Reason != "") {
+		diff = Diff(*p.Change)
 	}
+	err = g.obey(ctx, g.settle(ctx, v, diff))
 	switch {
+	case p.Change != nil && errors.Is(err, errBroken):
+		return fmt.Errorf("%w\nMake the call again, changed to keep the rule", err)
+	case err != nil:
+		return err
+	case p.Change != nil && v.Reason != "":
+		p.unasked = !g.options.prompts()
+		return g.approve(ctx, Question{Title: "Change " + p.Change.Path + ", which " + v.Reason + "?", Diff: diff})
 	case p.Command != nil:
 		return g.approveCommand(ctx, p, v.Reason)
 	case p.Secret != "":
 		return g.approve(ctx, Question{Title: "Let the model read this file, which looks secret?", Command: p.Secret})
-	case p.External:
-		return g.approveExternal(ctx, p.call)
+	case p.External && !slices.Contains(g.approvals(""), p.call.Name):
+		return g.approve(ctx, Question{Title: "Call " + p.call.Name + "?", Command: p.call.Args, Always: p.call.Name})
 	}
 	return nil
 }
@@ -176,13 +193,9 @@ func (g *gate) admit(ctx context.Context, p *passage) error {
 func refuse(format string, args ...any) error { return tools.Refusal{Err: fmt.Errorf(format, args...)} }
 
 // hold refuses a write whose rules the model has not seen.
-func (g *gate) hold(p *passage, unseen []rules.Entry) error {
-	var paths []string
-	for _, e := range unseen {
-		paths = append(paths, e.Path)
-	}
+func (g *gate) hold(p *passage, unseen []string) error {
 	file := p.Uses[slices.IndexFunc(p.Uses, func(u rules.Use) bool { return u.Kind == rules.Written })].Target
-	list := strings.Join(paths, ", ")
+	list := strings.Join(unseen, ", ")
 	p.event.Type, p.event.Path, p.event.Text = EventHeld, file, file+" waits until the model has read "+list
 	next := "make the call again, changed if they ask for it"
 	if p.call.Name == "write" {

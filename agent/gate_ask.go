@@ -11,7 +11,6 @@ import (
 	"ruleagent/agent/internal/journal"
 	"ruleagent/agent/internal/tools"
 	"ruleagent/agent/internal/workspace"
-	"ruleagent/llm"
 	"ruleagent/rules"
 )
 
@@ -48,36 +47,37 @@ func (g *gate) approve(ctx context.Context, q Question) error {
 func (g *gate) settle(ctx context.Context, v guard.Verdict, diff string) guard.Verdict {
 	for _, w := range v.Waivers {
 		line := strings.Replace(w.String(), "waived: ", "agent:allow ", 1)
-		if !g.ask(ctx, Question{Title: "Waive this check?", Command: line, Diff: diff}).Yes {
-			continue
-		}
-		if g.save(journal.Record{Waived: guard.WaiverKey(w)}) == nil { // a full disk is reported with the next message
+		if g.ask(ctx, Question{Title: "Waive this check?", Command: line, Diff: diff}).Yes {
+			g.record(journal.Record{Waived: guard.WaiverKey(w)})
 			g.out.notice("%s", w)
 		}
 	}
 	return g.guard.Settle(v)
 }
 
-func (g *gate) approveExternal(ctx context.Context, call llm.Call) error {
+// approvals returns what the user has said "always" to, in those approvals that begin with kind.
+func (g *gate) approvals(kind string) (found []string) {
 	choices, err := g.w.Choices()
-	if err != nil || slices.Contains(choices.Approved, call.Name) {
-		return err
+	for _, approval := range choices.Approved {
+		if rest, ok := strings.CutPrefix(approval, kind); ok && err == nil { // a damaged file approves nothing
+			found = append(found, rest)
+		}
 	}
-	return g.approve(ctx, Question{Title: "Call " + call.Name + "?", Command: call.Args, Always: call.Name})
+	return found
 }
 
 // attach returns the text of the files that a prompt names, and what the model then knows of them.
 func (g *gate) attach(ctx context.Context, files []rules.Mention) tools.Result {
 	attached := tools.Result{Seen: map[string]string{}}
 	for i, m := range files {
-		file := m.Path
+		file, name := m.Path, g.w.Display(m.Path)
 		info, err := os.Stat(g.w.Abs(file))
 		if err != nil {
-			attached.Text += "\n\nThis concerns " + g.w.Display(file) + ", which does not exist yet."
+			attached.Text += "\n\nThis concerns " + name + ", which does not exist yet."
 			continue
 		}
 		if info.IsDir() || slices.Contains(files[:i], m) {
-			attached.Text += "\n\nThis concerns " + g.w.Display(file) + "."
+			attached.Text += "\n\nThis concerns " + name + "."
 			continue
 		}
 		result, err := tools.Read(g.view(), tools.Page{Path: file, Offset: m.First, Limit: m.Last - max(m.First-1, 0)})
@@ -90,7 +90,7 @@ func (g *gate) attach(ctx context.Context, files []rules.Mention) tools.Result {
 		}
 		maps.Copy(attached.Seen, result.Seen)
 		attached.Images = append(attached.Images, result.Images...)
-		attached.Text += "\n\n" + g.w.Display(file) + " holds:\n" + result.Text
+		attached.Text += "\n\n" + name + " holds:\n" + result.Text
 	}
 	return attached
 }

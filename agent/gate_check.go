@@ -98,19 +98,13 @@ func (g *gate) conclude(ctx context.Context) error {
 
 // sumUp draws the turn's facts from the paths that hold work of the agent's, which may be that of earlier turns.
 func (g *gate) sumUp(paths []string, outcomes []guard.Outcome) {
-	facts := &Facts{Files: slices.DeleteFunc(append([]string{}, paths...), func(path string) bool { return !g.touched[path] })}
-	for _, o := range outcomes {
-		switch {
-		case o.Result == guard.Passed:
-			facts.Passed++
-		case o.Result == guard.Failed:
-			facts.Failed++
-		case slices.ContainsFunc(g.guard.State.Turn.Ran, func(due guard.Outcome) bool { return check.Same(due.Check, o.Check) }):
-			facts.NotRun++
-		}
+	files := slices.DeleteFunc(append([]string{}, paths...), func(path string) bool { return !g.touched[path] })
+	count := func(all []guard.Outcome, result string) int {
+		return len(slices.DeleteFunc(slices.Clone(all), func(o guard.Outcome) bool { return o.Result != result }))
 	}
-	if g.options.Mode.works() || len(facts.Files) > 0 {
-		g.facts = facts
+	if g.options.Mode.works() || len(files) > 0 {
+		g.facts = &Facts{Files: files, Passed: count(outcomes, guard.Passed), Failed: count(outcomes, guard.Failed),
+			NotRun: count(g.guard.State.Turn.Ran, guard.NotRun)}
 	}
 }
 

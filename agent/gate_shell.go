@@ -54,12 +54,12 @@ func (g *gate) widening(p *passage) (q Question, how string) {
 		if c.Background { // it runs code that the model can change, so the model has the network through it anyway
 			q.Reason += " While this job runs, commands that ask for the network get it too, so that they can reach it."
 		}
-		if !g.approved(c.Line, online) && !slices.ContainsFunc(g.jobs.running(), func(one *job) bool { return one.online }) {
+		if !script.Approved(g.approvals(online)) && !slices.ContainsFunc(g.jobs.running(), (*job).online) {
 			q.Title = "Run this with the network?"
 		}
 	default:
 		how, q.Reason = " outside the sandbox", "It can then reach the network, and change any file of yours."
-		if !g.approved(c.Line, "") && !g.onlyLooks(script) {
+		if !script.Approved(g.approvals("")) && !g.onlyLooks(script) {
 			q.Title = "Run this command, with no sandbox?"
 		}
 	}
@@ -81,26 +81,14 @@ func (g *gate) onlyLooks(script *shell.Script) bool {
 	})
 }
 
-// approved reports whether the user has said "always" to this command, in an approval that begins with kind.
-func (g *gate) approved(line, kind string) bool {
-	choices, err := g.w.Choices()
-	script, parseErr := shell.Parse(line)
-	var prefixes []string
-	for _, approval := range choices.Approved {
-		if prefix, ok := strings.CutPrefix(approval, kind); ok {
-			prefixes = append(prefixes, prefix)
-		}
-	}
-	return cmp.Or(err, parseErr) == nil && script.Approved(prefixes)
-}
-
 // policyFor returns the sandbox for a command, or nil if there is none or the user has approved it outside.
 func (g *gate) policyFor(line string) *sandbox.Policy {
 	settings, root := g.options.Sandbox, g.w.Repo.Root
-	if settings == nil || g.approved(line, "") {
+	script, err := shell.Parse(line)
+	if settings == nil || err == nil && script.Approved(g.approvals("")) {
 		return nil
 	}
-	err := sandbox.Probe()
+	err = sandbox.Probe()
 	home, _ := filepath.EvalSymlinks(g.w.Loader.Home)
 	if home != "" && strings.HasPrefix(home+"/", strings.TrimSuffix(root, "/")+"/") {
 		err = errors.New("the root holds your whole home folder")
@@ -111,7 +99,7 @@ func (g *gate) policyFor(line string) *sandbox.Policy {
 	}
 	policy := &sandbox.Policy{Root: root, Writable: settings.Writable, Hidden: settings.Hidden, ReadOnly: settings.ReadOnly}
 	for _, one := range g.jobs.running() {
-		if one.private && policy.Join == 0 { // the later ones share its loopback
+		if one.policy != nil && !one.online() && policy.Join == 0 { // the later ones share its loopback
 			policy.Join = one.ID
 		}
 	}

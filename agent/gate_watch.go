@@ -17,16 +17,12 @@ import (
 )
 
 // pin keeps in force the checks that an action of the agent's has made disappear.
-func (g *gate) pin(before workspace.View, changed []string) error {
-	lost := g.guard.Lost(before, changed)
-	if len(lost) == 0 {
-		return nil
-	}
-	for _, c := range lost {
+func (g *gate) pin(before workspace.View, changed []string) {
+	for _, c := range g.guard.Lost(before, changed) {
 		g.out.notice("The agent removed or changed the check at %s:%d (%s). It stays in force for this conversation.",
 			c.Path, c.Line, c)
+		g.record(journal.Record{Pins: []rules.Check{c}})
 	}
-	return g.save(journal.Record{Pins: lost})
 }
 
 // watch runs something that may change any file.
@@ -60,7 +56,8 @@ func (g *gate) beginWatch(ctx context.Context, p *passage) (done func(*passage) 
 			err = g.account(ctx, p, before, effect)
 		}
 		if err != nil {
-			g.guard.Note(guard.Outcome{Result: guard.NotRun, Detail: "what a command changed could not be checked: " + err.Error()})
+			detail := "what a command changed could not be checked: " + err.Error()
+			g.guard.Note(guard.Outcome{Result: guard.NotRun, Detail: detail})
 		}
 		return err
 	}, nil
@@ -83,14 +80,13 @@ func (g *gate) account(ctx context.Context, p *passage, before workspace.View, e
 	const maxFilesInDiff = 20
 	p.event.Changes = effect.Changes[:min(len(effect.Changes), maxFilesInDiff)]
 	p.Uses = append(p.Uses, workspace.UsesOf(rules.Touched, changed[:min(len(changed), workspace.MaxNamed)])...)
-	var pinErr error
 	if len(changed) > 0 {
-		pinErr = g.pin(before, changed)
+		g.pin(before, changed)
 	}
 	v, err := g.guard.After(context.WithoutCancel(ctx), p.command, effect.Changes, effect.Commits)
 	p.warnings = append(p.warnings, v.Warnings...)
 	p.broke = append(p.broke, g.settle(ctx, v, "").Violations...)
-	return errors.Join(pinErr, err)
+	return err
 }
 
 // follow records and judges, as a part of a call, what the jobs have changed since it last looked. While the turn has

@@ -8,36 +8,35 @@ import (
 	"sync"
 	"time"
 
+	"ruleagent/agent/internal/sandbox"
 	"ruleagent/agent/internal/shell"
 	"ruleagent/agent/internal/text"
 )
 
 // jobs are the commands that run in the background. A job's number is its place, from 1.
 type jobs struct {
-	mu  sync.Mutex
+	mu  sync.Mutex // only Agent.Jobs reads from another goroutine
 	all []*job
 }
 
 type job struct {
 	*shell.Process
-	line    string
-	private bool // it has the sandbox's loopback
-	online  bool // or else, in the sandbox, the network
-	told    bool // the model knows that it has ended
+	line   string
+	policy *sandbox.Policy
+	told   bool // the model knows that it has ended
 }
 
-func (j *jobs) list() []*job {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.all
-}
+// online reports whether a job has the network in the sandbox, in place of the sandbox's loopback.
+func (j *job) online() bool { return j.policy != nil && j.policy.Network }
 
 func (j *jobs) running() []*job {
-	return slices.DeleteFunc(slices.Clone(j.list()), func(one *job) bool { return !one.Running() })
+	return slices.DeleteFunc(slices.Clone(j.all), func(one *job) bool { return !one.Running() })
 }
 
 // Jobs returns the commands that are running in the background. Any goroutine may call it.
 func (a *Agent) Jobs() (lines []string) {
+	a.jobs.mu.Lock()
+	defer a.jobs.mu.Unlock()
 	for _, one := range a.jobs.running() {
 		lines = append(lines, one.line)
 	}
@@ -52,10 +51,10 @@ func (j *job) stop() {
 
 // report returns how a job stands, with the output that the model has not had. It waits a little if there is none.
 func (j *jobs) report(ctx context.Context, id int, stop bool) (string, error) {
-	if id < 1 || id > len(j.list()) {
+	if id < 1 || id > len(j.all) {
 		return "", fmt.Errorf("there is no job %d; jobs end with the agent, so start it again if you need it", id)
 	}
-	one := j.list()[id-1]
+	one := j.all[id-1]
 	if stop && one.Running() {
 		one.stop()
 		return fmt.Sprintf("Job %d was stopped.\n%s", id, one.Unread()), nil
@@ -74,7 +73,7 @@ func (j *jobs) report(ctx context.Context, id int, stop bool) (string, error) {
 
 // endedJobs tells the user of the jobs that have ended unasked, and returns the same for the model.
 func (s *session) endedJobs(ctx context.Context) (news string) {
-	for i, one := range s.jobs.list() {
+	for i, one := range s.jobs.all {
 		if !one.told && !one.Running() {
 			report, _ := s.jobs.report(ctx, i+1, false) // the number is right, and there is nothing to wait for
 			headline, output, _ := strings.Cut(report, "\n")
@@ -96,8 +95,7 @@ func (g *gate) startJob(ctx context.Context, p *passage) error {
 	}
 	g.jobs.mu.Lock()
 	defer g.jobs.mu.Unlock()
-	online := o.Sandbox != nil && o.Sandbox.Network
-	g.jobs.all = append(g.jobs.all, &job{Process: process, line: p.About, online: online, private: o.Sandbox != nil && !online})
+	g.jobs.all = append(g.jobs.all, &job{Process: process, line: p.About, policy: o.Sandbox})
 	p.result.Text = fmt.Sprintf("Job %d has started.", len(g.jobs.all))
 	return nil
 }

@@ -23,7 +23,7 @@ var (
 	codeText  = text.Lazy("(?s)```.*?```|`[^`\n]*`")
 	extension = text.Lazy(`\.[A-Za-z]\w{0,9}(?:$|[^\w(.])`)
 	imageEnd  = text.Lazy(`(?i)\.(png|jpe?g|gif|webp)\b`)
-	wordStart = text.Lazy(`^|[\s'"(\x60]|[^\x00-\x7f]`)
+	wordStart = text.Lazy(`^['"(\x60]?|[\s'"(\x60]|[^\x00-\x7f]`)
 	escaped   = text.Lazy(`\\([ '"()&!\[\]])`)
 	fileName  = text.Lazy(`^[^@:]*\.[A-Za-z]\w{0,9}$|^[^@:]+/[^@:]*$`)
 )
@@ -38,8 +38,8 @@ type opening struct {
 }
 
 // readPrompt finds the paths, rules and skill that a prompt names.
-func readPrompt(ctx context.Context, s *session, p Prompt) (opening, error) {
-	o := opening{text: strings.TrimSpace(p.Text + "\n\n" + p.Input), images: p.Images}
+func readPrompt(ctx context.Context, s *session, p Prompt) (o opening, err error) {
+	o = opening{text: strings.TrimSpace(p.Text + "\n\n" + p.Input), images: p.Images}
 	if slices.ContainsFunc(p.Images, func(i llm.Image) bool { return len(i.Data) > tools.MaxImage }) {
 		return o, tools.ErrLargeImage
 	}
@@ -49,7 +49,7 @@ func readPrompt(ctx context.Context, s *session, p Prompt) (opening, error) {
 		o.files = append(o.files, rules.Mention{Path: file})
 		o.uses = append(o.uses, s.w.Uses(rules.Touched, file)...)
 	}
-	set := s.rules.opening(o.uses...).Set
+	set := s.rules.view(o.uses...).Set
 	word, _, _ := strings.Cut(text.OneLine(text.Clip(o.text, 200)), " ")
 	skills := set.Skills()
 	if i := slices.IndexFunc(skills, func(r *rules.Rule) bool { return word == "/"+r.Name }); i >= 0 {
@@ -58,10 +58,7 @@ func readPrompt(ctx context.Context, s *session, p Prompt) (opening, error) {
 		o.text = fmt.Sprintf("Carry out the skill %s (%s).\n$ARGUMENTS: %s", skill.Name, skill.Path, arguments)
 	}
 	images, rest := imagesIn(s.w, p.Text)
-	names, files, err := mentions(s, set, rest)
-	if err != nil {
-		return o, err
-	}
+	names, files := mentions(s, set, rest)
 	for _, name := range slices.Concat(p.Rules, names) {
 		rule, err := set.Find(name)
 		if rule == nil && err == nil {
@@ -106,48 +103,35 @@ func imagesIn(w *workspace.Workspace, prompt string) (images []rules.Mention, re
 	return images, rest
 }
 
-// mentions returns the rules and files that a prompt names with @. Any other @word is plain text.
-func mentions(s *session, set *rules.Set, prompt string) (names []string, files []rules.Mention, err error) {
-	if !strings.Contains(prompt, "@") {
-		return nil, nil, nil
+// mentions returns the rules and files that a prompt names with @, each by its longest reading that names anything.
+// A rule wins, unless another file goes by that name and extension. Any other @word is plain text.
+func mentions(s *session, set *rules.Set, prompt string) (names []string, files []rules.Mention) {
+	isRule := func(m rules.Mention) bool {
+		rule, ambiguous := set.Find(m.Path)
+		return rule != nil || ambiguous != nil
+	}
+	isFile := func(m rules.Mention) bool {
+		rel, err := s.w.Rel(m.Path)
+		return err == nil && rel != "." && s.w.Exists(rel) && (!isRule(m) || path.Ext(rel) != "" && !set.IsRuleFile(rel))
 	}
 	prompt = codeText().ReplaceAllString(prompt, " ")
 	for _, at := range mention().FindAllStringSubmatchIndex(prompt, workspace.MaxNamed) {
 		readings, word := rules.Mentions(prompt[at[1]:])
-		mustBeRule := at[2] >= 0
-		rule, file, err := firstFound(s, set, readings, mustBeRule)
+		mayBeFile := at[2] < 0
+		i := slices.IndexFunc(readings, func(m rules.Mention) bool { return isRule(m) || mayBeFile && isFile(m) })
 		folder, _, nested := strings.Cut(word, "/")
 		switch {
-		case err != nil:
-			return nil, nil, err
-		case rule != nil:
-			names = append(names, rule.Path)
-		case mustBeRule:
+		case i >= 0 && mayBeFile && isFile(readings[i]):
+			files = append(files, readings[i])
+		case i >= 0:
+			names = append(names, readings[i].Path)
+		case !mayBeFile:
 			names = append(names, word)
-		case file != nil:
-			files = append(files, *file)
 		case extension().MatchString(word) || nested && s.w.Exists(s.w.Base.Dir+folder): // not @types/node
 			s.out.notice("@%s names no rule, and no file in the repository, so nothing is attached.", word)
 		}
 	}
-	return names, files, nil
-}
-
-// firstFound returns what the longest reading names. A rule wins, unless another file goes by that name and extension.
-func firstFound(s *session, set *rules.Set, all []rules.Mention, onlyRules bool) (*rules.Rule, *rules.Mention, error) {
-	for _, m := range all {
-		rule, err := set.Find(m.Path)
-		isRule := rule != nil || err != nil
-		rel, relErr := s.w.Rel(m.Path)
-		isFile := relErr == nil && !onlyRules && rel != "." && s.w.Exists(rel)
-		if isFile && (!isRule || path.Ext(rel) != "" && !set.IsRuleFile(rel)) {
-			return nil, &m, nil
-		}
-		if isRule {
-			return rule, nil, err
-		}
-	}
-	return nil, nil, nil
+	return names, files
 }
 
 // pathsIn returns a use for each word of a text that looks like a path, whether or not it exists.

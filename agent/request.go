@@ -21,8 +21,9 @@ const maxOverflows = 3
 func (t *turn) ask(ctx context.Context) (llm.Message, error) {
 	err := t.prepare(ctx)
 	for overflows := 0; err == nil; overflows++ {
-		if err := t.announce(t.rules.view()); err != nil {
-			return llm.Message{}, err
+		t.announce(t.rules.view())
+		if t.gate.unsaved != nil {
+			return llm.Message{}, t.gate.unsaved
 		}
 		req := llm.Request{Messages: messagesFor(t.session, t.sent)}
 		for _, tool := range t.gate.tools {
@@ -32,18 +33,14 @@ func (t *turn) ask(ctx context.Context) (llm.Message, error) {
 		}
 		t.out.working("waiting for " + t.options.Model.Name())
 		reply, failure := t.options.Model.Complete(ctx, req, t.out.delta)
-		if failure == nil {
+		overflow, overflowed := errors.AsType[*llm.OverflowError](failure)
+		switch {
+		case failure == nil:
 			return t.receive(reply)
-		}
-		if overflow, ok := errors.AsType[*llm.OverflowError](failure); ok && overflows < maxOverflows {
-			t.out.emit(Event{Type: EventRetry, Text: "the request did not fit"})
-			if t.makeRoom(ctx, overflow) {
-				continue
-			}
-		}
-		err = fmt.Errorf("%w: %w", ErrModel, failure)
-		if errors.Is(failure, llm.ErrEmpty) && t.mayConclude() {
-			err = t.withdrawTools()
+		case errors.Is(failure, llm.ErrEmpty) && t.mayConclude():
+			t.withdrawTools()
+		case !overflowed || overflows >= maxOverflows || !t.makeRoom(ctx, overflow):
+			err = fmt.Errorf("%w: %w", ErrModel, failure)
 		}
 	}
 	return llm.Message{}, err
@@ -58,7 +55,7 @@ func (t *turn) prepare(ctx context.Context) error {
 		}
 	}
 	if t.stuck.repeats >= 3 && t.stuck.failures == 0 && t.mayConclude() { // it repeats calls that work
-		return t.withdrawTools()
+		t.withdrawTools()
 	}
 	return nil
 }
@@ -68,23 +65,22 @@ func (t *turn) receive(reply llm.Reply) (llm.Message, error) {
 	m.Content = t.options.redact(m.Content)
 	usage := journal.UsageOf(reply.Usage)
 	usage.Rules = min(ruleTokens(t.sent), usage.Input)
-	err := t.save(journal.Record{Messages: []llm.Message{m}, Usage: usage})
+	t.gate.record(journal.Record{Messages: []llm.Message{m}, Usage: usage})
 	if strings.TrimSpace(m.Content) != "" {
 		t.out.emit(Event{Type: EventText, Text: m.Content})
 	}
-	return m, err
+	return m, t.gate.unsaved
 }
 
 // announce logs the rules of a request and tells the user, if they are not those of the one before.
-func (t *turn) announce(view workspace.View) error {
+func (t *turn) announce(view workspace.View) {
 	first, before := t.sent == nil, cmp.Or(t.sent, &rules.Resolution{})
 	record, changed := t.log.Sending(view.Resolution)
-	t.sent = view.Resolution
-	t.gate.step()
+	t.sent, t.gate.fresh = view.Resolution, map[string]bool{}
+	t.log.Guard.Sending(t.sent)
+	t.log.Guard.Turn.Step++
 	if changed {
-		if err := t.save(record); err != nil {
-			return err
-		}
+		t.gate.record(record)
 	}
 	if changed || first {
 		t.out.emit(Event{Type: EventRules, Rules: view.Entries, Text: describeChange(before, view.Resolution)})
@@ -100,7 +96,6 @@ func (t *turn) announce(view workspace.View) error {
 		t.out.emit(Event{Type: EventWhy, Text: t.why})
 		t.why, t.gate.whyShown = "", true
 	}
-	return nil
 }
 
 // messagesFor places each rule in the message where it fired, so that earlier ones stay and providers' caches hit.
@@ -138,11 +133,12 @@ func describeChange(before, now *rules.Resolution) string {
 		}
 		names[reason] = append(names[reason], name)
 	}
-	was := map[string]rules.Entry{}
+	was, is := map[string]rules.Entry{}, map[string]rules.Entry{}
 	for _, e := range before.Entries {
 		was[e.Path] = e
 	}
 	for _, e := range now.Entries {
+		is[e.Path] = e
 		if e.InForce() && !was[e.Path].InForce() {
 			note(e, e.Reason)
 		} else if e.InForce() && !slices.Equal(was[e.Path].Sent, e.Sent) {
@@ -150,8 +146,7 @@ func describeChange(before, now *rules.Resolution) string {
 		}
 	}
 	for _, e := range before.Entries {
-		stays := func(n rules.Entry) bool { return n.Path == e.Path && n.InForce() }
-		if e.InForce() && !slices.ContainsFunc(now.Entries, stays) {
+		if e.InForce() && !is[e.Path].InForce() {
 			note(e, "no longer in force")
 		}
 	}

@@ -14,10 +14,7 @@ import (
 
 // resolver gives a conversation its rules.
 type resolver struct {
-	options *Options
-	w       *workspace.Workspace
-	log     *journal.Conversation
-
+	*session
 	folders []string // those known to hold rules, beyond those that were used
 	scanned bool     // folders covers the whole repository
 	window  int      // the model's, in tokens; 0 when unknown
@@ -39,35 +36,22 @@ func (r *resolver) discover(ctx context.Context) error {
 
 // view reads the rule files anew and resolves them, as if the pending uses were part of the next message.
 func (r *resolver) view(pending ...rules.Use) workspace.View {
-	return r.resolve(slices.Concat(r.log.Uses, r.log.Fallback, r.log.Placed(pending)))
-}
-
-// opening is view for a turn that is about to begin, and so drops what held for the last one only.
-func (r *resolver) opening(pending ...rules.Use) workspace.View {
-	return r.resolve(slices.Concat(r.log.Uses, r.log.Placed(pending)))
-}
-
-func (r *resolver) resolve(uses []rules.Use) workspace.View {
+	uses := slices.Concat(r.log.Uses, r.log.Fallback, r.log.Placed(pending))
 	slices.SortStableFunc(uses, func(a, b rules.Use) int { return a.At - b.At })
 	for i, u := range uses {
 		uses[i].Current = u.At > r.log.LastReply || u.At == r.log.TurnAt
 	}
 	s := r.w.Base
 	s.Mode, s.Uses = r.options.Mode.Name, uses
-	s.Budget = cmp.Or(s.Budget, rules.DefaultBudget)
-	s.Budget = min(s.Budget, cmp.Or(r.shrunk, s.Budget))
+	s.Budget = min(cmp.Or(s.Budget, rules.DefaultBudget), cmp.Or(r.shrunk, math.MaxInt))
 	view := r.w.Resolve(s, r.folders...)
 
 	// Rules may take half of what the window has left after the instructions and tools.
 	room := max(r.window-journal.Overhead, 200) / 2
-	if r.window == 0 || view.Used <= room {
+	if r.window == 0 || view.Used <= room || ruleTokens(view.Resolution) <= room {
 		return view
 	}
-	tokens := ruleTokens(view.Resolution)
-	if tokens <= room {
-		return view
-	}
-	s.Budget = max(1, view.Used*room/tokens)
+	s.Budget = max(1, view.Used*room/ruleTokens(view.Resolution))
 	return r.w.Resolve(s, r.folders...)
 }
 
@@ -78,9 +62,7 @@ func ruleTokens(res *rules.Resolution) (tokens int) {
 	return tokens
 }
 
-const maxResult = 40_000
-
 // resultLimit is the most bytes that one result may take: about a quarter of what a small window has left.
 func (r *resolver) resultLimit() int {
-	return min(max(cmp.Or(r.window, math.MaxInt32)-journal.Overhead, 2000), maxResult)
+	return min(max(cmp.Or(r.window, math.MaxInt32)-journal.Overhead, 2000), 40_000)
 }

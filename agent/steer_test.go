@@ -37,3 +37,18 @@ func TestAMessageTypedDuringATurnJoinsBeforeTheNextCall(t *testing.T) {
 		t.Errorf("the call that had not started was run:\n%s", got)
 	}
 }
+
+func TestAMessageTypedBeforeAnAnswerIsSentBackJoinsTheNextRequest(t *testing.T) {
+	s := newScene(t)
+	s.start(modes.Plan(), ".qoder/rules/sql.md", sqlRule)
+	typed := "and keep it short"
+	s.agent.Inbox = func() (message string) {
+		message, typed = typed, ""
+		return message
+	}
+	s.turn("what next?", says("Add db/001.sql."), says("Add it, with named constraints."))
+	messages := s.requests[len(s.requests)-1].Messages
+	if last := messages[len(messages)-1].Content; last != "and keep it short" {
+		t.Errorf("the request for the revised answer ends with %q", last)
+	}
+}

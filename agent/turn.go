@@ -9,7 +9,6 @@ import (
 
 	"ruleagent/agent/internal/guard"
 	"ruleagent/agent/internal/journal"
-	"ruleagent/agent/internal/workspace"
 	"ruleagent/llm"
 	"ruleagent/rules"
 )
@@ -60,7 +59,7 @@ func (t *turn) begin(ctx context.Context, p Prompt) error {
 	t.retrying = slices.ContainsFunc(t.log.Outcomes, func(o guard.Outcome) bool { return o.Result == guard.Failed })
 	t.out.holding = true
 	t.out.working("waiting for " + t.options.Model.Name())
-	t.rules.shrunk = 0
+	t.rules.shrunk, t.log.Fallback = 0, nil // these held for the last turn only
 	t.rules.window = cmp.Or(t.options.Model.Window(ctx), t.rules.window)
 	if !t.w.Repo.InGit {
 		t.out.noticeOnce("This is not a git repository, so " + t.w.Repo.Root + " serves as the root.")
@@ -72,7 +71,7 @@ func (t *turn) begin(ctx context.Context, p Prompt) error {
 	if err := t.gate.open(ctx); err != nil {
 		return err
 	}
-	m, r := t.compose(ctx, opening, t.rules.opening)
+	m, r := t.compose(ctx, opening)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -80,21 +79,30 @@ func (t *turn) begin(ctx context.Context, p Prompt) error {
 	m.Content = t.news(ctx, &r) + m.Content
 	t.request = m.Content
 	if asksWhy(p.Text) {
-		now := t.rules.opening(slices.Concat(r.Uses, r.Fallback)...).Resolution
+		now := t.rules.view(slices.Concat(r.Uses, r.Fallback)...).Resolution
 		t.why, _, _ = t.explain(ctx, p.Text, now) // a guess must not fail the turn
 	}
-	if err := t.say(m, r); err != nil {
-		return err
+	t.say(m, r)
+	if t.gate.unsaved != nil {
+		return t.gate.unsaved
 	}
 	return t.gate.follow(ctx, &passage{})
 }
 
+// say saves a message that is not the model's, together with what it triggers.
+func (t *turn) say(m llm.Message, r journal.Record) {
+	m.Content = t.shown(m.Content)
+	r.Messages = []llm.Message{m}
+	r.Uses, r.Fallback = t.log.Placed(r.Uses), t.log.Placed(r.Fallback)
+	t.gate.record(r)
+}
+
 // compose makes a message of what the user said, and a record of all that it triggers.
-func (t *turn) compose(ctx context.Context, o opening, view func(...rules.Use) workspace.View) (llm.Message, journal.Record) {
+func (t *turn) compose(ctx context.Context, o opening) (llm.Message, journal.Record) {
 	attached := t.gate.attach(ctx, o.files)
-	r := route(ctx, t.session, view(o.uses...).Candidates(), o.prompt)
+	r := route(ctx, t.session, t.rules.view(o.uses...).Candidates(), o.prompt)
 	r.Uses, r.Seen = slices.Concat(o.uses, r.Uses), attached.Seen
-	for _, e := range view(slices.Concat(r.Uses, r.Fallback)...).Entries {
+	for _, e := range t.rules.view(slices.Concat(r.Uses, r.Fallback)...).Entries {
 		named := slices.Contains(r.Uses, rules.Use{Kind: rules.Named, Target: e.Path})
 		if named && !e.InForce() && e.Status != rules.Duplicate {
 			t.out.notice("%s is not sent: %s", e.Path, e.Reason)
@@ -112,20 +120,17 @@ func (t *turn) interrupted() bool {
 }
 
 // steer adds the messages that were typed during the turn, with their rules.
-func (t *turn) steer(ctx context.Context) error {
+func (t *turn) steer(ctx context.Context) {
 	for t.interrupted() {
 		said, err := readPrompt(ctx, t.session, Prompt{Text: t.typed})
 		if err != nil { // the words still count
 			t.out.notice("%v", err)
 		}
 		t.log.Note(journal.Event{Type: string(EventPrompt), Text: said.prompt})
-		m, r := t.compose(ctx, said, t.rules.view)
+		m, r := t.compose(ctx, said)
 		t.typed, t.request, t.stuck = "", t.request+"\n\n"+said.text, stuck{}
-		if err := t.say(m, r); err != nil {
-			return err
-		}
+		t.say(m, r)
 	}
-	return nil
 }
 
 // loop asks the model and runs its calls, until it gives an answer that stands.
@@ -136,19 +141,16 @@ func (t *turn) loop(ctx context.Context) (string, error) {
 			return "", err
 		}
 		if len(reply.Calls) > 0 {
-			if err := t.answerCalls(ctx, reply.Calls); err != nil {
-				return "", err
+			t.answerCalls(ctx, reply.Calls)
+		} else {
+			objection, uses, err := t.review(ctx, reply.Content)
+			if objection == "" {
+				return reply.Content, cmp.Or(ctx.Err(), t.gate.unsaved, err)
 			}
-			continue
+			t.say(llm.Message{Role: "user", Content: objection}, journal.Record{Uses: uses})
 		}
-		objection, uses := t.review(ctx, reply.Content)
-		if objection == "" {
-			objection, err = t.secondOpinion(ctx)
-		}
-		if objection == "" {
-			return reply.Content, cmp.Or(ctx.Err(), err)
-		}
-		if err := t.say(llm.Message{Role: "user", Content: objection}, journal.Record{Uses: uses}); err != nil {
+		t.steer(ctx)
+		if err := cmp.Or(t.gate.unsaved, ctx.Err(), t.stuck.verdict()); err != nil {
 			return "", err
 		}
 	}
@@ -157,15 +159,14 @@ func (t *turn) loop(ctx context.Context) (string, error) {
 }
 
 // answerCalls gives each call its one result, whatever becomes of it.
-func (t *turn) answerCalls(ctx context.Context, calls []llm.Call) error {
+func (t *turn) answerCalls(ctx context.Context, calls []llm.Call) {
 	t.stuck.failures++ // until a call works
 	for _, call := range calls {
 		if t.interrupted() {
 			const waits = "Not run: the user has sent a message, which follows. Make the call again if it still fits."
-			t.out.emit(Event{Type: EventTool, Call: call.ID, Tool: call.Name, Status: "interrupted", Text: "waits for your message"})
-			if err := t.say(llm.Message{Role: "tool", CallID: call.ID, Content: waits}, journal.Record{}); err != nil {
-				return err
-			}
+			t.out.emit(Event{Type: EventTool, Call: call.ID, Tool: call.Name, Status: "interrupted",
+				Text: "waits for your message"})
+			t.say(llm.Message{Role: "tool", CallID: call.ID, Content: waits}, journal.Record{})
 			continue
 		}
 		p := t.gate.pass(ctx, call)
@@ -175,37 +176,34 @@ func (t *turn) answerCalls(ctx context.Context, calls []llm.Call) error {
 			output += "\nThis broke checks of the project's rules. Put it right:\n" + guard.Describe(p.broke)
 		}
 		message := llm.Message{Role: "tool", CallID: call.ID, Content: output, Images: p.result.Images}
-		err := t.say(message, journal.Record{Uses: p.Uses, Seen: p.result.Seen, Steps: t.gate.work.Steps()})
+		t.say(message, journal.Record{Uses: p.Uses, Seen: p.result.Seen, Steps: t.gate.work.Steps()})
 		t.out.emit(p.event)
 		t.out.violations(p.broke)
-		if err != nil {
-			return err
-		}
 	}
-	return errors.Join(ctx.Err(), t.steer(ctx), t.stuck.verdict())
 }
 
 // review looks at an answer before it stands, and returns what the model must still see to, if anything.
-func (t *turn) review(ctx context.Context, answer string) (objection string, uses []rules.Use) {
+func (t *turn) review(ctx context.Context, answer string) (objection string, uses []rules.Use, err error) {
 	const maxRepairs = 3
 	if t.options.Mode.Revise != "" && !t.revised {
 		t.revised, uses = true, pathsIn(t.w, answer)
 	}
 	if uses != nil && len(t.gate.guard.Unseen(t.rules.view(uses...), uses)) > 0 {
 		t.out.notice("The answer names files that have rules of their own, so it is being revised.")
-		return t.options.Mode.Revise, uses
+		return t.options.Mode.Revise, uses, nil
 	}
 	_ = t.gate.follow(ctx, &passage{}) // a failure is noted as a check that did not run
 	violations, failing := t.gate.finish(ctx)
 	gaveUp := t.retrying && !t.gate.work.Changed() // it has had its repairs, and has changed nothing since
 	if len(violations) == 0 || gaveUp || t.repairs == maxRepairs || ctx.Err() != nil {
-		return "", nil
+		objection, err = t.secondOpinion(ctx)
+		return objection, nil, err
 	}
 	t.repairs++
 	t.out.violations(failing)
 	t.out.notice("Checks are broken, so the model is asked to repair them (%d of %d).", t.repairs, maxRepairs)
 	const notDone = "The work is not done: it breaks checks of the project's rules. Put it right, then answer again.\n"
-	return notDone + guard.Describe(violations), nil
+	return notDone + guard.Describe(violations), nil, nil
 }
 
 // secondOpinion has the turn's changes reviewed, if the options ask for that.
@@ -224,8 +222,8 @@ func (t *turn) secondOpinion(ctx context.Context) (findings string, err error) {
 func (t *turn) mayConclude() bool { return t.options.Mode.Conclude != "" && !t.toolless }
 
 // withdrawTools asks for the answer now: a model that only reads may well know enough.
-func (t *turn) withdrawTools() error {
+func (t *turn) withdrawTools() {
 	t.toolless = true
 	t.out.notice("The model is getting nowhere, so it is asked to answer without tools.")
-	return t.say(llm.Message{Role: "user", Content: t.options.Mode.Conclude}, journal.Record{})
+	t.say(llm.Message{Role: "user", Content: t.options.Mode.Conclude}, journal.Record{})
 }

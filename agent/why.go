@@ -72,7 +72,8 @@ func (w *Workspace) Why(ctx context.Context, question, session string, now *rule
 }
 
 func (w *Workspace) blame(ctx context.Context, typed string, p *Provenance) (err error) {
-	if p.Path, err = w.Rel(typed); err != nil {
+	p.Path, err = w.Rel(typed)
+	if err != nil {
 		return err
 	}
 	data, _, err := w.inner().Read(p.Path)
@@ -82,7 +83,7 @@ func (w *Workspace) blame(ctx context.Context, typed string, p *Provenance) (err
 	if lines := len(slices.Collect(bytes.Lines(data))); p.Line < 1 || p.Line > lines {
 		return fmt.Errorf("%s has no line %d; count from 1 to %d", typed, p.Line, lines)
 	}
-	origin, err := ledgerOf(w.inner()).Blame(ctx, p.Path, data, p.Line)
+	origin, err := w.ledger().Blame(ctx, p.Path, data, p.Line)
 	at := fmt.Sprintf("%s:%d", p.Path, p.Line)
 	switch {
 	case origin.Gap != "":
@@ -150,7 +151,8 @@ func (s *session) explain(ctx context.Context, question string, now *rules.Resol
 	}
 	shown = p.String()
 	for i, r := range p.Rules {
-		if slices.ContainsFunc(now.Entries, func(e rules.Entry) bool { return e.Path == r.Path && e.Status == rules.Disabled }) {
+		leftOut := func(e rules.Entry) bool { return e.Path == r.Path && e.Status == rules.Disabled }
+		if slices.ContainsFunc(now.Entries, leftOut) {
 			p.Rules[i].Clauses = nil
 		}
 	}

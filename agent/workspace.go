@@ -4,10 +4,13 @@ import (
 	"context"
 	"strings"
 
+	"ruleagent/agent/internal/astgrep"
+	"ruleagent/agent/internal/guard"
 	"ruleagent/agent/internal/ledger"
 	"ruleagent/agent/internal/workspace"
 	"ruleagent/git"
 	"ruleagent/rules"
+	"ruleagent/rules/check"
 )
 
 // Workspace is a repository with its rules, and what the user has stored about it. Its fields are Repo, Loader, and
@@ -74,13 +77,13 @@ func (w *Workspace) Trusts(text string) bool { return w.inner().Trusts(text) }
 // TrustText is what the user is shown of a run check, and what is recorded when they trust it.
 func TrustText(c rules.Check) string { return workspace.TrustText(c) }
 
-func ledgerOf(w *workspace.Workspace) *ledger.Ledger {
-	return ledger.Open(w.Repo, w.Loader.Home, w.State())
+func (w *Workspace) ledger() *ledger.Ledger {
+	return ledger.Open(w.Repo, w.Loader.Home, w.inner().State())
 }
 
 // Apply makes a change outside a conversation, in such a way that Undo can take it back.
 func (w *Workspace) Apply(title string, c git.Change) error {
-	work := ledgerOf(w.inner()).Begin(ledger.About{Title: title})
+	work := w.ledger().Begin(ledger.About{Title: title})
 	defer work.Close()
 	if err := work.Write(c); err != nil || c.Old != nil {
 		return err
@@ -93,9 +96,35 @@ type Undo ledger.Undo
 
 // Undo prepares to take back the last turn. It returns nil if there is none.
 func (w *Workspace) Undo() (*Undo, error) {
-	u, err := ledgerOf(w.inner()).Undo(context.Background())
+	u, err := w.ledger().Undo(context.Background())
 	return (*Undo)(u), err
 }
 
 // Apply restores the files and forgets the turn, so that the next Undo is of the one before.
 func (u *Undo) Apply() error { return (*ledger.Undo)(u).Apply() }
+
+// Range says what to compare. With nothing set, it is the working tree against HEAD.
+type Range = guard.Range
+
+// Report is what the checks found.
+type Report = guard.Report
+
+// Check holds anyone's changes against the checks, as the agent's own are held. It needs no model or conversation.
+// The checks of both states apply, so that no change passes by deleting the check that it breaks.
+func (w *Workspace) Check(ctx context.Context, r Range) (*Report, error) {
+	return guard.Audit(ctx, w.inner(), r)
+}
+
+// Try enforces a proposed check on an example that must pass and one that must fail. Getting either wrong is an error.
+// It returns how many existing files the check covers, and how many of their lines would trip it.
+func (w *Workspace) Try(ctx context.Context, c rules.Check, pass, fail string) (covered, tripped int, err error) {
+	return guard.Try(ctx, w.inner(), c, pass, fail)
+}
+
+// RunCheck runs a run check's command unconfined, and returns a violation if it fails. The caller must verify trust.
+func (w *Workspace) RunCheck(ctx context.Context, c rules.Check) (*check.Violation, error) {
+	return guard.Run(ctx, w.inner(), c, nil)
+}
+
+// ProbeSyntax returns the version of ast-grep, which checks that know syntax need, or how to get it.
+func ProbeSyntax() (version string, err error) { return astgrep.Find() }

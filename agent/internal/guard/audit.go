@@ -26,7 +26,6 @@ type Range struct {
 	NoRun  bool     // run no command at all, and report those that were due
 }
 
-// Report is what the checks found.
 type Report struct {
 	Violations []check.Violation `json:"violations"`
 	NotRun     []rules.Problem   `json:"not_run"`

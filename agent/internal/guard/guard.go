@@ -5,11 +5,10 @@ package guard
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
-	"ruleagent/agent/internal/text"
+	"ruleagent/agent/internal/ledger"
 	"ruleagent/agent/internal/workspace"
 	"ruleagent/git"
 	"ruleagent/rules"
@@ -25,27 +24,17 @@ type Guard struct {
 	// Rules reads and resolves the rules, as if the pending uses had happened.
 	Rules func(pending ...rules.Use) workspace.View
 	// Turn is what the author has done in this turn, and Session what in all of them.
-	Turn    Work
-	Session func() (Work, error)
-}
-
-// Work tells the author's changes from everybody else's. The ledger provides it.
-type Work interface {
-	// Work returns files as they are on disk beside how the author found them: all, or those at the paths.
-	Work(ctx context.Context, paths ...string) ([]git.Change, error)
-	// Commits returns the author's commits that are still on a branch.
-	Commits(ctx context.Context) ([]git.Commit, error)
-	// SinceStart returns a change as seen from where the author found the file, if the author has worked on it.
-	SinceStart(c git.Change) (git.Change, bool)
+	Turn    *ledger.Turn
+	Session func() (*ledger.Turn, error)
 }
 
 // State is all that a guard remembers.
 type State struct {
-	Sent   map[string]string `json:"sent,omitempty"`   // rule's path -> digest of the text that the author has
-	Pins   []rules.Check     `json:"pins,omitempty"`   // checks that the author removed, and that still hold
-	Waived []string          `json:"waived,omitempty"` // waivers that a person approved: see WaiverKey
-	Owed   []string          `json:"owed,omitempty"`   // changed paths that earlier turns left broken or unchecked
-	Turn   TurnState         `json:"turn"`
+	Sent   map[string][]rules.Clause `json:"sent,omitempty"`   // rule's path -> the text that the author has
+	Pins   []rules.Check             `json:"pins,omitempty"`   // checks that hold though the author removed them
+	Waived []string                  `json:"waived,omitempty"` // what a person approved: see WaiverKey
+	Owed   []string                  `json:"owed,omitempty"`   // what earlier turns left broken or unchecked
+	Turn   TurnState                 `json:"turn"`
 }
 
 // TurnState is the part of a State that starts anew with each turn.
@@ -64,7 +53,7 @@ type TurnState struct {
 
 // Verdict is the guard's answer. With nothing in it, the work may go on.
 type Verdict struct {
-	Unseen     []rules.Entry     // rules that the author must see first
+	Unseen     []string          // the paths of rules that the author must see first
 	Violations []check.Violation // these deny the work
 	Refusal    string            // so does this, for a reason that is no violation
 	Reason     string            // a person must agree first, in spite of this
@@ -95,22 +84,18 @@ func Describe(violations []check.Violation) string {
 
 // Sending notes that the author now has these rules and no others.
 func (s *State) Sending(res *rules.Resolution) {
-	s.Sent = map[string]string{}
+	s.Sent = map[string][]rules.Clause{}
 	for _, e := range res.Entries {
-		if e.InForce() {
-			s.Sent[e.Path] = digest(e)
-		}
+		s.Sent[e.Path] = e.Sent
 	}
 }
-
-func digest(e rules.Entry) string { return text.Digest(fmt.Append(nil, e.Sent)) }
 
 // Unseen returns the rules for these paths that the author does not have, or has in another version.
 func (g *Guard) Unseen(view workspace.View, uses []rules.Use) []rules.Entry {
 	return filter(view.Entries, func(e rules.Entry) bool {
 		byPath := e.Trigger == rules.FileGlob || e.Trigger == rules.AlwaysOn
 		covers := slices.ContainsFunc(uses, func(u rules.Use) bool { return e.Covers(u.Target) })
-		return e.InForce() && byPath && covers && g.State.Sent[e.Path] != digest(e)
+		return e.InForce() && byPath && covers && !slices.Equal(g.State.Sent[e.Path], e.Sent)
 	})
 }
 
@@ -143,18 +128,20 @@ func (g *Guard) Before(ctx context.Context, act Action) (Verdict, error) {
 }
 
 // hold returns the unseen rules that stop a write. Each holds the writes of one step a turn, so this cannot loop.
-func (g *Guard) hold(view workspace.View, uses []rules.Use) []rules.Entry {
+func (g *Guard) hold(view workspace.View, uses []rules.Use) (paths []string) {
 	turn := &g.State.Turn
 	if turn.Held == nil {
 		turn.Held = map[string]int{}
 	}
-	unseen := g.Unseen(view, filter(uses, func(u rules.Use) bool { return u.Kind == rules.Written }))
-	for _, e := range unseen {
+	for _, e := range g.Unseen(view, filter(uses, func(u rules.Use) bool { return u.Kind == rules.Written })) {
 		if _, held := turn.Held[e.Path]; !held {
 			turn.Held[e.Path] = turn.Step
 		}
+		if turn.Held[e.Path] == turn.Step {
+			paths = append(paths, e.Path)
+		}
 	}
-	return filter(unseen, func(e rules.Entry) bool { return turn.Held[e.Path] == turn.Step })
+	return paths
 }
 
 func (g *Guard) beforeWrite(ctx context.Context, view workspace.View, c git.Change, isRule bool) Verdict {

@@ -36,7 +36,7 @@ func newAuthor(t *testing.T) *author {
 	g := &guard.Guard{
 		Workspace: w, State: &guard.State{}, Turn: work,
 		Rules:   func(pending ...rules.Use) workspace.View { return w.Resolve(rules.Situation{Uses: pending}) },
-		Session: func() (guard.Work, error) { return book.Session("s") },
+		Session: func() (*ledger.Turn, error) { return book.Session("s") },
 	}
 	g.State.Sending(g.Rules().Resolution)
 	return &author{t, g, work}

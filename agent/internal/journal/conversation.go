@@ -66,7 +66,6 @@ type Event struct {
 	Path   string `json:"path,omitempty"`
 }
 
-// Conversation is what a log says.
 type Conversation struct {
 	ID, Title     string
 	Updated       time.Time
@@ -88,7 +87,7 @@ type Conversation struct {
 	TurnAt              int    // the message that began it
 	TurnUsage           Usage
 	Outcomes            []guard.Outcome
-	Answered            bool // a reply shows that the rules of LastSent reached the model
+	Answered            bool // a reply shows that the rules of SentFor reached the model
 
 	Guard     guard.State
 	Unsettled int // the first turn that changed files and was cut off before they were judged, or 0
@@ -116,11 +115,7 @@ func (c *Conversation) apply(r Record) {
 		c.First, c.Latest = cmp.Or(c.First, *r.Setting), *r.Setting
 	}
 	c.News += r.News
-	c.applyMessages(r)
-	c.applyRules(r)
-}
 
-func (c *Conversation) applyMessages(r Record) {
 	for _, m := range r.Messages {
 		c.Messages = append(c.Messages, m)
 		c.Tokens += llm.Tokens(m.Content)
@@ -143,9 +138,7 @@ func (c *Conversation) applyMessages(r Record) {
 	} else if r.Mode == "agent" {
 		c.Plans = nil
 	}
-}
 
-func (c *Conversation) applyRules(r Record) {
 	c.Uses = append(c.Uses, r.Uses...)
 	c.Fallback = append(c.Fallback, r.Fallback...)
 	c.Guard.Pins = append(c.Guard.Pins, r.Pins...)
@@ -190,14 +183,6 @@ type SentRule struct {
 	Patterns  []string `json:"patterns,omitempty"` // that scope it, as its format means them
 	Text      string   `json:"text,omitempty"`     // a key of Record.Texts
 	SentChars int      `json:"sent_chars,omitempty"`
-}
-
-// LastSent returns the rules of the last request, with the text that they had then. It is nil if there was none.
-func (c *Conversation) LastSent() *rules.Resolution {
-	if c.sent == nil {
-		return nil
-	}
-	return &rules.Resolution{Entries: c.SentFor("")}
 }
 
 // SentFor returns the rules of the last request that cover a file, or stood in for a copy that does. "" is any file.

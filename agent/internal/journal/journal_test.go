@@ -104,7 +104,7 @@ func TestARulesTextIsLoggedOnce(t *testing.T) {
 	if second, changed := l.Sending(res); !changed || len(second.Texts) != 0 {
 		t.Errorf("changed: %v, texts: %v", changed, second.Texts)
 	}
-	if got := l.LastSent().Entries[0].Sent; !reflect.DeepEqual(got, entry.Sent) {
+	if got := l.SentFor("")[0].Sent; !reflect.DeepEqual(got, entry.Sent) {
 		t.Errorf("last sent: %v", got)
 	}
 }

@@ -44,16 +44,16 @@ func List(dir string) (ids []string) {
 	return ids
 }
 
-var errNone = errors.New("this repository has no conversation yet; start one with `agent`")
-
 // Find takes a whole id, its start or its end, or "" for the latest.
-func Find(dir, id string) (string, error) {
-	ids := slices.DeleteFunc(List(dir), func(whole string) bool {
+func Find(dir, id string) (string, error) { return among(List(dir), id) }
+
+func among(ids []string, id string) (string, error) {
+	ids = slices.DeleteFunc(ids, func(whole string) bool {
 		return !strings.HasPrefix(whole, id) && !strings.HasSuffix(whole, id)
 	})
 	switch {
 	case len(ids) == 0 && id == "":
-		return "", errNone
+		return "", errors.New("this repository has no conversation yet; start one with `agent`")
 	case len(ids) == 0 || len(ids) > 1 && id != "":
 		return "", fmt.Errorf("%d conversations match %q; `agent sessions` lists their ids", len(ids), id)
 	}
@@ -63,11 +63,9 @@ func Find(dir, id string) (string, error) {
 // Claim is Find for going on. The latest is one of our own, not another agent's, and a whole id may be that of a
 // repository which has since been moved.
 func Claim(dir, id string) (string, error) {
-	own := slices.DeleteFunc(List(dir), func(id string) bool { return id[0] > '9' }) // ours begin with the year
-	if id == "" && len(own) == 0 {
-		return "", errNone
-	} else if id == "" {
-		return own[0], nil
+	if id == "" {
+		foreign := func(id string) bool { return id >= "A" } // ours begin with the year
+		return among(slices.DeleteFunc(List(dir), foreign), "")
 	}
 	whole, err := Find(dir, id)
 	projects, _ := os.ReadDir(filepath.Join(dir, "..", ".."))
@@ -88,8 +86,7 @@ func Claim(dir, id string) (string, error) {
 // Read returns a conversation, even one that another process has open.
 func Read(dir, id string) (*Conversation, error) {
 	l := Named(dir, id)
-	_, err := l.read()
-	return l.Conversation, err
+	return l.Conversation, l.read()
 }
 
 // ReadTurn returns a conversation as a turn left it, with the rules of the request that took it to so many steps.
@@ -108,8 +105,7 @@ func ReadTurn(dir, id string, turn, steps int) (*Conversation, error) {
 	return c.Conversation, err
 }
 
-// read applies the records of the file, and returns the size of its whole lines.
-func (l *Log) read() (int64, error) {
+func (l *Log) read() error {
 	scanned, err := store.Scan(l.file.Path, store.Version, func(r Record) {
 		l.apply(r)
 		switch {
@@ -121,11 +117,11 @@ func (l *Log) read() (int64, error) {
 			l.Requests = append(l.Requests, l.sent)
 		}
 	})
-	l.Title, l.Torn = cmp.Or(scanned.Title, l.Title), scanned.Torn
+	l.Title, l.Torn, l.file.Size = cmp.Or(scanned.Title, l.Title), scanned.Torn, scanned.Size
 	if info, err := os.Stat(l.file.Path); err == nil {
 		l.Updated = info.ModTime()
 	}
-	return scanned.Size, err
+	return err
 }
 
 // Open continues a conversation.
@@ -134,17 +130,13 @@ func Open(dir, id string) (*Log, error) {
 	if err := l.take(); err != nil {
 		return nil, err
 	}
-	size, err := l.read()
-	if err == nil && size == 0 { // not even its header is whole
+	err := l.read()
+	if err != nil || l.file.Size == 0 { // the second: not even its header is whole
 		l.Close()
 		l = New(dir)
 		l.Torn = true
-	} else if err != nil {
-		l.Close()
-		return nil, err
 	}
-	l.file.Size = size
-	return l, nil
+	return l, err
 }
 
 func (l *Log) take() error {

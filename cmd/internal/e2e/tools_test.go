@@ -125,6 +125,7 @@ func TestAnImageReachesTheModelHoweverItIsNamed(t *testing.T) {
 		{"see @shot.png."}, {"--file", "shot.png", "see"}, {"--file", outside, "see"}, {"see " + outside + " now"}, {outside},
 		{"see '" + outside + "'"}, {"see " + strings.NewReplacer(" ", `\ `, "(", `\(`, ")", `\)`).Replace(outside)},
 		{"see file://" + strings.ReplaceAll(outside, " ", "%20")}, {`see @"~/Desktop/Screen Shot (1).PNG"`}, {"看@shot.png的问题"},
+		{"'" + outside + "' is it"}, {`"` + outside + `"`},
 	} {
 		r := w.will().run(0, append([]string{"chat"}, arguments...)...)
 		if w.once(w.request(0).body, encoded); strings.Contains(r.err, "nothing is attached") {
