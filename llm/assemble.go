@@ -21,9 +21,9 @@ type assembler struct {
 	streamed bool
 
 	content    strings.Builder
-	phase      int // how far content has been understood
-	start      int // where in content the answer begins
-	shown      int // how much of content has been passed on
+	thinking   bool // content is inside a leading <think> block
+	start      int  // where in content the answer begins
+	shown      int  // how much of content has been passed on
 	reasoning  strings.Builder
 	calls      []*partialCall
 	replay     replay
@@ -33,13 +33,6 @@ type assembler struct {
 	usage      Usage
 	written    int // the part of the input that was written to a cache
 }
-
-const (
-	opening  = iota // a <think> block may yet begin
-	thinking        // inside it
-	thought         // after it, before the answer
-	answering
-)
 
 func (a *assembler) emit(d Delta) {
 	if d != (Delta{}) {
@@ -58,10 +51,10 @@ func (a *assembler) void(why string, wait time.Duration) {
 // addUsage keeps the largest counts, since servers send running totals, or each count once.
 func (a *assembler) addUsage(usage gjson.Result) {
 	count := func(paths ...string) int { return int(first(usage, paths...).Int()) }
-	apart := count("cache_read_input_tokens") + count("cache_creation_input_tokens") // Anthropic's input is without them
+	apart := count("cache_read_input_tokens") + count("cache_creation_input_tokens") // not in Anthropic's input
 	u := &a.usage
 	u.Input = max(u.Input, cmp.Or(count("prompt_tokens"), count("input_tokens")+apart))
-	u.Output = max(u.Output, count("completion_tokens", "output_tokens"), count("total_tokens")-u.Input) // reasoning too
+	u.Output = max(u.Output, count("completion_tokens", "output_tokens"), count("total_tokens")-u.Input) // thought too
 	u.Cached = max(u.Cached, count("*_tokens_details.cached_tokens", "prompt_cache_hit_tokens", "cached_tokens",
 		"cache_read_input_tokens"))
 	a.written = max(a.written, count("*_tokens_details.cache_write_tokens", "cache_creation_input_tokens"))
@@ -81,36 +74,32 @@ func (a *assembler) addReasoning(text string) {
 func (a *assembler) addText(text string) {
 	a.progress(text)
 	a.content.WriteString(text)
-	for {
-		rest := a.content.String()[a.shown:]
-		trimmed := strings.TrimLeftFunc(rest, unicode.IsSpace)
-		switch {
-		case a.phase == answering:
-			n := len(rest)
-			if len(a.tools) > 0 {
-				n = min(before(rest, "<tool_call>"), before(rest, "<function="))
-			}
-			a.shown += n
-			a.emit(Delta{Text: rest[:n]})
-			return
-		case a.phase == thinking:
-			n := before(rest, "</think>")
-			a.shown += n
-			a.addReasoning(rest[:n])
-			if !strings.HasPrefix(rest[n:], "</think>") {
-				return
-			}
-			a.phase, a.shown = thought, a.shown+len("</think>")
-		case a.phase == opening && strings.HasPrefix(trimmed, "<think>"):
-			a.phase, a.shown = thinking, len(rest)-len(trimmed)+len("<think>")
-		case trimmed == "" || a.phase == opening && strings.HasPrefix("<think>", trimmed):
-			return
-		default:
-			if a.phase == thought {
-				a.shown += len(rest) - len(trimmed)
-			}
-			a.phase, a.start = answering, a.shown
+	rest := a.content.String()[a.shown:]
+	trimmed := strings.TrimLeftFunc(rest, unicode.IsSpace)
+	blank := len(rest) - len(trimmed)
+	switch {
+	case a.thinking:
+		n := before(rest, "</think>")
+		a.shown += n
+		a.addReasoning(rest[:n])
+		if strings.HasPrefix(rest[n:], "</think>") {
+			a.shown += len("</think>")
+			a.thinking, a.start = false, a.shown
+			a.addText("")
 		}
+	case a.shown == 0 && strings.HasPrefix(trimmed, "<think>"):
+		a.thinking, a.shown = true, blank+len("<think>")
+		a.addText("")
+	case a.shown == 0 && strings.HasPrefix("<think>", trimmed): // it may yet begin
+	case a.shown > 0 && a.shown == a.start && blank > 0: // between the block and the answer
+		a.start, a.shown = a.start+blank, a.shown+blank
+		a.addText("")
+	default:
+		if len(a.tools) > 0 {
+			rest = rest[:min(before(rest, "<tool_call>"), before(rest, "<function="))]
+		}
+		a.shown += len(rest)
+		a.emit(Delta{Text: rest})
 	}
 }
 
@@ -131,7 +120,7 @@ func (a *assembler) truncated() bool {
 
 func (a *assembler) message(author string) (Message, error) {
 	content := a.content.String()
-	if a.phase == thinking || a.phase == thought {
+	if a.thinking {
 		a.start, a.shown = len(content), len(content)
 	}
 	held := content[a.shown:]
@@ -143,8 +132,7 @@ func (a *assembler) message(author string) (Message, error) {
 		m.Content, held = "", ""
 	}
 	if m.Content == "" && len(m.Calls) == 0 {
-		return Message{}, &failure{Cause: ErrEmpty.Error(), kind: ErrEmpty, Tries: 3,
-			Next: "try again, or use another model"}
+		return m, &failure{Cause: ErrEmpty.Error(), kind: ErrEmpty, Tries: 3, Next: "try again, or use another model"}
 	}
 	a.emit(Delta{Text: held})
 
@@ -153,12 +141,10 @@ func (a *assembler) message(author string) (Message, error) {
 	if r.Field != "" {
 		r.Reasoning = a.reasoning.String()
 	}
-	if r.Think+r.Reasoning == "" && r.Details == nil && len(r.Extra)+len(r.Thoughts) == 0 && r.Items == nil {
-		return m, nil
+	if r.Think+r.Reasoning != "" || len(r.Details)+len(r.Extra)+len(r.Thoughts)+len(r.Items) > 0 {
+		m.Replay, _ = json.Marshal(r) // all of it came from valid JSON
 	}
-	var err error
-	m.Replay, err = json.Marshal(r)
-	return m, err
+	return m, nil
 }
 
 // A partialCall is a tool call, or a piece of one, as a server sent it. Any part may be missing.
@@ -250,17 +236,14 @@ func (a *assembler) addTextCall(asJSON, name, tags string) bool {
 		if i < 0 {
 			return false
 		}
-		args := []byte(call.Get("arguments").Raw)
-		if asJSON == "" {
-			args = taggedArguments(a.tools[i], tags)
-		}
-		a.calls = append(a.calls, &partialCall{name: a.tools[i].Name, args: args})
+		args := cmp.Or(call.Get("arguments").Raw, taggedArguments(a.tools[i], tags))
+		a.calls = append(a.calls, &partialCall{name: a.tools[i].Name, args: []byte(args)})
 	}
 	return len(calls) > 0 && (asJSON == "" || json.Valid([]byte(asJSON)))
 }
 
 // taggedArguments needs the schema, because tags do not tell 5 from "5".
-func taggedArguments(tool Tool, tags string) []byte {
+func taggedArguments(tool Tool, tags string) string {
 	args, parameter := object{}, regexp.MustCompile(`(?s)<parameter=([^>\s]+)>\n?(.*?)\n?</parameter>`)
 	for _, p := range parameter.FindAllStringSubmatch(tags, -1) {
 		args[p[1]] = p[2]
@@ -270,5 +253,5 @@ func taggedArguments(tool Tool, tags string) []byte {
 		}
 	}
 	encoded, _ := json.Marshal(args) // strings and valid JSON cannot fail
-	return encoded
+	return string(encoded)
 }

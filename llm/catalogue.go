@@ -18,28 +18,23 @@ type Price struct {
 //go:embed catalogue.txt
 var catalogue string
 
-// A listing is a row of the catalogue. What it does not say is 0.
-type listing struct {
-	window, pricedUpTo int
-	price              Price
-}
-
-func (c *client) listing() (l listing) {
+// listing returns the model's row of the catalogue. What it does not say is 0.
+func (c *client) listing() (window, pricedUpTo int, p Price) {
 	if _, row, found := strings.Cut(catalogue, "\n"+c.Name()+" "); found && c.cfg.Provider != "" {
-		p := &l.price
-		_, _ = fmt.Sscanln(row, &l.window, &l.pricedUpTo, &p.Input, &p.Output, &p.Cached, &p.CacheWrite) // it may end early
+		_, _ = fmt.Sscanln(row, &window, &pricedUpTo, &p.Input, &p.Output, &p.Cached, &p.CacheWrite) // it may end early
 	}
-	return l
+	return window, pricedUpTo, p
 }
 
 // cost is what the server says that it charged, or else its counts at a known price.
 func (x *exchange) cost() (dollars float64, known bool) {
-	u, listed := x.usage, x.listing()
+	u := x.usage
 	if u.Cost != nil {
 		return *u.Cost, true
 	}
-	p := cmp.Or(x.cfg.Price, &listed.price)
+	_, pricedUpTo, listed := x.listing()
+	p := cmp.Or(x.cfg.Price, &listed)
 	millionths := float64(u.Input-u.Cached-x.written)*p.Input + float64(u.Output)*p.Output +
 		float64(u.Cached)*cmp.Or(p.Cached, p.Input) + float64(x.written)*cmp.Or(p.CacheWrite, p.Input)
-	return millionths / 1e6, u.Input > 0 && (x.cfg.Price != nil || u.Input <= listed.pricedUpTo)
+	return millionths / 1e6, u.Input > 0 && (x.cfg.Price != nil || u.Input <= pricedUpTo)
 }

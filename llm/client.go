@@ -91,35 +91,37 @@ func newClient(cfg Config) (*client, error) {
 	if preset.Name == "anthropic" && strings.HasPrefix(preset.BaseURL, base.Scheme+"://"+base.Host+"/") {
 		cfg.API = cmp.Or(cfg.API, messagesAPI)
 	}
-	c := &client{preset: preset, base: base}
+	c := &client{cfg: cfg, preset: preset, base: base}
 	c.http, err = newHTTPClient(cfg, base)
-	return c.sibling(cfg), err
+	return c.sibling("", cfg.ReasoningEffort), err
 }
 
-// sibling returns a model on the same server. They share their connections.
-func (c *client) sibling(cfg Config) *client {
-	s := &client{cfg: cfg, preset: c.preset, base: c.base, http: c.http, learned: quirks{},
-		silence: cmp.Or(cfg.Timeout, 5*time.Minute), backoff: 500 * time.Millisecond}
+// sibling returns another model on the same server, or with no name this one afresh. They share their connections.
+func (c *client) sibling(model, effort string) *client {
+	s := &client{cfg: c.cfg, preset: c.preset, base: c.base, http: c.http, learned: quirks{},
+		silence: cmp.Or(c.cfg.Timeout, 5*time.Minute), backoff: 500 * time.Millisecond}
+	s.cfg.Model, s.cfg.ReasoningEffort = cmp.Or(model, c.cfg.Model), effort
+	if s.cfg.Model != c.cfg.Model {
+		s.cfg.Price = nil
+	}
 	for name, prefixes := range presets().Presumed {
 		s.learned[name] = slices.ContainsFunc(prefixes, s.begins)
 	}
-	if cfg.API != "" {
-		s.learned[responses] = cfg.API == string(responses)
+	if s.cfg.API != "" {
+		s.learned["responses"] = s.cfg.API == "responses"
 	}
-	s.sizes = sizes{kind: c.preset.Name, configured: cfg.ContextWindow, real: s.listing().window}
+	window, _, _ := s.listing()
+	s.sizes = sizes{kind: s.preset.Name, configured: s.cfg.ContextWindow, real: window}
 	s.router = sync.OnceValue(s.newRouter)
 	return s
 }
 
 // WithEffort returns m with another reasoning effort. "" leaves it to the server.
 func WithEffort(m Model, effort string) Model {
-	c, ok := m.(*client)
-	if !ok {
-		return m
+	if c, ok := m.(*client); ok {
+		return c.sibling("", effort)
 	}
-	cfg := c.cfg
-	cfg.ReasoningEffort = effort
-	return c.sibling(cfg)
+	return m
 }
 
 func (c *client) Name() string { return strings.TrimPrefix(c.cfg.Provider+"/"+c.cfg.Model, "/") }
@@ -137,7 +139,7 @@ func (c *client) Complete(ctx context.Context, req Request, on func(Delta)) (Rep
 			spent += cost
 			reply.Usage.Cost = &spent
 		}
-		if x.truncated() && x.quirks[lowLimit] && mayRaise && !lowered && req.MaxTokens < 32_768 {
+		if x.truncated() && x.quirks["low_limit"] && mayRaise && !lowered && req.MaxTokens < 32_768 {
 			req.MaxTokens = max(4*req.MaxTokens, 8192)
 			x.void("the reply reached the output limit", 0)
 			continue
@@ -190,11 +192,11 @@ func (x *exchange) limitFor(f *failure) int {
 }
 
 // repairFor names a quirk whose change may cure a refusal, if one is left. Each changes once, so that repairs end.
-func (x *exchange) repairFor(f *failure, made quirks) quirk {
+func (x *exchange) repairFor(f *failure, made quirks) string {
 	for _, r := range failures().Repairs {
 		_, tried := made[r.Quirk]
 		futile := r.Needs != "" && !regexp.MustCompile(r.Needs).Match(x.sent) ||
-			r.Quirk == responses && x.cfg.API != "" || r.Quirk == fewTools && len(x.req.Tools) <= maxTools
+			r.Quirk == "responses" && x.cfg.API != "" || r.Quirk == "few_tools" && len(x.req.Tools) <= maxTools
 		open := f.Refusal && !tried && !futile && x.quirks[r.Quirk] == r.Off
 		if open && regexp.MustCompile(r.Match).MatchString(f.said) {
 			return r.Quirk
@@ -258,17 +260,13 @@ func newHTTPClient(cfg Config, base *url.URL) (*http.Client, error) {
 	return &http.Client{Transport: t, CheckRedirect: sameOrigin}, nil
 }
 
-// send makes a GET, or with a body a POST, with the configured credentials. Any status but success is a *failure.
-func (c *client) send(ctx context.Context, address string, header http.Header, body []byte) (*http.Response, error) {
-	method := http.MethodGet
-	if body != nil {
-		method = http.MethodPost
-	}
+// send adds the configured credentials to a request. Any status but success is a *failure.
+func (c *client) send(ctx context.Context, method, address string, h http.Header, body []byte) (*http.Response, error) {
 	req, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
-	req.Header, req.URL.User, req.URL.RawQuery = header, c.base.User, c.base.RawQuery
+	req.Header, req.URL.User, req.URL.RawQuery = h, c.base.User, c.base.RawQuery
 	if c.cfg.API == messagesAPI {
 		req.Header.Set("X-Api-Key", c.cfg.APIKey)
 		req.Header.Set("Anthropic-Version", "2023-06-01")
@@ -315,14 +313,14 @@ func Models(ctx context.Context, cfg Config) (names []string, err error) {
 
 // ask makes a small request beside the conversation: a quick GET, or with a body a POST, which may load a model.
 func (c *client) ask(ctx context.Context, address string, body object) (gjson.Result, error) {
-	limit, encoded := 10*time.Second, []byte(nil)
+	method, limit, encoded := http.MethodGet, 10*time.Second, []byte(nil)
 	if body != nil {
-		limit = c.silence
+		method, limit = http.MethodPost, c.silence
 		encoded, _ = json.Marshal(body) // callers pass plain data
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	resp, err := c.send(ctx, address, http.Header{"Content-Type": {"application/json"}}, encoded)
+	resp, err := c.send(ctx, method, address, http.Header{"Content-Type": {"application/json"}}, encoded)
 	if err != nil {
 		return gjson.Result{}, err
 	}

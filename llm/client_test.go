@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -154,14 +155,39 @@ func TestEveryRowOfFailuresCanBeUsed(t *testing.T) {
 			t.Errorf("%q: error %v, next step %q", row.Match, err, row.Next)
 		}
 	}
-	known := []quirk{responses, needReasoning, noReasoning, signCalls, plainIDs, alternate, emptyContent,
-		completionTokens, noImages, cacheKey, cacheMarks, fewTools}
+	known := slices.Collect(maps.Keys(table.Quirks))
 	for _, row := range presets().Rewrites {
 		known = append(known, row.Quirk)
 	}
 	for _, row := range table.Repairs {
 		if _, err := regexp.Compile(row.Match + row.Needs); err != nil || !slices.Contains(known, row.Quirk) {
 			t.Errorf("%q: error %v, quirk %q", row.Match, err, row.Quirk)
+		}
+	}
+}
+
+func TestTheCodeAndTheTablesNameTheSameQuirks(t *testing.T) {
+	inCode := map[string]bool{}
+	files, _ := filepath.Glob("*.go")
+	for _, file := range files {
+		source, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, use := range regexp.MustCompile(`\b(?:(?:q|quirks|learned)\[|Quirk == )"(\w+)"`).FindAllSubmatch(source, -1) {
+			inCode[string(use[1])] = true
+		}
+	}
+	known := slices.Sorted(maps.Keys(inCode))
+	if explained := slices.Sorted(maps.Keys(failures().Quirks)); !slices.Equal(known, explained) {
+		t.Errorf("the code uses %q, and failures.toml explains %q", known, explained)
+	}
+	for _, row := range presets().Rewrites {
+		known = append(known, row.Quirk)
+	}
+	for name := range presets().Presumed {
+		if !slices.Contains(known, name) {
+			t.Errorf("%q is presumed, and does nothing", name)
 		}
 	}
 }

@@ -33,13 +33,11 @@ func (f *failure) Error() string { return f.Cause }
 func (f *failure) Unwrap() error { return f.kind }
 
 type failureTable struct {
-	Numbers map[string]string
-	Notices map[quirk]string
-	Errors  []failure
-	Repairs []struct {
-		Match, Needs string
-		Quirk        quirk
-		Off          bool
+	Quirks, Numbers, Notices map[string]string
+	Errors                   []failure
+	Repairs                  []struct {
+		Match, Needs, Quirk string
+		Off                 bool
 	}
 }
 

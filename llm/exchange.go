@@ -71,7 +71,7 @@ func (x *exchange) checkEnding() error {
 		ending = "unmarked"
 	case x.truncated() && len(x.calls) == 0: // a call can be answered, and made again in a smaller form
 		ending = "truncated"
-	case slices.Contains([]string{"", "stop", "tool_calls", "end_turn", "tool_use"}, ending): // spares reading the table
+	case slices.Contains([]string{"", "stop", "tool_calls", "end_turn", "tool_use"}, ending): // spares the table
 		return nil
 	}
 	if f := x.classify(http.StatusOK, nil, ending, ending); !f.Answer {
@@ -94,7 +94,7 @@ func (x *exchange) stream(ctx context.Context) error {
 	x.replay = replay{Extra: map[int]json.RawMessage{}, Thoughts: map[int]object{}}
 	go x.watch(idle)
 	send, add := x.sendChat, x.addChunk
-	if x.quirks[responses] {
+	if x.quirks["responses"] {
 		send, add = x.sendResponses, x.addEvent
 	} else if x.cfg.API == messagesAPI {
 		send, add = x.sendMessages, x.addMessageEvent
@@ -149,7 +149,7 @@ func (x *exchange) Do(req *http.Request) (*http.Response, error) {
 			req.Header["Anthropic-Beta"] = append(req.Header["Anthropic-Beta"], strings.Fields(r.Beta)...)
 		}
 	}
-	resp, err := x.send(x.ctx, req.URL.String(), req.Header, x.sent)
+	resp, err := x.send(x.ctx, req.Method, req.URL.String(), req.Header, x.sent)
 	if err == nil {
 		x.body = bufio.NewReader(io.LimitReader(resp.Body, maxReply))
 	}

@@ -310,8 +310,8 @@ func TestEveryRowOfTheCatalogueIsRead(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			l := c.listing()
-			read := fmt.Sprintln(c.Window(t.Context()), l.pricedUpTo, l.price.Input, l.price.Output, l.price.Cached, l.price.CacheWrite)
+			_, pricedUpTo, p := c.listing()
+			read := fmt.Sprintln(c.Window(t.Context()), pricedUpTo, p.Input, p.Output, p.Cached, p.CacheWrite)
 			if want := strings.Join(columns[1:], " ") + strings.Repeat(" 0", 7-len(columns)) + "\n"; read != want {
 				t.Errorf("%s is read as %s", line, read)
 			}
@@ -350,7 +350,7 @@ func TestEveryHostedPresetRoutesWithLessAndFallsBack(t *testing.T) {
 			t.Errorf("%s was sent %v", preset.Name, bodies)
 		}
 		if small := Router(c).(*router).small; preset.Name != "azure" && preset.Name != "openrouter" {
-			if c.listing().window == 0 || small.listing().window == 0 {
+			if c.Window(t.Context()) == 0 || small.Window(t.Context()) == 0 {
 				t.Errorf("%s or %s is not in the catalogue", c.Name(), small.Name())
 			}
 		}

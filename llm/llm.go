@@ -3,6 +3,7 @@
 package llm
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -156,18 +157,15 @@ func Ask[T any](ctx context.Context, m Model, messages []Message, refine func(*j
 		return none, Usage{}, err
 	}
 	reply, err := m.Complete(ctx, Request{Messages: messages, Schema: encoded}, nil)
-	if err != nil {
-		return none, reply.Usage, err
-	}
 	for _, found := range objectsIn(reply.Message.Content) {
 		members := gjson.Parse(strings.ToLower(string(found))).Map() // encoding/json ignores letter case too
 		missing := func(key string) bool { return members[strings.ToLower(key)].Type == gjson.Null }
 		var answer T
 		if !slices.ContainsFunc(schema.Required, missing) && json.Unmarshal(found, &answer) == nil {
-			return answer, reply.Usage, nil
+			return answer, reply.Usage, err
 		}
 	}
-	return none, reply.Usage, ErrNotJSON
+	return none, reply.Usage, cmp.Or(err, ErrNotJSON)
 }
 
 // makeStrict requires every property, as OpenAI's strict mode does, and lets nothing be null.

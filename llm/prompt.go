@@ -19,14 +19,14 @@ func (c *client) newExchange(req Request, repairs quirks, on func(Delta)) *excha
 	q := maps.Clone(c.learned)
 	c.mu.Unlock()
 	maps.Copy(q, repairs)
-	chat := !q[responses] && c.cfg.API != messagesAPI
+	chat := !q["responses"] && c.cfg.API != messagesAPI
 	req.Messages, req.Tools = tidy(req.Messages, q, chat), slices.Clone(req.Tools)
 	for i, t := range req.Tools {
 		if len(t.Schema) == 0 {
 			req.Tools[i].Schema = json.RawMessage(`{"type":"object","properties":{}}`)
 		}
 	}
-	if q[fewTools] {
+	if q["few_tools"] {
 		req.Tools = req.Tools[:min(len(req.Tools), maxTools)]
 	}
 	if c.cfg.API == messagesAPI { // which demands a limit
@@ -38,7 +38,7 @@ func (c *client) newExchange(req Request, repairs quirks, on func(Delta)) *excha
 	} else if c.cfg.Temperature != nil {
 		fields["temperature"] = c.cfg.Temperature
 	}
-	if q[cacheKey] && len(req.Messages) > 1 { // how a conversation begins names it, also when it is resumed
+	if q["cache_key"] && len(req.Messages) > 1 { // how a conversation begins names it, also when it is resumed
 		beginning := sha256.Sum256([]byte(req.Messages[0].Content + req.Messages[1].Content))
 		fields["prompt_cache_key"] = fmt.Sprintf("%.16x", beginning)
 	}
@@ -85,7 +85,7 @@ func (x *exchange) replayOf(m Message) (r replay) {
 	if len(m.Replay) == 0 || json.Unmarshal(m.Replay, &r) != nil || r.Author != x.author() {
 		return replay{}
 	}
-	if x.quirks[noReasoning] {
+	if x.quirks["no_reasoning"] {
 		return replay{Think: r.Think, Extra: r.Extra, Items: r.Items}
 	}
 	return r
@@ -97,10 +97,10 @@ func (x *exchange) replayOf(m Message) (r replay) {
 func tidy(history []Message, q quirks, chat bool) (out []Message) {
 	add := func(m Message, filler string) {
 		followsInput := len(out) > 0 && (out[len(out)-1].Role == "tool" || out[len(out)-1].Role == "user")
-		if q[alternate] && m.Role == "user" && followsInput {
+		if q["alternate"] && m.Role == "user" && followsInput {
 			out = append(out, Message{Role: "assistant", Content: filler})
 		}
-		if q[noImages] {
+		if q["no_images"] {
 			m.Content += strings.Repeat("\n(An image is left out here: you cannot see images.)", len(m.Images))
 			m.Images = nil
 		}
@@ -120,13 +120,13 @@ func tidy(history []Message, q quirks, chat bool) (out []Message) {
 		var images []Image
 		for j, call := range m.Calls {
 			m.Calls[j].Args = cmp.Or(call.Args, "{}")
-			if q[plainIDs] {
+			if q["plain_ids"] {
 				ids++
 				m.Calls[j].ID = fmt.Sprintf("c%08d", ids)
 			}
 			result := resultOf(call.ID, history[i+1:])
 			result.CallID, result.Content = m.Calls[j].ID, cmp.Or(result.Content, "(no output)")
-			if chat && !q[noImages] {
+			if chat && !q["no_images"] {
 				images, result.Images = append(images, result.Images...), nil
 			}
 			add(result, "")

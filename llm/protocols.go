@@ -27,7 +27,7 @@ type chatCall struct {
 
 func (x *exchange) sendChat() error {
 	x.fields["messages"] = x.chatMessages()
-	if x.req.MaxTokens > 0 && x.quirks[completionTokens] { // go-openai would judge these by a model's name
+	if x.req.MaxTokens > 0 && x.quirks["completion_tokens"] { // go-openai would judge these by a model's name
 		x.fields["max_completion_tokens"] = x.req.MaxTokens
 	} else if x.req.MaxTokens > 0 {
 		x.fields["max_tokens"] = x.req.MaxTokens
@@ -57,12 +57,12 @@ func (x *exchange) chatMessages() []chatMessage {
 		w, r := &out[i], x.replayOf(m)
 		w.Role, w.CallID = m.Role, m.CallID
 		text := r.Think + m.Content
-		if text != "" || len(m.Calls) == 0 || q[emptyContent] {
-			w.Content = x.content(text, m.Images, q[cacheMarks] && x.req.endsCache(i))
+		if text != "" || len(m.Calls) == 0 || q["empty_content"] {
+			w.Content = x.content(text, m.Images, q["cache_marks"] && x.req.endsCache(i))
 		}
 		switch {
-		case m.Role != "assistant" || q[noReasoning]:
-		case q[needReasoning]:
+		case m.Role != "assistant" || q["no_reasoning"]:
+		case q["need_reasoning"]:
 			w.ReasoningContent, w.Details = cmp.Or(r.Reasoning, " "), r.Details
 		case r.Details != nil:
 			w.Details = r.Details
@@ -73,7 +73,7 @@ func (x *exchange) chatMessages() []chatMessage {
 		}
 		for j, call := range m.Calls {
 			extra := r.Extra[j]
-			if j == 0 && extra == nil && q[signCalls] {
+			if j == 0 && extra == nil && q["sign_calls"] {
 				extra = json.RawMessage(`{"google":{"thought_signature":"skip_thought_signature_validator"}}`)
 			}
 			w.Calls = append(w.Calls, chatCall{openai.ToolCall{ID: call.ID, Type: openai.ToolTypeFunction,
@@ -89,12 +89,12 @@ func (x *exchange) content(text string, images []Image, marked bool) any {
 		return text
 	}
 	parts := []object{{"type": "text", "text": cmp.Or(text, "Look at this:")}} // an empty part is refused
-	if x.quirks[responses] {
+	if x.quirks["responses"] {
 		parts[0]["type"] = "input_text"
 	}
 	for _, image := range images {
 		address := "data:" + image.MediaType + ";base64," + base64.StdEncoding.EncodeToString(image.Data)
-		if x.quirks[responses] {
+		if x.quirks["responses"] {
 			parts = append(parts, object{"type": "input_image", "image_url": address, "detail": "auto"})
 		} else {
 			parts = append(parts, object{"type": "image_url", "image_url": object{"url": address}})
@@ -121,7 +121,7 @@ func (x *exchange) addChunk(chunk gjson.Result) {
 			break
 		}
 	}
-	for _, detail := range delta.Get("reasoning_details").Array() {
+	for _, detail := range delta.Get("reasoning_details.#(type)#").Array() { // those that have one
 		x.addDetail(detail)
 	}
 	x.addContent(delta.Get("content"), x.addText)
@@ -152,10 +152,7 @@ func (a *assembler) addContent(content gjson.Result, add func(string)) {
 // addDetail rejoins OpenRouter's reasoning blocks, whose signatures hold only for the whole text.
 func (a *assembler) addDetail(piece gjson.Result) {
 	a.progress(first(piece, "text", "summary", "data").Str)
-	members, ok := piece.Value().(object)
-	if !ok {
-		return
-	}
+	members, _ := piece.Value().(object)
 	block := piece.Get("type").Str + " " + cmp.Or(piece.Get("index").String(), "0")
 	if block != a.lastDetail || members["type"] == "reasoning.encrypted" {
 		a.replay.Details, a.lastDetail = append(a.replay.Details, members), block
@@ -175,9 +172,8 @@ func (a *assembler) addDetail(piece gjson.Result) {
 func (x *exchange) sendResponses() error {
 	r := openai.CreateResponseRequest{Model: x.cfg.Model, Input: x.responsesInput(), MaxOutputTokens: x.req.MaxTokens,
 		Store: new(false), Include: []openai.ResponseInclude{"reasoning.encrypted_content"}}
-	for _, t := range x.req.Tools {
-		tool := openai.NewResponseFunctionTool(
-			openai.FunctionDefinition{Name: t.Name, Description: t.Description, Parameters: t.Schema})
+	for _, t := range chatTools(x.req.Tools) {
+		tool := openai.NewResponseFunctionTool(*t.Function)
 		tool.Parameters["strict"] = false // this API's default would make every optional argument required
 		r.Tools = append(r.Tools, tool)
 	}
@@ -194,7 +190,7 @@ func (x *exchange) sendResponses() error {
 
 func (x *exchange) responsesInput() (input []any) {
 	for _, m := range x.req.Messages {
-		if items := x.replayOf(m).Items; items != nil && !x.quirks[plainIDs] {
+		if items := x.replayOf(m).Items; items != nil && !x.quirks["plain_ids"] {
 			for _, item := range items {
 				input = append(input, item)
 			}

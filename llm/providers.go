@@ -18,17 +18,24 @@ type Provider struct {
 }
 
 const (
-	ollama   = "ollama"
-	llamaCpp = "llama.cpp"
+	ollama      = "ollama"
+	llamaCpp    = "llama.cpp"
+	messagesAPI = "messages"
+	maxTools    = 128
 )
 
 // presetTable is read at every start, so it is JSON, which parses much faster than TOML.
 type presetTable struct {
 	Providers []Provider
-	Presumed  map[quirk][]string // beginnings of "provider/model"; the rest is learned: see failures.toml
-	Rewrites  []rewrite
+	Presumed  map[string][]string                   // beginnings of "provider/model"; the rest is learned: see failures.toml
 	Larger    map[string]string                     // how to get a larger window
 	Routers   []struct{ For, Model, Effort string } // the first whose For begins "provider/model" is used
+	Rewrites  []struct {                            // the quirks that only add or drop members of a request; the others take code
+		Quirk  string
+		If, Is string // it applies only to a request in which this path has this JSON
+		Set    object // by path; null drops the member
+		Beta   string // the Anthropic-Beta header that it needs
+	}
 }
 
 //go:embed providers.json
@@ -46,39 +53,8 @@ func decoded[T any](text string, unmarshal func([]byte, any) error) func() T {
 // Providers lists the presets.
 func Providers() []Provider { return slices.Clone(presets().Providers) }
 
-// A quirk is one way in which a server wants requests to differ from the textbook.
-type quirk string
-
-type quirks map[quirk]bool
-
-// A rewrite is a quirk that only adds or drops members of a request. The others, below, take code.
-type rewrite struct {
-	Quirk  quirk
-	If, Is string // it applies only to a request in which this path has this JSON
-	Set    object // by path; null drops the member
-	Beta   string // the Anthropic-Beta header that it needs
-}
-
-const (
-	needReasoning    quirk = "need_reasoning"    // every assistant message carries reasoning_content
-	noReasoning      quirk = "no_reasoning"      // reasoning is never sent back
-	signCalls        quirk = "sign_calls"        // unsigned tool calls carry Google's placeholder signature
-	plainIDs         quirk = "plain_ids"         // call ids are nine letters or digits, and never recur
-	alternate        quirk = "alternate"         // a user message follows only an assistant or system message
-	emptyContent     quirk = "empty_content"     // a message of tool calls alone has "content":""
-	completionTokens quirk = "completion_tokens" // the output cap is max_completion_tokens
-	cacheMarks       quirk = "cache_marks"       // nothing is cached unless marked
-	cacheKey         quirk = "cache_key"         // a cache is found by prompt_cache_key
-	lowLimit         quirk = "low_limit"         // output is cut early with no limit, and a large one may be refused
-	fewTools         quirk = "few_tools"         // at most maxTools are offered
-	noImages         quirk = "no_images"
-	responses        quirk = "responses" // the Responses API is spoken, not Chat Completions
-)
-
-const (
-	messagesAPI = "messages"
-	maxTools    = 128
-)
+// quirks are the ways in which a server wants requests to differ from the textbook. failures.toml explains each.
+type quirks map[string]bool
 
 func (c *client) begins(prefix string) bool {
 	return strings.HasPrefix(c.cfg.Provider+"/"+c.cfg.Model, prefix)

@@ -30,12 +30,7 @@ type router struct {
 func (c *client) newRouter() Model {
 	for _, row := range presets().Routers {
 		if Hosted(c) && c.begins(row.For) {
-			cfg := c.cfg
-			cfg.ReasoningEffort = row.Effort
-			if row.Model != "" && row.Model != cfg.Model {
-				cfg.Model, cfg.Price = row.Model, nil
-			}
-			small := c.sibling(cfg)
+			small := c.sibling(row.Model, row.Effort)
 			small.backoff = 50 * time.Millisecond // the main model is the better retry
 			return &router{Model: c, small: small}
 		}

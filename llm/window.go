@@ -107,7 +107,8 @@ func (x *exchange) rendered(ctx context.Context, truncate bool) int {
 	for _, m := range x.req.Messages {
 		var calls []object
 		for _, call := range m.Calls {
-			calls = append(calls, object{"function": object{"name": call.Name, "arguments": json.RawMessage(call.Args)}})
+			function := object{"name": call.Name, "arguments": json.RawMessage(call.Args)}
+			calls = append(calls, object{"function": function})
 		}
 		r := x.replayOf(m)
 		messages = append(messages,
