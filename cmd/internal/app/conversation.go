@@ -120,7 +120,7 @@ func (c *Conversation) turn(ctx context.Context, text string) error {
 // folder: in a stranger's clone, npx or python -m would run its code.
 func (a *App) servers() (servers []*mcp.Server, leftOut error) {
 	w, own := a.Workspace, a.Config.MCP
-	env := append([]string{"AGENT_ROOT=" + w.Repo.Root}, w.Repo.Env...)
+	env := append(slices.Clip(w.Repo.Env), "AGENT_ROOT="+w.Repo.Root)
 	for _, name := range slices.Sorted(maps.Keys(own)) {
 		servers = append(servers, &mcp.Server{MCPServer: own[name], Name: name, Dir: w.Loader.Home, Environ: env})
 	}

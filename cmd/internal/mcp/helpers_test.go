@@ -132,7 +132,8 @@ func (w world) exists(name string) bool {
 func (w world) command(program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(w.Context(), program, args...)
 	cmd.Dir = w.root
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + w.home, "USERPROFILE=" + w.home, "AGENT_API_KEY=sk-provider-key", "WORD=plain"}
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + w.home, "USERPROFILE=" + w.home, "AGENT_API_KEY=sk-provider-key", "WORD=plain",
+		"AGENT_ROOT=/inherited"} // which must yield to the repository's
 	return cmd
 }
 

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"mvdan.cc/sh/v3/expand"
 
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/config"
@@ -77,7 +78,7 @@ func (s *Server) Shadows(other *Server) bool {
 
 func (s *Server) named(tool string) string {
 	name := regexp.MustCompile(`[^\w-]`).ReplaceAllString(fmt.Sprintf("%.30s__%s", s.Name, tool), "_")
-	return fmt.Sprintf("%.64s", regexp.MustCompile(`^[\d-]`).ReplaceAllString(name, "_$0")) // Gemini refuses such a start
+	return fmt.Sprintf("%.64s", regexp.MustCompile(`^[\d-]`).ReplaceAllString(name, "_$0")) // a start Gemini refuses
 }
 
 // Tools starts again a server that broke, but not one that never started. An earlier server keeps a contested name.
@@ -95,7 +96,8 @@ func Tools(ctx context.Context, servers []*Server, version string, warn func(str
 				s.Name, s.explain(s.err)))
 		}
 		if strings.IndexAny(s.Name, "-0123456789") == 0 {
-			warn(fmt.Sprintf("Some providers refuse a name such as %q, so its tools begin with %s.", s.Name, s.named("")))
+			warn(fmt.Sprintf("Some providers refuse a name such as %q, so its tools begin with %s.",
+				s.Name, s.named("")))
 		}
 		for _, t := range s.tools {
 			name := s.named(t.Name)
@@ -117,16 +119,16 @@ func offer(t *sdk.Tool, name string, warn func(string)) llm.Tool {
 	schema := map[string]any{"type": "object", "properties": struct{}{}} // some insist on both
 	given, _ := t.InputSchema.(map[string]any)
 	maps.Copy(schema, given)
-	description := fmt.Sprintf("%.2000s", t.Description)
-	for _, keyword := range []string{"oneOf", "anyOf", "allOf", "enum", "not"} {
-		if condition, _ := json.Marshal(schema[keyword]); schema[keyword] != nil {
-			description += fmt.Sprintf("\nThe arguments must also fit this JSON Schema: {%q: %.4000s}", keyword, condition)
-			delete(schema, keyword)
-			warn(fmt.Sprintf("Providers refuse the %s in the schema of %s, so it is given in the description.", keyword, name))
+	about := fmt.Sprintf("%.2000s", t.Description)
+	for _, word := range []string{"oneOf", "anyOf", "allOf", "enum", "not"} {
+		if condition, _ := json.Marshal(schema[word]); schema[word] != nil {
+			about += fmt.Sprintf("\nThe arguments must also fit this JSON Schema: {%q: %.4000s}", word, condition)
+			delete(schema, word)
+			warn(fmt.Sprintf("Providers refuse the %s in the schema of %s, so its description has it.", word, name))
 		}
 	}
 	data, _ := json.Marshal(schema) // it came from JSON
-	return llm.Tool{Name: name, Description: description, Schema: data}
+	return llm.Tool{Name: name, Description: about, Schema: data}
 }
 
 func (s *Server) call(ctx context.Context, tool, args string) (string, error) {
@@ -227,8 +229,8 @@ func within[T any](ctx context.Context, seconds int, f func(context.Context) (T,
 
 func (s *Server) transport() (sdk.Transport, error) {
 	for _, use := range regexp.MustCompile(`\$\{(\w+)\}`).FindAllStringSubmatch(s.TrustText(), -1) {
-		if _, set := s.variable(use[1]); !set {
-			return nil, fmt.Errorf("it needs the variable %s, which is unset or holds a secret of your settings", use[1])
+		if name := use[1]; !expand.ListEnviron(s.Environ...).Get(name).IsSet() {
+			return nil, fmt.Errorf("it needs the variable %s, which is unset or holds a secret of your settings", name)
 		}
 	}
 	if s.URL != "" {
@@ -263,23 +265,13 @@ func (s *Server) transport() (sdk.Transport, error) {
 func (s *Server) expand(text string) string {
 	return regexp.MustCompile(`\$\{\w+(:-[^}]*)?\}`).ReplaceAllStringFunc(text, func(use string) string {
 		name, fallback, _ := strings.Cut(use[2:len(use)-1], ":-")
-		value, _ := s.variable(name)
-		return cmp.Or(value, fallback)
+		return cmp.Or(expand.ListEnviron(s.Environ...).Get(name).Str, fallback)
 	})
-}
-
-func (s *Server) variable(name string) (value string, set bool) {
-	for _, pair := range s.Environ {
-		if value, ok := strings.CutPrefix(pair, name+"="); ok {
-			return value, true
-		}
-	}
-	return "", false
 }
 
 // RoundTrip adds the headers, and follows no redirect to another origin, which would get them and the arguments.
 func (s *Server) RoundTrip(r *http.Request) (*http.Response, error) {
-	if r.Response != nil && (r.Response.Request.URL.Host != r.URL.Host || r.Response.Request.URL.Scheme != r.URL.Scheme) {
+	if by := r.Response; by != nil && (by.Request.URL.Host != r.URL.Host || by.Request.URL.Scheme != r.URL.Scheme) {
 		return nil, errors.New("it redirects to another host")
 	}
 	r = r.Clone(r.Context())
