@@ -40,7 +40,7 @@ func route(ctx context.Context, s *session, candidates []*rules.Rule, message st
 	if !llm.Hosted(model) && model.Window(ctx) > 0 { // the user's own server, which may be slow while it works
 		timeout = 10 * time.Minute
 	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, errors.New("it timed out"))
 	defer cancel()
 	chosen, usage, err := askRouter(ctx, cmp.Or(s.options.Router, llm.Router(model)), candidates, question)
 	r := journal.Record{Uses: chosen, Usage: journal.UsageOf(usage)}
@@ -59,7 +59,7 @@ func askRouter(ctx context.Context, router llm.Model, candidates []*rules.Rule,
 	question string) ([]rules.Use, llm.Usage, error) {
 	paths := map[string]string{}
 	var names []any
-	var list strings.Builder
+	var list string
 	for _, r := range candidates {
 		name := r.Name
 		if paths[name] != "" {
@@ -67,17 +67,15 @@ func askRouter(ctx context.Context, router llm.Model, candidates []*rules.Rule,
 		}
 		paths[name] = r.Path
 		names = append(names, name)
-		fmt.Fprintf(&list, "- %s: %s\n", name, text.Clip(text.OneLine(r.Description), 1000))
+		list += fmt.Sprintf("- %s: %s\n", name, text.Clip(text.OneLine(r.Description), 1000))
 	}
-	system := fmt.Sprintf(strings.TrimSpace(routerInstructions), list.String())
+	system := fmt.Sprintf(strings.TrimSpace(routerInstructions), list)
 	answer, usage, err := llm.Ask[routerAnswer](ctx, router, aside(system, question), func(schema *jsonschema.Schema) {
 		schema.Properties["rules"].MaxItems = new(len(names))
 		schema.Properties["rules"].Items.Properties["name"].Enum = names
 	})
-	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return nil, usage, errors.New("it timed out")
-	} else if err != nil {
-		return nil, usage, err
+	if err != nil {
+		return nil, usage, cmp.Or(context.Cause(ctx), err)
 	}
 	var chosen []rules.Use
 	for _, pick := range answer.Rules {

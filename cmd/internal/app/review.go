@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 
 	udiff "github.com/aymanbagabas/go-udiff"
@@ -109,7 +108,8 @@ func (c *Conversation) secondOpinion(ctx context.Context, changes []git.Change) 
 	if err != nil || len(r.Findings) == 0 {
 		return "", err
 	}
-	return "A review found this, and may be wrong. Mend each finding, or say why it is none.\n" + rules.Escape(text), nil
+	return "A review found this, and may be wrong. Mend each finding, or say why it is none.\n" +
+		rules.Escape(text), nil
 }
 
 func (a *App) judge(ctx context.Context, found *agent.Report, committing bool, model llm.Model,
@@ -126,15 +126,13 @@ func (a *App) judge(ctx context.Context, found *agent.Report, committing bool, m
 		}
 		v.named = append(v.named, rules.Use{Kind: rules.Named, Target: rule.Path})
 	}
-	groups, room := v.groups(), batchBytes
-	if model == nil && len(groups) > 0 {
+	batches := v.groups()
+	if model == nil && len(batches) > 0 {
 		model, _, _, failure = a.Models(ctx)
 	}
-	if failure == nil && len(groups) > 0 {
-		room = min(room, cmp.Or(model.Window(ctx), room)) // in bytes, so a quarter of the window
-	}
-	batches := split(groups, room)
-	if failure == nil {
+	if failure == nil && len(batches) > 0 {
+		room := min(batchBytes, cmp.Or(model.Window(ctx), batchBytes)) // in bytes, so a quarter of the window
+		batches = split(batches, room)
 		v.ask(ctx, model, batches, progress)
 	}
 	for _, b := range batches {
@@ -237,7 +235,8 @@ func (v *reviewer) stand(c rules.Clause, standing, why string) {
 }
 
 func (v *reviewer) leaveOut(path string, line int, level rules.Severity, why string) {
-	p := rules.Problem{Path: path, Line: line, Code: "unjudged", Severity: level, Message: "left out of the review: " + why}
+	p := rules.Problem{Path: path, Line: line, Code: "unjudged", Severity: level,
+		Message: "left out of the review: " + why}
 	if !slices.Contains(v.LeftOut, p) {
 		v.LeftOut = append(v.LeftOut, p)
 	}
@@ -329,9 +328,6 @@ func (v *reviewer) record(b *batch) {
 	}
 }
 
-// ourMarks matches what a model may have copied along with a line.
-var ourMarks = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^[-+ ]?(\d+\|)?`) })
-
 // verify wants a clause and a file of the batch, and any quotation to be in that file's added or removed lines.
 func (b *batch) verify(place, file, quote string) (f render.Finding, ok bool) {
 	colon, number := strings.LastIndex(place, ":"), 0 // no clause is at line 0
@@ -345,7 +341,8 @@ func (b *batch) verify(place, file, quote string) (f render.Finding, ok bool) {
 	if quote == "" {
 		return f, slices.ContainsFunc(b.lines, func(line diffLine) bool { return line.path == file })
 	}
-	bare := cmp.Or(strings.TrimSpace(ourMarks().ReplaceAllString(quote, "")), quote)
+	ourMarks := regexp.MustCompile(`(?m)^[-+ ]?(\d+\|)?`) // which a model may have copied along with a line
+	bare := cmp.Or(strings.TrimSpace(ourMarks.ReplaceAllString(quote, "")), quote)
 	line := cmp.Or(b.find(file, quote, "+"), b.find(file, quote, "-"), b.find(file, bare, "+"), b.find(file, bare, "-"))
 	f.Line, f.Source = line.number, line.mark+" "+render.OneLine(line.text, 300)
 	return f, line.mark != ""

@@ -237,7 +237,8 @@ func (c *Config) detect(ctx context.Context, name string) (place, error) {
 func (c *Config) findLocal(ctx context.Context, name string) (place, bool) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	servers := slices.DeleteFunc(slices.Concat(c.providers, c.otherLocal), func(s llm.Provider) bool { return !s.Local })
+	isHosted := func(s llm.Provider) bool { return !s.Local }
+	servers := slices.DeleteFunc(slices.Concat(c.providers, c.otherLocal), isHosted)
 	listed := make([][]string, len(servers))
 	var wg sync.WaitGroup
 	for i, s := range servers {

@@ -1,4 +1,4 @@
-// Package render puts rules and reports into the forms that front ends show. It writes to no stream, and cleans nothing.
+// Package render puts rules and reports into the forms that front ends show. It writes and cleans nothing.
 package render
 
 import (
@@ -47,19 +47,15 @@ func Table(rows [][]string) string {
 // Rules lists the rules that are sent and then the others, each group in order of precedence. With fold, a long
 // reason gets a line of its own, where it can wrap without breaking the columns.
 func Rules(res *rules.Resolution, problems []rules.Problem, fold bool) string {
-	rows := [][]string{{fmt.Sprintf("Sent, strongest first (%d of %d characters):", res.Used, res.Limit)}}
-	var others [][]string
+	rows := map[bool][][]string{} // by whether they are sent
 	for _, e := range res.Entries {
-		if e.InForce() {
-			rows = append(rows, entryRows(e, fold)...)
-		} else {
-			others = append(others, entryRows(e, fold)...)
-		}
+		rows[e.InForce()] = append(rows[e.InForce()], entryRows(e, fold)...)
 	}
-	if others != nil {
-		rows = append(rows, []string{"\nNot sent:"})
+	if rows[false] != nil {
+		rows[true] = append(rows[true], []string{"\nNot sent:"})
 	}
-	text := Table(append(rows, others...))
+	text := fmt.Sprintf("Sent, strongest first (%d of %d characters):\n", res.Used, res.Limit)
+	text += Table(append(rows[true], rows[false]...))
 	if len(problems) > 0 {
 		text += "\n" + Problems(problems)
 	}
@@ -82,7 +78,6 @@ func entryRows(e rules.Entry, fold bool) [][]string {
 	return rows
 }
 
-// Numbered shows clauses with their line numbers.
 func Numbered(clauses []rules.Clause) string {
 	var b strings.Builder
 	for _, clause := range clauses {
@@ -93,7 +88,6 @@ func Numbered(clauses []rules.Clause) string {
 	return b.String()
 }
 
-// Problems lists faults in rules, each with its code.
 func Problems(problems []rules.Problem) string {
 	var b strings.Builder
 	for _, p := range problems {
@@ -158,7 +152,6 @@ func (r *Review) Merged(strict bool) *agent.Report {
 	return &all
 }
 
-// Counts counts the findings and the clauses.
 func (r *Review) Counts() string {
 	return fmt.Sprintf("findings: %d, dropped: %d; clauses checked: %d, judged: %d, unjudged: %d",
 		len(r.Findings), r.Dropped, r.Coverage["checked"], r.Coverage["judged"], r.Coverage["unjudged"])
@@ -226,12 +219,10 @@ func SARIF(r *agent.Report, version string) any {
 		return []object{{"physicalLocation": object{"artifactLocation": file, "region": region}}}
 	}
 	descriptors, results, notifications := []object{}, []object{}, []object{}
-	described := map[string]bool{}
 	each(r, "note", func(level string, v check.Violation) {
 		text := cmp.Or(v.Rule.Text, v.Rule.String())
 		id := fmt.Sprintf("%s/%.4x", v.Rule.Path, sha256.Sum256([]byte(text))) // the same when its rule moves down
-		if !described[id] {
-			described[id] = true
+		if !slices.ContainsFunc(descriptors, func(d object) bool { return d["id"] == id }) {
 			help := fmt.Sprintf("%s\nThe rule is at %s:%d.", text, v.Rule.Path, v.Rule.Line)
 			descriptors = append(descriptors, object{"id": id, "shortDescription": object{"text": text},
 				"fullDescription": object{"text": text}, "help": object{"text": help}})
@@ -243,9 +234,8 @@ func SARIF(r *agent.Report, version string) any {
 		}
 		results = append(results, result)
 	})
-	complete := true
+	complete := !slices.ContainsFunc(r.NotRun, func(p rules.Problem) bool { return p.Severity != rules.Warning })
 	for _, p := range r.NotRun {
-		complete = complete && p.Severity == rules.Warning
 		notifications = append(notifications, object{"level": cmp.Or(p.Severity, rules.Error),
 			"message": object{"text": p.Message}, "locations": locations(p.Path, p.Line)})
 	}

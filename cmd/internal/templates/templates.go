@@ -21,7 +21,7 @@ import (
 //go:embed */*.md draft.toml
 var embedded embed.FS
 
-// Template is a rule file for a user to adopt and edit. Its Kind is user, project, rule or plan, and no two share a Name.
+// Template is a rule file to adopt and edit. Its Kind is user, project, rule or plan, and no two share a Name.
 type Template struct{ Kind, Name, Summary, Text string }
 
 // All returns the templates by kind, then by name.
