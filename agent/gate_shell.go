@@ -147,18 +147,8 @@ func (g *gate) runCommand(ctx context.Context, p *passage) error {
 
 // run runs a command to its end, and shows its output as it comes.
 func (r *reporter) run(ctx context.Context, call string, o shell.Options) (shell.Result, error) {
-	process, err := shell.Start(ctx, o)
-	for tick := time.Tick(100 * time.Millisecond); err == nil; {
-		select {
-		case <-process.Done:
-			return process.Result, ctx.Err()
-		case <-tick:
-			if output := process.Unread(); output != "" {
-				r.emit(Event{Type: EventOutput, Call: call, Text: output})
-			}
-		}
-	}
-	return shell.Result{}, err
+	o.Progress = func(output string) { r.emit(Event{Type: EventOutput, Call: call, Text: output}) }
+	return shell.Run(ctx, o)
 }
 
 // Shell runs a command of the user's own, with no sandbox and no check. The model sees it with the next prompt.

@@ -62,8 +62,8 @@ func ReadCommand(w *workspace.Workspace, line string) (*Command, error) {
 }
 
 func (cmd *Command) hasGit(subcommands ...string) bool {
-	return slices.ContainsFunc(cmd.Script.Commands, func(c shell.Command) bool {
-		return len(c.Args) > 1 && c.Args[0] == "git" && slices.Contains(subcommands, c.Args[1])
+	return slices.ContainsFunc(cmd.Script.Commands, func(args []string) bool {
+		return len(args) > 1 && args[0] == "git" && slices.Contains(subcommands, args[1])
 	})
 }
 
@@ -115,7 +115,7 @@ func (g *Guard) beforeCommand(ctx context.Context, view workspace.View, cmd *Com
 	})
 	var found []check.Violation
 	for _, simple := range cmd.Script.Commands {
-		found = append(found, check.Command(near, simple.Args)...)
+		found = append(found, check.Command(near, simple)...)
 	}
 	var changes []git.Change
 	danger := cmp.Or(cmd.Script.Destructive(), cmd.secret)

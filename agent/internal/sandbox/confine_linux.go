@@ -22,18 +22,17 @@ func init() {
 	if len(os.Args) < 5 || os.Args[1] != helperFlag || json.Unmarshal([]byte(os.Args[2]), &p) != nil {
 		return
 	}
-	err := become(&exec.Cmd{Path: os.Args[3], Args: os.Args[4:], Stdout: os.Stdout, Stderr: os.Stderr}, p)
-	if exit, ended := errors.AsType[*exec.ExitError](err); ended {
-		os.Exit(ExitStatus(exit.ProcessState))
-	} else if err != nil {
-		fmt.Fprintln(os.Stderr, "sandbox:", err)
-		os.Exit(126)
+	cmd := &exec.Cmd{Path: os.Args[3], Args: os.Args[4:], Stdout: os.Stdout, Stderr: os.Stderr}
+	err := become(cmd, p)
+	if cmd.ProcessState != nil {
+		os.Exit(ExitStatus(cmd.ProcessState))
 	}
-	os.Exit(0)
+	fmt.Fprintln(os.Stderr, "sandbox:", err)
+	os.Exit(126)
 }
 
 func become(cmd *exec.Cmd, p Policy) error {
-	if p.Join != 0 {
+	if p.Join != 0 { // the sandbox within the joined namespaces keeps their network
 		p.Join, p.Network = 0, true
 		enter(cmd, p)
 		return cmd.Run()
@@ -120,8 +119,8 @@ func guard(p Policy) error {
 			err, pinned[up] = cmp.Or(err, bind(up)), true
 		}
 		if i < len(p.ReadOnly) {
-			err = cmp.Or(err, bind(path),
-				unix.MountSetattr(unix.AT_FDCWD, path, unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}))
+			readOnly := &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}
+			err = cmp.Or(err, bind(path), unix.MountSetattr(unix.AT_FDCWD, path, unix.AT_RECURSIVE, readOnly))
 		} else {
 			err = cmp.Or(err, unix.Mount("tmpfs", path, "tmpfs", unix.MS_RDONLY, ""))
 		}
@@ -146,8 +145,8 @@ func dropCapabilities() error {
 		if c == unix.CAP_CHOWN || c == unix.CAP_DAC_OVERRIDE || c == unix.CAP_FOWNER {
 			continue
 		}
-		if err := unix.Prctl(unix.PR_CAPBSET_DROP, c, 0, 0, 0); err != nil && !errors.Is(err, unix.EINVAL) { // no such one
-			return err
+		if err := unix.Prctl(unix.PR_CAPBSET_DROP, c, 0, 0, 0); err != nil && !errors.Is(err, unix.EINVAL) {
+			return err // EINVAL only says that there is no such one
 		}
 	}
 	// Emptying the inheritable set empties the ambient one with it.

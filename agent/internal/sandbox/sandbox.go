@@ -26,13 +26,12 @@ func Blocked(output string) (files, network bool) {
 	return noFiles().MatchString(output), noNetwork().MatchString(output)
 }
 
-var (
-	noFiles = text.Lazy(`(?i)sandbox: |permission denied|operation not permitted|read-only file system|resource busy|` +
-		`eacces|erofs|no new privileges`)
-	// A service on the real loopback, such as a database, a proxy or a resolver, is absent from the private one.
-	noNetwork = text.Lazy(`(?i)eai_again|network is unreachable|enetunreach|getaddrinfo|could not resolve|` +
-		`name resolution|no such host|dns error|unknownhost|conn(ection )?refused|(couldn't|could not|failed to) connect`)
-)
+var noFiles = text.Lazy(`(?i)sandbox: |permission denied|operation not permitted|read-only file system|resource busy|` +
+	`eacces|erofs|no new privileges`)
+
+// A service on the real loopback, such as a database, a proxy or a resolver, is absent from the private one.
+var noNetwork = text.Lazy(`(?i)eai_again|network is unreachable|enetunreach|getaddrinfo|could not resolve|dns error|` +
+	`name resolution|no such host|unknownhost|conn(ection )?refused|(couldn't|could not|failed to) connect`)
 
 // ExitStatus is how a process ended, as a shell gives it: 128 plus the signal, if one ended it.
 func ExitStatus(state *os.ProcessState) int {

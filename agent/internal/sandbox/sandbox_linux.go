@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"cmp"
-	"context"
 	_ "embed"
 	"encoding/json"
 	"errors"
@@ -14,7 +13,6 @@ import (
 	"strings"
 	"sync"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -23,12 +21,8 @@ import (
 )
 
 // Probe returns why the file or network limits do not hold here, or nil. The first call builds a real sandbox.
-var Probe = sync.OnceValue(probe)
-
-func probe() error {
-	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", ":")
+var Probe = sync.OnceValue(func() error {
+	cmd := exec.Command("/bin/sh", "-c", ":")
 	cmd.Dir = "/"
 	enter(cmd, Policy{ReadOnly: []string{"/dev"}, Hidden: []string{"/tmp"}}) // every kind of mount gets tried
 	out, err := cmd.CombinedOutput()
@@ -36,18 +30,21 @@ func probe() error {
 		return nil
 	}
 	reason := strings.TrimSpace(strings.TrimPrefix(string(out), "sandbox: "))
-	return unavailable(cmp.Or(reason, "this system does not allow user namespaces: "+err.Error()))
-}
+	appArmor, _ := os.ReadFile("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+	return unavailable(cmp.Or(reason, "this system does not allow user namespaces: "+err.Error()), appArmor)
+})
 
-func unavailable(reason string) error {
-	if restricted, _ := os.ReadFile(appArmorSwitch); string(restricted) == "1\n" {
-		reason += "; AppArmor restricts them, as on Ubuntu 24.04: install the .deb, or copy packaging/apparmor/ruleagent " +
-			"to /etc/apparmor.d with this program's path in it, and run `sudo apparmor_parser -r /etc/apparmor.d/ruleagent`"
+func unavailable(reason string, appArmorSwitch []byte) error {
+	if string(appArmorSwitch) == "1\n" {
+		reason += "; AppArmor restricts them, as on Ubuntu 24.04: install the .deb, or copy " +
+			"packaging/apparmor/ruleagent to /etc/apparmor.d with this program's path in it, " +
+			"and run `sudo apparmor_parser -r /etc/apparmor.d/ruleagent`"
 	}
 	return errors.New(reason)
 }
 
-var appArmorSwitch = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns"
+//go:embed scratch.txt
+var scratchFolders string
 
 // Wrap makes cmd start inside the sandbox. Set its Env first, which locates the caches. If the sandbox cannot be
 // built, the command does not run, and exits 126 with the reason.
@@ -59,39 +56,42 @@ func Wrap(cmd *exec.Cmd, p Policy) error {
 	if err != nil {
 		return err
 	}
-	p.Writable = slices.Concat(p.Writable, []string{p.Root}, scratch(cmd.Environ()))
+	scratch := text.Folders(scratchFolders, cmd.Environ())
+	_ = os.Mkdir(scratch[0], 0o700) // the cache folder, which a command could not create
+	p.Writable = slices.Concat(p.Writable, []string{p.Root}, scratch)
 	own, common := repo.Dirs()
 	// A repository's .git file may point anywhere, so believe it only if it leads to an object store.
 	if _, err := os.Stat(filepath.Join(common, "objects")); err == nil && own != "" && within(own, common) {
 		p.Writable = append(p.Writable, common)
 		p.ReadOnly = append(slices.Clone(p.ReadOnly), common+"/hooks")
-		for _, file := range []string{common + "/config", own + "/config.worktree", own + "/commondir", repo.Root + "/.git"} {
+		settings := []string{common + "/config", own + "/config.worktree", own + "/commondir", repo.Root + "/.git"}
+		for _, file := range settings {
 			if info, err := os.Stat(file); err == nil && !info.IsDir() {
 				p.ReadOnly = append(p.ReadOnly, file)
 			}
 		}
 	}
-	if p.Join != 0 {
-		return join(cmd, p)
-	}
 	enter(cmd, p)
-	return nil
+	return cmd.Err
 }
 
-//go:embed scratch.txt
-var scratchFolders string
+const helperFlag = "--agent-sandbox"
 
-// scratch lists the temporary folders and the build caches.
-func scratch(environ []string) []string {
-	dirs := text.Folders(scratchFolders, environ)
-	_ = os.Mkdir(dirs[0], 0o700) // the cache folder, which a command could not create
-	return dirs
-}
-
-// enter starts our own binary in new namespaces in place of cmd, since Go can run no code between fork and exec.
+// enter starts our own binary in place of cmd, since Go can run no code between fork and exec: in new namespaces, or
+// first in those that p joins. That takes nsenter: a process with threads, as in Go, cannot join a user namespace.
 func enter(cmd *exec.Cmd, p Policy) {
-	cmd.Args = append([]string{"agent"}, helperArgs(cmd, p)...)
-	cmd.Path = "/proc/self/exe"
+	policy, _ := json.Marshal(p) // strings cannot fail
+	args := append([]string{helperFlag, string(policy), cmd.Path}, cmd.Args...)
+	if p.Join != 0 {
+		self, _ := os.Executable() // Probe has needed the same link
+		join := exec.Command("nsenter", "-t", fmt.Sprint(p.Join), "--user", "--net", "--preserve-credentials", self)
+		cmd.Path, cmd.Args = join.Path, append(join.Args, args...)
+		if join.Err != nil {
+			cmd.Err = fmt.Errorf("%w; install util-linux, or stop the background jobs", join.Err)
+		}
+		return
+	}
+	cmd.Path, cmd.Args = "/proc/self/exe", append([]string{"agent"}, args...)
 	attr := cmp.Or(cmd.SysProcAttr, &syscall.SysProcAttr{})
 	attr.Cloneflags |= unix.CLONE_NEWUSER | unix.CLONE_NEWNS
 	if !p.Network {
@@ -100,26 +100,6 @@ func enter(cmd *exec.Cmd, p Policy) {
 	attr.UidMappings, attr.GidMappings = sameIDs("uid_map", os.Geteuid()), sameIDs("gid_map", os.Getegid())
 	attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SETPCAP} // until confine is done
 	cmd.SysProcAttr = attr
-}
-
-// join starts our own binary in another command's namespaces, from where it enters a sandbox that keeps their network.
-// That takes nsenter, since the kernel lets no process with threads, as every Go program is, join a user namespace.
-func join(cmd *exec.Cmd, p Policy) error {
-	self, selfErr := os.Executable()
-	nsenter, err := exec.LookPath("nsenter")
-	args := []string{nsenter, "--target", fmt.Sprint(p.Join), "--user", "--net", "--preserve-credentials", self}
-	cmd.Path, cmd.Args = nsenter, append(args, helperArgs(cmd, p)...)
-	if err != nil {
-		return fmt.Errorf("%w; install util-linux, or stop the background jobs", err)
-	}
-	return selfErr
-}
-
-const helperFlag = "--agent-sandbox"
-
-func helperArgs(cmd *exec.Cmd, p Policy) []string {
-	policy, _ := json.Marshal(p) // strings cannot fail
-	return append([]string{helperFlag, string(policy), cmd.Path}, cmd.Args...)
 }
 
 // sameIDs maps the user to itself. Root maps every id, or it could not work in a checkout that another user owns.

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"ruleagent/agent/internal/text"
+
 	kernel "github.com/landlock-lsm/go-landlock/landlock/syscall"
 )
 
@@ -135,7 +137,7 @@ func TestWritesStayInside(t *testing.T) {
 
 func TestScratchFoldersFollowTheEnvironment(t *testing.T) {
 	home := t.TempDir() + "/a b"
-	got := scratch([]string{"HOME=" + home, "GOPATH=/one:/two", "CARGO_HOME=/c", "TMPDIR=relative"})
+	got := text.Folders(scratchFolders, []string{"HOME=" + home, "GOPATH=/one:/two", "CARGO_HOME=/c", "TMPDIR=relative"})
 	for _, want := range []string{home + "/.cache", "/tmp", "/one/pkg", "/c/registry", "/c/git", home + "/.npm"} {
 		if !slices.Contains(got, want) {
 			t.Errorf("%s is missing from %q", want, got)
@@ -147,13 +149,8 @@ func TestScratchFoldersFollowTheEnvironment(t *testing.T) {
 }
 
 func TestARestrictionByAppArmorComesWithItsRemedy(t *testing.T) {
-	defer func(was string) { appArmorSwitch = was }(appArmorSwitch)
-	appArmorSwitch = t.TempDir() + "/switch"
 	for setting, remedy := range map[string]bool{"0\n": false, "1\n": true} {
-		if err := os.WriteFile(appArmorSwitch, []byte(setting), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		if got := unavailable("denied").Error(); strings.Contains(got, "apparmor_parser") != remedy {
+		if got := unavailable("denied", []byte(setting)).Error(); strings.Contains(got, "apparmor_parser") != remedy {
 			t.Errorf("with %q: %s", setting, got)
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"runtime"
 )
 
-// Probe reports that this system has no sandbox.
 func Probe() error { return errors.New("the sandbox needs Linux, and this is " + runtime.GOOS) }
 
 // Wrap fails, so that nothing runs unconfined by mistake.

@@ -23,7 +23,7 @@ var table = sync.OnceValue(func() (lists map[string][]row) {
 type row struct {
 	Programs, Git, With, Without, Action, Args, Except string
 	Options, Why                                       string
-	Unknown, Ordered                                   bool
+	Unknown, Ordered, found                            bool
 	Skip, Words                                        int
 }
 
@@ -63,7 +63,7 @@ func (c call) subcommand() call {
 
 // sorted tells options from operands, as getopt would.
 func (c call) sorted() call {
-	syntax, _ := c.find("syntax")
+	syntax := c.find("syntax")
 	for i := 0; i < len(c.args); i++ {
 		arg := c.args[i]
 		name, value, attached := strings.Cut(arg.text, "=")
@@ -120,8 +120,8 @@ func (c call) values(names string) (found []word) {
 
 func (c call) has(names string) bool { return len(c.values(names)) > 0 }
 
-// find returns the first row of a list in programs.toml that fits the call.
-func (c call) find(list string) (row, bool) {
+// find returns the first row of a list in programs.toml that fits the call, marked as found, or else an empty row.
+func (c call) find(list string) row {
 	matches := func(pattern, text string) bool { return regexp.MustCompile(pattern).MatchString(text) }
 	for _, r := range table()[list] {
 		if (oneOf(c.git, r.Git) || c.git == "" && oneOf(c.program, r.Programs)) &&
@@ -130,16 +130,14 @@ func (c call) find(list string) (row, bool) {
 			(r.Args == "" || matches(r.Args, spaced(c.args))) &&
 			(r.Except == "" || !matches(r.Except, spaced(c.args))) &&
 			(!r.Unknown || !joined(c.args, "").literal) {
-			return r, true
+			r.found = true
+			return r
 		}
 	}
-	return row{}, false
+	return row{}
 }
 
-func (c call) in(list string) bool {
-	_, found := c.find(list)
-	return found
-}
+func (c call) in(list string) bool { return c.find(list).found }
 
 // spaced writes words as the table's regular expressions expect them.
 func spaced(words []word) string {
@@ -158,8 +156,8 @@ func (c call) files() []word {
 }
 
 func (c call) written() []word {
-	writer, writes := c.find("writes")
-	if writer.Options != "" || !writes {
+	writer := c.find("writes")
+	if writer.Options != "" || !writer.found {
 		return c.values(writer.Options)
 	}
 	return skip(c.files(), writer.Skip)
@@ -174,8 +172,7 @@ func (c call) danger() string {
 			return ""
 		}
 	}
-	destroyer, _ := c.find("destroys")
-	return strings.ReplaceAll(destroyer.Why, "NAME", c.git)
+	return strings.ReplaceAll(c.find("destroys").Why, "NAME", c.git)
 }
 
 func skip(words []word, n int) []word { return words[min(n, len(words)):] }

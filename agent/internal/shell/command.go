@@ -39,14 +39,14 @@ func (r *reader) command(words []word) {
 }
 
 func (r *reader) list(c call) {
-	r.Commands = append(r.Commands, Command{slices.Concat([]string{c.program}, strings.Fields(c.git), texts(c.args))})
+	r.Commands = append(r.Commands, slices.Concat([]string{c.program}, strings.Fields(c.git), texts(c.args)))
 }
 
 // unwrap records the command that a wrapper or a shell runs, and reports whether there was one.
 func (r reader) unwrap(c call) bool {
-	wrapper, wraps := c.find("wrappers")
+	wrapper := c.find("wrappers")
 	inner := skip(c.operands, wrapper.Skip)
-	for wraps && len(inner) > 0 && !c.has("-S") && strings.Contains(inner[0].text, "=") {
+	for wrapper.found && len(inner) > 0 && !c.has("-S") && strings.Contains(inner[0].text, "=") {
 		r.mutates = true // an assignment
 		inner = inner[1:]
 	}
@@ -67,7 +67,7 @@ func (r reader) unwrap(c call) bool {
 	case oneOf(c.program, "sudo doas"):
 		r.list(c)
 		r.command(inner)
-	case wraps:
+	case wrapper.found:
 		r.command(inner)
 	default:
 		return false
@@ -156,9 +156,8 @@ func (s *Script) Prefix() string {
 	words := s.typed[0]
 	c := newCall("", words)
 	c.program = strings.TrimRight(c.program, "0123456789.")
-	limit, found := c.find("prefixes")
-	syntax, _ := c.find("syntax") // an ordered program runs another
-	if !found && c.program != "" && !syntax.Ordered {
+	limit := c.find("prefixes")
+	if !limit.found && c.program != "" && !c.find("syntax").Ordered { // an ordered program runs another
 		limit.Words = 1
 	}
 	if limit.Words == 0 || limit.Words > len(words) {

@@ -17,7 +17,9 @@ import (
 // Script is what a command line visibly does. Paths are as written, so they may hold a glob or start with "~", and
 // are joined with any `cd` or `git -C` before them. A path that depends on a variable is left out.
 type Script struct {
-	Commands []Command
+	// Each simple command, seen through wrappers such as env, xargs and `sh -c`; sudo is listed, then what it runs.
+	// That is the program's base name, git's subcommand, then the rest: as written, where it is not literal.
+	Commands [][]string
 	Writes   []string // targets of redirects, tee, truncate, dd, sed -i, cp, mv and the like
 	Into     []string // what a copy writes instead if its target is a folder, which only the disk can tell
 	Removes  []string // operands of rm, git rm, and compressors that do not keep them
@@ -32,11 +34,6 @@ type Script struct {
 	mutates bool     // something is not known to be read-only
 	fancy   bool     // something could make a command do more than its words say
 	danger  string
-}
-
-// Command is a simple command, seen through wrappers such as env, xargs and `sh -c`. sudo is listed, then what it runs.
-type Command struct {
-	Args []string // the program's base name, git's subcommand, then the rest: as written, where it is not literal
 }
 
 type word struct {
@@ -100,14 +97,12 @@ func (r *reader) visit(node syntax.Node) bool {
 	case *syntax.Subshell, *syntax.CmdSubst, *syntax.ProcSubst:
 		_, plain := n.(*syntax.Subshell)
 		r.fancy = r.fancy || !plain
-		subshell := *r
-		subshell.visitParts(n)
+		new(*r).visitParts(n)
 		return false
 	case *syntax.BinaryCmd:
 		if n.Op == syntax.Pipe || n.Op == syntax.PipeAll {
-			left, right := *r, *r // each side is a subshell
-			syntax.Walk(n.X, left.visit)
-			syntax.Walk(n.Y, right.visit)
+			syntax.Walk(n.X, new(*r).visit) // each side is a subshell
+			syntax.Walk(n.Y, new(*r).visit)
 			return false
 		}
 	case *syntax.Assign, *syntax.DeclClause, *syntax.FuncDecl, *syntax.LetClause, *syntax.ArithmCmd, *syntax.CoprocClause:

@@ -43,21 +43,21 @@ func TestACommitIsSeenThroughWrappers(t *testing.T) { // S5
 		"timeout -s KILL 5s git commit", "xargs -n 1 git commit", "x=$(git commit)", "f() { git commit; }",
 		"env -S 'git commit'", "git --git-dir=.git --work-tree . commit", "git \\\n commit", `git $'\x63ommit'`,
 	} {
-		each(t, map[string]string{command: "[{[git commit]}]"}, func(s *Script) any { return s.Commands })
+		each(t, map[string]string{command: "[[git commit]]"}, func(s *Script) any { return s.Commands })
 	}
 }
 
 func TestCommandsComeInOrder(t *testing.T) {
 	each(t, map[string]string{
-		"a && b | c; d `e`":            "[{[a]} {[b]} {[c]} {[e]} {[d `e`]}]",
-		"git log --grep commit":        "[{[git log --grep commit]}]",
-		`echo "$x" 'git commit' @{u}`:  `[{[echo "$x" git commit @{u}]}]`,
-		"sudo -u me git push":          "[{[sudo -u me git push]} {[git push]}]",
-		"command -v git; env":          "[{[command -v git]} {[env]}]",
-		`find . -exec rm {} \;`:        "[{[find . -exec rm {} ;]} {[rm {}]}]",
-		`sh -c "git commit -m $x"`:     "[{[git commit -m $x]}]",
-		"cat <<E\n$(a)\ngit commit\nE": "[{[cat]} {[a]}]",
-		"bash <<'E'\ngit commit\nE":    "[{[git commit]} {[bash]}]",
+		"a && b | c; d `e`":            "[[a] [b] [c] [e] [d `e`]]",
+		"git log --grep commit":        "[[git log --grep commit]]",
+		`echo "$x" 'git commit' @{u}`:  `[[echo "$x" git commit @{u}]]`,
+		"sudo -u me git push":          "[[sudo -u me git push] [git push]]",
+		"command -v git; env":          "[[command -v git] [env]]",
+		`find . -exec rm {} \;`:        "[[find . -exec rm {} ;] [rm {}]]",
+		`sh -c "git commit -m $x"`:     "[[git commit -m $x]]",
+		"cat <<E\n$(a)\ngit commit\nE": "[[cat] [a]]",
+		"bash <<'E'\ngit commit\nE":    "[[git commit] [bash]]",
 	}, func(s *Script) any { return s.Commands })
 }
 

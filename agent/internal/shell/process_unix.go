@@ -37,7 +37,8 @@ func stop(leader *os.Process) bool {
 const watchdog = `read -r leader; read -r _
 kill -s KILL -- "-$leader"
 for _ in 1 2 3; do
-	kill -s KILL $({ grep -ls ") . [0-9]* [0-9]* $leader " /proc/[0-9]*/stat; grep -ls "$1" /proc/[0-9]*/environ; } | cut -d/ -f3)
+	kill -s KILL $({ grep -ls ") . [0-9]* [0-9]* $leader " /proc/[0-9]*/stat
+		grep -ls "$1" /proc/[0-9]*/environ; } | cut -d/ -f3)
 done`
 
 // startTethered starts the command so that it ends with us, even if we are killed with no chance to stop it. Call

@@ -20,15 +20,14 @@ import (
 
 const keep = 15_000 // bytes kept from each end of the output
 
-// Options describes a command to run.
 type Options struct {
 	Command, Dir string
-	Env          []string        // nil means ours, keys and all
-	Timeout      time.Duration   // 0 means none
-	Sandbox      *sandbox.Policy // nil runs it unconfined
+	Env          []string            // nil means ours, keys and all
+	Timeout      time.Duration       // 0 means none
+	Sandbox      *sandbox.Policy     // nil runs it unconfined
+	Progress     func(output string) // if set, Run gives it the output as that comes
 }
 
-// Result is how a command ended.
 type Result struct {
 	Output   string // standard output and error together: valid UTF-8, about 30 kB at most
 	Exit     int    // 128 plus the signal, if one ended it
@@ -43,12 +42,12 @@ func (r Result) Ending() string {
 	return fmt.Sprintf("ended with exit status %d", r.Exit)
 }
 
-// Process is a command that has been started.
 type Process struct {
-	ID     int
-	Stop   func()
-	Done   chan struct{} // closed once it has ended, and all that it left running
-	Result Result        // from then on
+	ID      int
+	Stop    func()
+	Running func() bool
+	Done    <-chan struct{} // closed once it has ended, and all that it left running
+	Result  Result          // from then on
 
 	mu          sync.Mutex
 	all, unread output
@@ -57,11 +56,17 @@ type Process struct {
 // Run runs a command to its end. If ctx ends, it returns the output so far with ctx's error.
 func Run(ctx context.Context, o Options) (Result, error) {
 	p, err := Start(ctx, o)
-	if err != nil {
-		return Result{}, err
+	for tick := time.Tick(100 * time.Millisecond); err == nil; {
+		select {
+		case <-p.Done:
+			return p.Result, ctx.Err()
+		case <-tick:
+			if output := p.Unread(); output != "" && o.Progress != nil {
+				o.Progress(output)
+			}
+		}
 	}
-	<-p.Done
-	return p.Result, ctx.Err()
+	return Result{}, err
 }
 
 // Start starts a command with no terminal and no input. Whatever it leaves running ends with it, or that could change
@@ -74,7 +79,7 @@ func Start(ctx context.Context, o Options) (*Process, error) {
 		program = "/bin/sh"
 	}
 	ctx, cancel := context.WithTimeout(ctx, cmp.Or(o.Timeout, math.MaxInt64))
-	p := &Process{Stop: cancel, Done: make(chan struct{})}
+	p := &Process{Stop: cancel}
 	cmd := exec.CommandContext(ctx, program, "-c", "--", o.Command)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = o.Dir, o.Env, p, p
 	// An editor that succeeds lets `git rebase --continue` go on, while `git commit` stops at its empty message.
@@ -92,29 +97,20 @@ func Start(ctx context.Context, o Options) (*Process, error) {
 		cancel()
 		return nil, fmt.Errorf("start the command: %w", err)
 	}
-	p.ID = cmd.Process.Pid
+	life, end := context.WithCancel(context.Background())
+	p.ID, p.Done, p.Running = cmd.Process.Pid, life.Done(), func() bool { return life.Err() == nil }
 	go func() {
-		defer close(p.Done)
+		defer end()
 		defer cancel()
 		defer untie()
 		err := cmd.Wait()
 		timedOut := err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded)
 		p.Result = Result{Output: p.all.String(), Exit: sandbox.ExitStatus(cmd.ProcessState), TimedOut: timedOut}
 		if stop(cmd.Process) && ctx.Err() == nil {
-			p.Result.Output += "\n[background processes were stopped; to keep one running, call shell with background: true]\n"
+			p.Result.Output += "\n[background processes were stopped; to keep one, call shell with background: true]\n"
 		}
 	}()
 	return p, nil
-}
-
-// Running reports whether Done is still open.
-func (p *Process) Running() bool {
-	select {
-	case <-p.Done:
-		return false
-	default:
-		return true
-	}
 }
 
 func (p *Process) Write(data []byte) (int, error) {

@@ -27,10 +27,8 @@ func Tail(text string, limit int) string {
 	return strings.ToValidUTF8(text[max(0, len(text)-limit):], "")
 }
 
-// OneLine folds all white space.
 func OneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
-// Title makes one short line of a text.
 func Title(text string) string { return Clip(OneLine(text), 100) }
 
 // Digest names content. It is empty for nil, which stands for no file.
