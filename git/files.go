@@ -70,18 +70,17 @@ func (r *Repo) isFolder(dir string) bool {
 // Files lists the files and symlinks that exist in and below dir, tracked or not, sorted. It leaves out what git
 // ignores, and the contents of submodules and nested repositories.
 func (r *Repo) Files(ctx context.Context, dir string) ([]string, error) {
-	files, _, err := r.list(ctx, dir)
-	return files, err
+	return r.list(ctx, dir, false)
 }
 
-// list returns Files, and the other names that git gives: submodules, nested repositories and deleted files.
-func (r *Repo) list(ctx context.Context, dir string) (files, others []string, err error) {
+// list returns Files, and with nested also what is Searched in submodules and nested repositories.
+func (r *Repo) list(ctx context.Context, dir string, nested bool) (files []string, err error) {
 	dir, err = local(dir)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if !r.hasProgram() {
-		return slices.Sorted(maps.Keys(r.walk(ctx, dir, false))), nil, ctx.Err()
+		return slices.Sorted(maps.Keys(r.walk(ctx, dir, false))), ctx.Err()
 	}
 	out, err := r.git(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", literal+dir)
 	names := unique(fields(out))
@@ -90,18 +89,29 @@ func (r *Repo) list(ctx context.Context, dir string) (files, others []string, er
 	for i, name := range names {
 		if exists[i] {
 			files = append(files, name)
-		} else {
-			others = append(others, name)
+		} else if inner := r.inner(name); nested && inner.has("HEAD") && inner.Root != r.Root && r.isFolder(name) {
+			inside, insideErr := inner.Searched(ctx, ".")
+			files, err = append(files, joinEach(name, inside)...), cmp.Or(err, insideErr)
 		}
 	}
-	return files, others, err
+	return files, err
+}
+
+// inner returns the repository in a folder, which is only there if it has a HEAD.
+func (r *Repo) inner(dir string) *Repo { return &Repo{Root: r.abs(dir), InGit: true, Env: r.Env} }
+
+func joinEach(dir string, names []string) []string {
+	for i, name := range names {
+		names[i] = path.Join(dir, name)
+	}
+	return names
 }
 
 // IgnoredFiles lists the files at and below the paths that git ignores and does not track.
 func (r *Repo) IgnoredFiles(ctx context.Context, paths []string) (files []string, err error) {
 	for chunk := range slices.Chunk(cleaned(paths), maxNamed) {
 		if r.hasProgram() {
-			out, listErr := r.git(ctx, withPaths(literals(chunk), "ls-files", "-z", "-o", "-i", "--exclude-standard")...)
+			out, listErr := r.git(ctx, withPaths(literals(chunk), "ls-files", "-zoi", "--exclude-standard")...)
 			files, err = append(files, fields(out)...), cmp.Or(err, listErr)
 			continue
 		}
@@ -185,13 +195,9 @@ func (r *Repo) Modified(ctx context.Context, dir string) (names []string, err er
 	}
 	entries, err := r.entries(ctx, "")
 	for _, file := range entries {
-		submodule := &Repo{Root: r.abs(file.path), InGit: true, Env: r.Env}
-		if file.mode == 0 && below(file.path, dir) && submodule.has("HEAD") {
+		if submodule := r.inner(file.path); file.mode == 0 && below(file.path, dir) && submodule.has("HEAD") {
 			inside, insideErr := submodule.Modified(ctx, ".")
-			err = cmp.Or(err, insideErr)
-			for _, name := range inside {
-				names = append(names, file.path+"/"+name)
-			}
+			names, err = append(names, joinEach(file.path, inside)...), cmp.Or(err, insideErr)
 		}
 	}
 	return names, err

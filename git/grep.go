@@ -32,17 +32,7 @@ func (r *Repo) Grep(ctx context.Context, pattern, path string, limit int) (match
 // Searched lists what someone who searches dir expects to be covered: its Files, and those of the submodules and
 // nested repositories in it. If dir is itself ignored, or holds nothing else, that is what git ignores there.
 func (r *Repo) Searched(ctx context.Context, dir string) ([]string, error) {
-	files, folders, err := r.list(ctx, dir)
-	for _, folder := range folders {
-		if inner, openErr := Open(r.abs(folder)); openErr == nil && inner.Root == r.abs(folder) {
-			inner.Env = r.Env
-			names, innerErr := inner.Searched(ctx, ".")
-			for _, name := range names {
-				files = append(files, path.Join(folder, name))
-			}
-			err = cmp.Or(err, innerErr)
-		}
-	}
+	files, err := r.list(ctx, dir, true)
 	if err == nil && (len(files) == 0 || r.Ignored(dir, true)) {
 		ignored, listErr := r.IgnoredFiles(ctx, []string{dir})
 		files, err = append(files, ignored...), listErr
@@ -77,7 +67,8 @@ func (r *Repo) Search(ctx context.Context, pattern string, files []string, limit
 // mayMatch drops the files in which git, which is several times faster, finds nothing. It drops none if git is
 // missing, lacks PCRE, or would read the pattern differently, as it does one that speaks of characters beyond ASCII.
 func (r *Repo) mayMatch(ctx context.Context, pattern string, files []string) []string {
-	if strings.Contains(strings.ToLower(pattern), `\p`) || strings.ContainsFunc(pattern, func(c rune) bool { return c > '~' || c == '\n' }) {
+	unusual := func(c rune) bool { return c > '~' || c == '\n' }
+	if strings.Contains(strings.ToLower(pattern), `\p`) || strings.ContainsFunc(pattern, unusual) {
 		return files
 	}
 	out, _ := r.git(ctx, "grep", "-PLaz", "--no-color", "--no-recurse-submodules", "-e", pattern)
@@ -104,25 +95,21 @@ func (r *Repo) grepFile(re *regexp.Regexp, name string, limit int) (matches []Ma
 	for number := 1; err == nil && len(matches) <= limit; number++ {
 		var line []byte
 		line, err = lines.ReadBytes('\n')
-		if len(line) > 0 && re.Match(bytes.TrimSuffix(line, []byte("\n"))) {
-			matches = append(matches, Match{name, number, excerpt(re, line)})
+		if at := re.FindIndex(bytes.TrimSuffix(line, []byte("\n"))); at != nil && len(line) > 0 {
+			matches = append(matches, Match{name, number, excerpt(bytes.TrimRight(line, "\r\n"), at[0])})
 		}
 	}
 	return matches
 }
 
-func excerpt(re *regexp.Regexp, line []byte) string {
+func excerpt(line []byte, at int) string {
 	const maxLine = 300 // bytes kept of a matching line
-	line = bytes.TrimRight(line, "\r\n")
 	if len(line) <= maxLine {
 		return strings.ToValidUTF8(string(line), "\ufffd")
 	}
-	start := 0
-	if at := re.FindIndex(line); at != nil {
-		start = max(0, at[0]-maxLine/3)
-	}
-	part := line[start:min(start+maxLine, len(line))]
-	return fmt.Sprintf("%s [part of a line of %d bytes]", bytes.ToValidUTF8(part, nil), len(line))
+	part := line[max(0, min(at, len(line))-maxLine/3):]
+	part = bytes.ToValidUTF8(part[:min(maxLine, len(part))], nil)
+	return fmt.Sprintf("%s [part of a line of %d bytes]", part, len(line))
 }
 
 // isBinary is git's own test.

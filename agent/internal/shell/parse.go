@@ -105,7 +105,8 @@ func (r *reader) visit(node syntax.Node) bool {
 			syntax.Walk(n.Y, new(*r).visit)
 			return false
 		}
-	case *syntax.Assign, *syntax.DeclClause, *syntax.FuncDecl, *syntax.LetClause, *syntax.ArithmCmd, *syntax.CoprocClause:
+	case *syntax.Assign, *syntax.DeclClause, *syntax.FuncDecl,
+		*syntax.LetClause, *syntax.ArithmCmd, *syntax.CoprocClause:
 		r.fancy, r.mutates = true, true // PATH=. changes what any later word means
 	case *syntax.ParamExp, *syntax.ArithmExp, *syntax.ForClause, *syntax.TestClause:
 		r.fancy, r.Pries = true, true

@@ -38,7 +38,7 @@ func edit(_ context.Context, v *View, in editInput) (Action, error) {
 	if v.Seen(c.Path) == text.Digest(c.Old) { // else there is still something in it that the model has not seen
 		result.Seen = map[string]string{c.Path: text.Digest(c.New)}
 	}
-	act.Run = gives(result)
+	act.Run = result.known
 	return act, nil
 }
 

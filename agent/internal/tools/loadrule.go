@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -15,13 +16,10 @@ type loadRuleInput struct {
 func loadRule(_ context.Context, v *View, in loadRuleInput) (Action, error) {
 	act := Action{About: in.Name}
 	r, err := v.Rules().Set.Find(in.Name)
-	if err != nil {
-		return act, err
+	if err != nil || r == nil {
+		return act, cmp.Or(err, fmt.Errorf("no rule or skill is named %q", in.Name))
 	}
-	if r == nil {
-		return act, fmt.Errorf("no rule or skill is named %q", in.Name)
-	}
-	sent := slices.ContainsFunc(v.inForce(), func(e rules.Entry) bool { return e.Path == r.Path })
+	sent := slices.ContainsFunc(v.Sent.Entries, func(e rules.Entry) bool { return e.Path == r.Path && e.InForce() })
 	if r.Trigger == rules.Manual && !sent {
 		return act, Refusal{fmt.Errorf("only the user can load %s, by naming it", r.Name)}
 	}
@@ -31,5 +29,5 @@ func loadRule(_ context.Context, v *View, in loadRuleInput) (Action, error) {
 			return act, fmt.Errorf("%s cannot be loaded: %s", e.Path, e.Reason)
 		}
 	}
-	return Action{About: in.Name, Uses: []rules.Use{use}, Run: gives(Result{Text: r.Path + " is in force."})}, nil
+	return Action{About: in.Name, Uses: []rules.Use{use}, Run: Result{Text: r.Path + " is in force."}.known}, nil
 }

@@ -30,8 +30,8 @@ func (v *View) reach(typed string) (string, error) {
 		return rel, nil
 	}
 	folders := text.Folders(dependencies, os.Environ())
-	for _, e := range v.inForce() {
-		if e.Skill() && workspace.InHome(e.Path) {
+	for _, e := range v.Sent.Entries {
+		if e.InForce() && e.Skill() && workspace.InHome(e.Path) {
 			folders = append(folders, v.Abs(path.Dir(e.Path)))
 		}
 	}

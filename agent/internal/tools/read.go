@@ -20,7 +20,6 @@ const MaxImage = 5 << 20 * 3 / 4
 
 var ErrLargeImage = errors.New("the image is larger than 3.75 MiB; crop it, or scale it down")
 
-// Page is a part of a file to read.
 type Page struct {
 	Path   string `json:"path"`
 	Offset int    `json:"offset,omitempty" jsonschema:"first line"`

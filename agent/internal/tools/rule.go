@@ -12,15 +12,15 @@ import (
 )
 
 type ruleInput struct {
-	Action      string   `json:"action" enum:"create update delete"`
-	Name        string   `json:"name"`
-	Trigger     string   `json:"trigger,omitempty" enum:"model_decision file_glob always_on manual"`
-	Description string   `json:"description,omitempty" jsonschema:"when it applies"`
-	Globs       []string `json:"globs,omitempty"`
-	Body        string   `json:"body,omitempty" jsonschema:"Markdown"`
-	Old         string   `json:"old,omitempty"`
-	New         string   `json:"new,omitempty"`
-	Scope       string   `json:"scope,omitempty" enum:"project user plan"`
+	Action      string      `json:"action" enum:"create update delete"`
+	Name        string      `json:"name"`
+	Scope       rules.Scope `json:"scope,omitempty" enum:"project user plan"`
+	Trigger     string      `json:"trigger,omitempty" enum:"model_decision file_glob always_on manual"`
+	Description string      `json:"description,omitempty" jsonschema:"when it applies"`
+	Body        string      `json:"body,omitempty" jsonschema:"Markdown"`
+	Globs       []string    `json:"globs,omitempty"`
+	Old         string      `json:"old,omitempty"`
+	New         string      `json:"new,omitempty"`
 }
 
 func changeRule(ctx context.Context, v *View, in ruleInput) (Action, error) {
@@ -28,10 +28,7 @@ func changeRule(ctx context.Context, v *View, in ruleInput) (Action, error) {
 	if in.Action == "create" && strings.TrimSpace(in.Body) == "" {
 		return act, errors.New("a new rule needs a body: the rule itself, in Markdown")
 	}
-	c, err := v.PrepareRule(ctx, workspace.RuleChange{
-		Action: in.Action, Name: in.Name, Scope: rules.Scope(in.Scope), Trigger: in.Trigger,
-		Description: in.Description, Body: in.Body, Globs: in.Globs, Old: in.Old, New: in.New,
-	})
+	c, err := v.PrepareRule(ctx, workspace.RuleChange(in))
 	if err != nil {
 		return act, err
 	}
@@ -40,7 +37,7 @@ func changeRule(ctx context.Context, v *View, in ruleInput) (Action, error) {
 	}
 	act.Change = c
 	if c.New == nil {
-		act.Run = gives(Result{Text: c.Path + " is deleted. `agent undo` brings it back."})
+		act.Run = Result{Text: c.Path + " is deleted. `agent undo` brings it back."}.known
 		return act, nil
 	}
 	r, _ := rules.Parse(c.Path, c.New)
@@ -50,10 +47,10 @@ func changeRule(ctx context.Context, v *View, in ruleInput) (Action, error) {
 		result.Uses = []rules.Use{{Kind: rules.Chosen, Target: c.Path, Reason: "just written"}}
 	}
 	if onDemand && len(r.Checks) > 0 {
-		result.Text += " Its checks hold only while it is loaded; with the trigger always_on or file_glob they always do."
+		result.Text += " Its checks hold only while it is loaded; with always_on or file_glob they always do."
 		result.Notice = fmt.Sprintf("The checks of %s hold only while that rule is loaded, and not in `agent check`: "+
 			"its trigger is %s.", c.Path, r.Trigger)
 	}
-	act.Run = gives(result)
+	act.Run = result.known
 	return act, nil
 }

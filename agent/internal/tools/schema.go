@@ -21,11 +21,8 @@ func define[In any](name string, prepare func(context.Context, *View, In) (Actio
 	neverNull := map[reflect.Type]*jsonschema.Schema{
 		reflect.TypeFor[*string](): word, reflect.TypeFor[[]string](): {Type: "array", Items: word},
 	}
-	schema, err := jsonschema.For[In](&jsonschema.ForOptions{TypeSchemas: neverNull})
-	if err != nil {
-		panic(err) // a fault of the input's type, which any test of the tool shows
-	}
-	schema.AdditionalProperties = nil // some servers refuse the keyword
+	schema, _ := jsonschema.For[In](&jsonschema.ForOptions{TypeSchemas: neverNull}) // a bad type fails every test
+	schema.AdditionalProperties = nil                                               // some servers refuse the keyword
 	for field := range reflect.TypeFor[In]().Fields() {
 		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		for value := range strings.FieldsSeq(field.Tag.Get("enum")) {
@@ -46,14 +43,14 @@ func define[In any](name string, prepare func(context.Context, *View, In) (Actio
 func decode(tool string, schema *jsonschema.Schema, arguments string, in any) error {
 	var given map[string]any
 	_ = json.Unmarshal([]byte(arguments), &given)
-	for name, value := range given {
-		if property := schema.Properties[name]; value != nil && property != nil {
-			given[name] = coerce(value, property.Type)
+	for key, value := range given {
+		if property := schema.Properties[key]; value != nil && property != nil {
+			given[key] = coerce(value, property.Type)
 		} else if value != nil {
-			return fmt.Errorf("%s has no argument %q; it takes %s", tool, name, strings.Join(schema.PropertyOrder, ", "))
+			return fmt.Errorf("%s has no argument %q; it takes %s", tool, key, strings.Join(schema.PropertyOrder, ", "))
 		}
 	}
-	if slices.ContainsFunc(schema.Required, func(name string) bool { return given[name] == nil }) {
+	if slices.ContainsFunc(schema.Required, func(key string) bool { return given[key] == nil }) {
 		return fmt.Errorf("%s needs the arguments %s", tool, strings.Join(schema.Required, ", "))
 	}
 	data, _ := json.Marshal(given) // it came from JSON

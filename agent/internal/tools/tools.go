@@ -5,7 +5,6 @@ package tools
 import (
 	"context"
 	_ "embed"
-	"slices"
 
 	"github.com/BurntSushi/toml"
 
@@ -73,7 +72,6 @@ type Action struct {
 	Run func(ctx context.Context) (Result, error)
 }
 
-// Result is what a call gives back.
 type Result struct {
 	Text   string            // for the model
 	Seen   map[string]string // what it then knows of files
@@ -90,14 +88,8 @@ type Refusal struct{ Err error }
 func (r Refusal) Error() string { return r.Err.Error() }
 func (r Refusal) Unwrap() error { return r.Err }
 
-// gives is the Run of an action whose result is known beforehand.
-func gives(result Result) func(context.Context) (Result, error) {
-	return func(context.Context) (Result, error) { return result, nil }
-}
-
-func (v *View) inForce() []rules.Entry {
-	return slices.DeleteFunc(slices.Clone(v.Sent.Entries), func(e rules.Entry) bool { return !e.InForce() })
-}
+// known is the Run of an action whose result is known beforehand.
+func (r Result) known(context.Context) (Result, error) { return r, nil }
 
 // External makes a tool of another program's, such as an MCP server's.
 func External(tool llm.Tool, readOnly bool, call func(ctx context.Context, arguments string) (string, error)) Tool {

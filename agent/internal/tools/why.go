@@ -8,5 +8,5 @@ type whyInput struct {
 
 func why(ctx context.Context, v *View, in whyInput) (Action, error) {
 	shown, told, err := v.Why(ctx, in.Topic, v.Sent)
-	return Action{About: in.Topic, Run: gives(Result{Text: told, Why: shown})}, err
+	return Action{About: in.Topic, Run: Result{Text: told, Why: shown}.known}, err
 }

@@ -45,7 +45,7 @@ func write(_ context.Context, v *View, in writeInput) (Action, error) {
 	}
 	c.New = append([]byte{}, content...)
 	act.Blind = blind(v, in.Path, c)
-	act.Run = gives(Result{Text: "Wrote " + in.Path + ".", Seen: map[string]string{c.Path: text.Digest(c.New)}})
+	act.Run = Result{Text: "Wrote " + in.Path + ".", Seen: map[string]string{c.Path: text.Digest(c.New)}}.known
 	return act, nil
 }
 

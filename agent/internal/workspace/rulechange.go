@@ -84,8 +84,7 @@ func (w *Workspace) Vet(ctx context.Context, c rules.Check) (caveat string, err 
 			return "", fmt.Errorf("the check %s cannot fire: %w", c, unusable)
 		}
 	}
-	aimsAtNone := check.SubjectOf(c) == check.NewPaths
-	if c.In == nil || aimsAtNone || InHome(c.Path) {
+	if c.In == nil || InHome(c.Path) || check.SubjectOf(c) == check.NewPaths { // the last is meant to cover none
 		return "", nil
 	}
 	files, _ := w.Repo.Files(ctx, "")
@@ -125,11 +124,10 @@ func (w *Workspace) rulePath(ctx context.Context, rc RuleChange) (string, error)
 	if rc.Action == "create" {
 		return w.newRulePath(rc)
 	}
-	if rc.Action != "update" && rc.Action != "delete" {
-		return "", fmt.Errorf("%q is not an action; use create, update or delete", rc.Action)
-	}
 	r, err := w.FindRule(ctx, rc.Name)
 	switch {
+	case rc.Action != "update" && rc.Action != "delete":
+		return "", fmt.Errorf("%q is not an action; use create, update or delete", rc.Action)
 	case err != nil:
 		return "", err
 	case r.BuiltIn():
@@ -172,12 +170,7 @@ func (w *Workspace) realPath(path string) (string, error) {
 }
 
 func (w *Workspace) ruleEdit(rc RuleChange, path string) rules.Edit {
-	edit := rules.Edit{Body: rc.Body, Old: rc.Old, New: rc.New}
-	set := func(name, value string) {
-		if value != "" {
-			edit.Header = append(edit.Header, rules.Key{Name: name, Value: value})
-		}
-	}
+	var header []rules.Key
 	if rc.Action == "create" {
 		prose, _, _ := strings.Cut(rc.Body, "<!--")
 		rc.Description = cmp.Or(rc.Description, text.Title(strings.Trim(prose, "#- \n")), rc.Name)
@@ -185,22 +178,23 @@ func (w *Workspace) ruleEdit(rc RuleChange, path string) rules.Edit {
 			rc.Trigger = cmp.Or(rc.Trigger, string(rules.AlwaysOn))
 		}
 		rc.Trigger = cmp.Or(rc.Trigger, string(rules.ModelDecision))
-		set("name", strings.TrimSuffix(rc.Name, ".md"))
+		header = append(header, rules.Key{Name: "name", Value: strings.TrimSuffix(rc.Name, ".md")})
 	}
 	globs := rules.GlobsKey(path, rc.Globs)
 	if globs.Name == "globs" && w.spellsGlob(path) {
 		rc.Trigger = strings.Replace(rc.Trigger, string(rules.FileGlob), "glob", 1)
 		globs.Name = "glob"
 	}
-	set("description", rc.Description)
-	set("trigger", rc.Trigger)
+	header = append(header, rules.Key{Name: "description", Value: rc.Description})
+	header = append(header, rules.Key{Name: "trigger", Value: rc.Trigger})
+	header = slices.DeleteFunc(header, func(key rules.Key) bool { return key.Value == "" })
 	if len(rc.Globs) > 0 {
-		edit.Header = append(edit.Header, globs)
+		header = append(header, globs)
 	}
 	if rc.Action == "create" && rc.Scope == rules.Plan {
-		edit.Header = append(edit.Header, rules.Key{Name: "modes", Value: []string{"plan"}})
+		header = append(header, rules.Key{Name: "modes", Value: []string{"plan"}})
 	}
-	return edit
+	return rules.Edit{Header: header, Body: rc.Body, Old: rc.Old, New: rc.New}
 }
 
 var qoderStyle = text.Lazy(`(?m)^trigger: *glob\b`)

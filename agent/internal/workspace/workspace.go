@@ -19,7 +19,6 @@ import (
 
 const SettingsFile = ".ruleagent.toml"
 
-// Workspace is a repository with its rules, and what the user has stored about it.
 type Workspace struct {
 	Repo   *git.Repo
 	Loader *rules.Loader
@@ -99,14 +98,11 @@ func (w *Workspace) FindRule(ctx context.Context, name string) (*rules.Rule, err
 		return r, err
 	}
 	set, _, err := w.LoadAll(ctx)
-	if err != nil {
-		return nil, err
+	r, findErr := set.Find(name)
+	if r == nil || err != nil {
+		return nil, cmp.Or(err, findErr, fmt.Errorf("no rule is named %q; `agent rules` lists them", name))
 	}
-	r, err := set.Find(name)
-	if r == nil && err == nil {
-		return nil, fmt.Errorf("no rule is named %q; `agent rules` lists them", name)
-	}
-	return r, err
+	return r, findErr
 }
 
 // Choices is what the user has decided about one repository. It is kept outside it, where a clone cannot bring it.

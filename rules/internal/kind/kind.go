@@ -13,7 +13,6 @@ type Kind struct {
 	Compile func(arg string) (Judge, error) // refuses a bad argument
 }
 
-// All is the table.
 var All = []Kind{
 	{"forbid", "lines", forbid},
 	{"require", "lines", require},
@@ -51,7 +50,6 @@ func (k Kind) CoversArgument() bool { return k.Subject == "paths" || k.Subject =
 // Judge is a kind's function, given its argument.
 type Judge func(Pass) []Finding
 
-// Pass is what a judge is shown.
 type Pass struct {
 	Covers  func(path string) bool
 	Names   func(path string) bool // the argument's patterns, for a check of sets

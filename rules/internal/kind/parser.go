@@ -28,7 +28,8 @@ var Forms string
 var languagesYAML []byte
 
 // ErrNoProgram is why nothing is parsed without ast-grep.
-var ErrNoProgram = errors.New("ast-grep is not installed; get it with `pip install ast-grep-cli` or `npm i -g @ast-grep/cli`")
+var ErrNoProgram = errors.New(
+	"ast-grep is not installed; get it with `pip install ast-grep-cli` or `npm i -g @ast-grep/cli`")
 
 // language is a row of languages.yaml, which explains the fields.
 type language struct {
@@ -45,7 +46,7 @@ type language struct {
 
 var table = sync.OnceValue(func() (t struct {
 	Examples                              []string
-	Styles                                map[string]string
+	Styles                                map[string]*regexp.Regexp
 	Languages                             []language
 	Attribute, Directive, Trailer, Exempt *regexp.Regexp
 }) {
@@ -108,7 +109,6 @@ type Parser struct {
 	failed       map[string]error     // by rule
 }
 
-// NewParser returns one that has been asked nothing.
 func NewParser() *Parser {
 	return &Parser{map[string]string{}, map[string]string{}, map[[2]string][]node{}, map[string]error{}}
 }
@@ -187,7 +187,8 @@ func (p *Parser) scan(astGrep func(dir string, args ...string) ([]byte, error), 
 			return err
 		}
 	}
-	out, err := astGrep(dir, "scan", "--config=config", "--rule=rules", "--json=compact", "--globs=*.*") // over any ignore file
+	// The glob wins over any ignore file.
+	out, err := astGrep(dir, "scan", "--config=config", "--rule=rules", "--json=compact", "--globs=*.*")
 	if err != nil {
 		return err
 	}

@@ -91,10 +91,10 @@ func require(expr string) (Judge, error) {
 	})
 }
 
-// forbid counts a line as added when the file holds more of it than before, so one that was moved or re-indented is not.
+// forbid counts a line as added when the file holds more of it than before, so a moved or re-indented one is not.
 func forbid(expr string) (Judge, error) {
 	if parsed, err := syntax.Parse(expr, syntax.Perl); err == nil && needsNewline(parsed) {
-		return nil, errors.New("forbid sees one line at a time, so a pattern that needs `\\n` never matches; try forbid-code")
+		return nil, errors.New("forbid sees one line at a time, so what needs `\\n` never matches; try forbid-code")
 	}
 	return eachText(expr, func(pattern *regexp.Regexp, c Change) (found []Finding) {
 		before := map[string]int{}

@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"unicode/utf8"
 )
 
 func limit(arg string) (Judge, error) {
@@ -31,7 +30,8 @@ func limit(arg string) (Judge, error) {
 	case "line-length":
 		return worse(bound(most).lineLength), nil
 	}
-	return nil, fmt.Errorf("%q is not a measure; use function-lines, parameters, nesting, file-lines or line-length", measure)
+	return nil, fmt.Errorf("%q is not a measure; use function-lines, parameters, nesting, file-lines or line-length",
+		measure)
 }
 
 // bound is the most that a limit allows.
@@ -43,7 +43,8 @@ func (b bound) check(o offence, text string, size int, unit string) []offence {
 		return nil
 	}
 	if !o.Waived {
-		o.Message = fmt.Sprintf("%s has %d %s, and the limit is %d", cmp.Or(o.Message, o.name, "this function"), size, unit, b)
+		thing := cmp.Or(o.Message, o.name, "this function")
+		o.Message = fmt.Sprintf("%s has %d %s, and the limit is %d", thing, size, unit, b)
 	}
 	o.text, o.size = text, size
 	return []offence{o}
@@ -106,7 +107,7 @@ func (b bound) fileLines(s source) []offence {
 
 func (b bound) lineLength(s source) (found []offence) {
 	for i, line := range s.lines {
-		found = append(found, b.check(s.offence(i, line, "this line"), line, utf8.RuneCountInString(line), "characters")...)
+		found = append(found, b.check(s.offence(i, line, "this line"), line, len([]rune(line)), "characters")...)
 	}
 	return found
 }
@@ -117,21 +118,19 @@ func name(arg string) (Judge, error) {
 	if !slices.Contains([]string{"variable", "function", "type", "interface", "file"}, subject) {
 		return nil, fmt.Errorf("%q has no naming check; use variable, function, type, interface or file", subject)
 	}
+	const styles = "camelCase, PascalCase, snake_case, kebab-case" // the table is too slow to read as a rule loads
 	isExpr := len(style) > 2 && style[0] == '/' && style[len(style)-1] == '/'
-	expr := table().Styles[style]
-	if isExpr {
-		expr = style[1 : len(style)-1]
+	if !isExpr && !slices.Contains(strings.Split(styles, ", "), style) {
+		return nil, fmt.Errorf("%q is not a style; use %s or /REGEXP/", style, styles)
 	}
-	if expr == "" {
-		return nil, fmt.Errorf("%q is not a style; use camelCase, PascalCase, snake_case, kebab-case or /REGEXP/", style)
-	}
-	form, err := regexp.Compile(expr)
+	own, err := regexp.Compile(strings.TrimSuffix(strings.TrimPrefix(style, "/"), "/"))
+	fits := func(name string) bool { return cmp.Or(table().Styles[style], own).MatchString(name) }
 	objection := func(name string) string { return fmt.Sprintf("the %s name %s is not %s", subject, name, style) }
 	if subject == "file" {
 		return eachFile(func(p Pass, c Change) []Finding {
 			base := path.Base(c.Path)
 			stem, _, _ := strings.Cut(strings.TrimSuffix(base, "_test.go"), ".")
-			if form.MatchString(stem) || isExpr && form.MatchString(base) || !isExpr && table().Exempt.MatchString(base) {
+			if fits(stem) || isExpr && fits(base) || !isExpr && table().Exempt.MatchString(base) {
 				return nil
 			}
 			if c.From != "" && path.Base(c.From) != base { // a new name, wherever the file was
@@ -144,8 +143,8 @@ func name(arg string) (Judge, error) {
 		seen := map[string]bool{"_": true}
 		for _, n := range s.nodes[subject+"-name"] {
 			name, _ := n.name()
-			mixedCaps := n.MetaVariables.Single["EXPORTS"] != nil && strings.HasSuffix(style, "Case") && !strings.Contains(name, "_")
-			if !seen[name] && !mixedCaps && !form.MatchString(name) {
+			anyCase := n.MetaVariables.Single["EXPORTS"] != nil && strings.HasSuffix(style, "Case")
+			if !seen[name] && !fits(name) && (!anyCase || strings.Contains(name, "_")) {
 				found = append(found, s.declaration(n, objection(name)))
 			}
 			seen[name] = true
@@ -164,7 +163,8 @@ func doc(arg string) (Judge, error) {
 			name, line := n.name()
 			around := s.above(line, table().Directive) + "\n" + s.lines[line]
 			if s.language.Documented == nil || !s.language.Documented.MatchString(around) {
-				found = append(found, s.declaration(n, cmp.Or(name, "this declaration")+" has no documentation comment"))
+				objection := cmp.Or(name, "this declaration") + " has no documentation comment"
+				found = append(found, s.declaration(n, objection))
 			}
 		}
 		return found

@@ -111,7 +111,7 @@ func worse(offences func(source) []offence, queries ...string) Judge {
 
 // unexplained lets each old offence explain one that is no larger, taking the surest pairs first.
 func unexplained(before, now []offence) []offence {
-	largestFirst := func(a, b offence) int { return b.size - a.size } // or a small one might use up a large one's excuse
+	largestFirst := func(a, b offence) int { return b.size - a.size } // or a small one might use a large one's excuse
 	slices.SortStableFunc(before, largestFirst)
 	slices.SortStableFunc(now, largestFirst)
 	untouched := func(a, b offence) bool { return a.Change == b.Change && a.text == b.text }
