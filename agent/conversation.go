@@ -20,7 +20,7 @@ type Conversation struct {
 	Mode     string    `json:"mode"` // of the last turn
 	Turns    int       `json:"turns"`
 	Usage    Usage     `json:"usage"`
-	Events   []Event   `json:"events,omitempty"` // what was shown, with each prompt as an EventPrompt; read from a log only
+	Events   []Event   `json:"events,omitempty"` // what was shown, and each EventPrompt; read from a log only
 	Outcomes []Outcome `json:"-"`                // of the last turn
 	Plan     string    `json:"-"`                // the last answer in Plan mode
 	Plans    []string  `json:"-"`                // all of them since Agent mode last ran

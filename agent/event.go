@@ -31,12 +31,12 @@ const (
 	EventViolation EventType = "violation" // Violation. Text: the offence, then the rule, a line each
 	EventWhy       EventType = "why"       // Text: recorded facts that answer "which rule?", on several lines
 	EventNotice    EventType = "notice"    // Text: something that the user should know
-	EventError     EventType = "error"     // Text: why the turn failed, and the next step. Facts. Answer, Citations: if any
+	EventError     EventType = "error"     // Text: why it failed, and the next step. Facts. Answer, Citations: if any
 	EventDone      EventType = "done"      // Text: the answer. Session, Usage, Citations, Facts
 	EventPrompt    EventType = "prompt"    // only in Conversation.Events. Text: what the user said
 
 	// These show progress. They are neither logged nor written as JSON.
-	EventStart     EventType = "start"     // a call begins: Call, Tool. Text: what it is on. EventTool or EventHeld ends it
+	EventStart     EventType = "start"     // a call begins: Call, Tool. Text: on what. EventTool or EventHeld ends it
 	EventDelta     EventType = "delta"     // Text: the next piece of a reply; EventText follows with all of it
 	EventReasoning EventType = "reasoning" // Text: the next piece of the model's reasoning
 	EventOutput    EventType = "output"    // Call. Text: the next piece of a command's output; EventTool has all of it
@@ -68,7 +68,8 @@ type Event struct {
 
 // Progress reports whether the event only shows progress, and so is no part of the record.
 func (e Event) Progress() bool {
-	return slices.Contains([]EventType{EventStart, EventOutput, EventDelta, EventReasoning, EventWorking, EventRetry}, e.Type)
+	progress := []EventType{EventStart, EventOutput, EventDelta, EventReasoning, EventWorking, EventRetry}
+	return slices.Contains(progress, e.Type)
 }
 
 // Usage counts tokens. Cached, Router and Rules are parts of the first two, not additions to them.

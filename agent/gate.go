@@ -190,6 +190,31 @@ func (g *gate) admit(ctx context.Context, p *passage) error {
 	return nil
 }
 
+func (g *gate) perform(ctx context.Context, p *passage) error {
+	run := func() (err error) {
+		if p.Command != nil {
+			return g.runCommand(ctx, p)
+		}
+		p.result, err = p.Run(ctx)
+		return err
+	}
+	if p.Change == nil && p.Command == nil && !p.External && p.call.Name != "job" {
+		return run()
+	}
+	err := g.follow(ctx, p)
+	switch {
+	case err != nil:
+		return err
+	case p.Change != nil:
+		return g.write(ctx, p)
+	case p.Command != nil && p.Command.Background:
+		return g.startJob(ctx, p)
+	case p.External, p.Command != nil && !p.command.Script.ReadOnly():
+		return g.watch(ctx, p, run)
+	}
+	return run()
+}
+
 func refuse(format string, args ...any) error { return tools.Refusal{Err: fmt.Errorf(format, args...)} }
 
 // hold refuses a write whose rules the model has not seen.

@@ -83,9 +83,9 @@ func (g *gate) onlyLooks(script *shell.Script) bool {
 
 // policyFor returns the sandbox for a command, or nil if there is none or the user has approved it outside.
 func (g *gate) policyFor(line string) *sandbox.Policy {
-	settings, root := g.options.Sandbox, g.w.Repo.Root
+	box, root := g.options.Sandbox, g.w.Repo.Root
 	script, err := shell.Parse(line)
-	if settings == nil || err == nil && script.Approved(g.approvals("")) {
+	if box == nil || err == nil && script.Approved(g.approvals("")) {
 		return nil
 	}
 	err = sandbox.Probe()
@@ -97,7 +97,7 @@ func (g *gate) policyFor(line string) *sandbox.Policy {
 		g.out.noticeOnce("Commands run with no sandbox here, so all but the read-only ones need approval: " + err.Error())
 		return nil
 	}
-	policy := &sandbox.Policy{Root: root, Writable: settings.Writable, Hidden: settings.Hidden, ReadOnly: settings.ReadOnly}
+	policy := &sandbox.Policy{Root: root, Writable: box.Writable, Hidden: box.Hidden, ReadOnly: box.ReadOnly}
 	for _, one := range g.jobs.running() {
 		if one.policy != nil && !one.online() && policy.Join == 0 { // the later ones share its loopback
 			policy.Join = one.ID

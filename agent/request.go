@@ -150,14 +150,12 @@ func describeChange(before, now *rules.Resolution) string {
 			note(e, "no longer in force")
 		}
 	}
-	line, separator := "", "rules: "
-	for _, reason := range reasons {
+	for i, reason := range reasons {
 		list := names[reason]
 		if len(list) > most {
 			list = append(list[:most-1], fmt.Sprintf("%d more", len(list)-most+1))
 		}
-		line += fmt.Sprintf("%s%s (%s)", separator, strings.Join(list, ", "), reason)
-		separator = "; "
+		reasons[i] = fmt.Sprintf("%s (%s)", strings.Join(list, ", "), reason)
 	}
-	return line
+	return strings.TrimSuffix("rules: "+strings.Join(reasons, "; "), "rules: ")
 }

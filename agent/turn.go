@@ -83,10 +83,7 @@ func (t *turn) begin(ctx context.Context, p Prompt) error {
 		t.why, _, _ = t.explain(ctx, p.Text, now) // a guess must not fail the turn
 	}
 	t.say(m, r)
-	if t.gate.unsaved != nil {
-		return t.gate.unsaved
-	}
-	return t.gate.follow(ctx, &passage{})
+	return cmp.Or(t.gate.unsaved, t.gate.follow(ctx, &passage{}))
 }
 
 // say saves a message that is not the model's, together with what it triggers.
@@ -113,7 +110,7 @@ func (t *turn) compose(ctx context.Context, o opening) (llm.Message, journal.Rec
 
 // interrupted reports whether the user has typed a message that the model has yet to see.
 func (t *turn) interrupted() bool {
-	if t.typed == "" && t.options.Inbox != nil {
+	if t.typed == "" && t.options.Inbox != nil && t.gate.unsaved == nil { // or the message would be lost
 		t.typed = t.options.Inbox()
 	}
 	return t.typed != ""
@@ -195,28 +192,22 @@ func (t *turn) review(ctx context.Context, answer string) (objection string, use
 	_ = t.gate.follow(ctx, &passage{}) // a failure is noted as a check that did not run
 	violations, failing := t.gate.finish(ctx)
 	gaveUp := t.retrying && !t.gate.work.Changed() // it has had its repairs, and has changed nothing since
-	if len(violations) == 0 || gaveUp || t.repairs == maxRepairs || ctx.Err() != nil {
-		objection, err = t.secondOpinion(ctx)
-		return objection, nil, err
+	if len(violations) > 0 && !gaveUp && t.repairs < maxRepairs && ctx.Err() == nil {
+		t.repairs++
+		t.out.violations(failing)
+		t.out.notice("Checks are broken, so the model is asked to repair them (%d of %d).", t.repairs, maxRepairs)
+		const notDone = "The work is not done: it breaks checks of the project's rules. Put it right, then answer again.\n"
+		return notDone + guard.Describe(violations), nil, nil
 	}
-	t.repairs++
-	t.out.violations(failing)
-	t.out.notice("Checks are broken, so the model is asked to repair them (%d of %d).", t.repairs, maxRepairs)
-	const notDone = "The work is not done: it breaks checks of the project's rules. Put it right, then answer again.\n"
-	return notDone + guard.Describe(violations), nil, nil
-}
-
-// secondOpinion has the turn's changes reviewed, if the options ask for that.
-func (t *turn) secondOpinion(ctx context.Context) (findings string, err error) {
 	if t.options.Review == nil || t.reviewed {
-		return "", nil
+		return "", nil, nil
 	}
 	t.reviewed = true
 	changes, err := t.gate.work.Work(ctx)
-	if err != nil || len(changes) == 0 {
-		return "", err
+	if err == nil && len(changes) > 0 {
+		objection, err = t.options.Review(ctx, changes)
 	}
-	return t.options.Review(ctx, changes)
+	return objection, nil, err
 }
 
 func (t *turn) mayConclude() bool { return t.options.Mode.Conclude != "" && !t.toolless }

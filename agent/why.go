@@ -33,15 +33,15 @@ func asksWhy(prompt string) bool { return len(prompt) < 400 && whichRule().Match
 
 // Provenance is the record of one turn. It never says that a rule was obeyed: nothing records that.
 type Provenance struct {
-	Path     string     `json:"path,omitempty"`
-	Line     int        `json:"line,omitempty"`
-	Summary  string     `json:"summary"`
-	Session  string     `json:"session"` // "" if there is no such turn
-	Prompt   string     `json:"prompt"`
-	Model    string     `json:"model"`
-	Answered bool       `json:"answered"`
-	Rules    []recalled `json:"rules"`
-	Outcomes []Outcome  `json:"outcomes"`
+	Path     string          `json:"path,omitempty"`
+	Line     int             `json:"line,omitempty"`
+	Summary  string          `json:"summary"`
+	Session  string          `json:"session"` // "" if there is no such turn
+	Prompt   string          `json:"prompt"`
+	Model    string          `json:"model"`
+	Answered bool            `json:"answered"`
+	Rules    []recalled      `json:"rules"`
+	Outcomes []guard.Outcome `json:"outcomes"`
 }
 
 type recalled struct {
@@ -52,7 +52,7 @@ type recalled struct {
 // Why answers from the record. PATH:LINE asks for the turn that wrote that line. No topic, or a plain "which rule?",
 // asks for the last turn of a conversation, for which now stands in if there is none. Any other question gets nil.
 func (w *Workspace) Why(ctx context.Context, question, session string, now *rules.Resolution) (*Provenance, error) {
-	p := &Provenance{Rules: []recalled{}, Outcomes: []Outcome{}}
+	p := &Provenance{Rules: []recalled{}, Outcomes: []guard.Outcome{}}
 	m := place().FindStringSubmatch(question)
 	if m != nil && (strings.ContainsAny(m[1], `./\`) || w.inner().Exists(w.Base.Dir+m[1])) {
 		p.Line, _ = strconv.Atoi(m[2]) // one too large is past the end
@@ -65,7 +65,7 @@ func (w *Workspace) Why(ctx context.Context, question, session string, now *rule
 	id, err := journal.Find(w.logs(), session)
 	if err != nil {
 		p.Summary = "No turn has been taken yet. The rules in force now:"
-		p.add(now.Entries, nil, "")
+		p.add(now.Entries)
 		return p, nil //nolint:nilerr // there is no such conversation
 	}
 	return p, p.recall(w, "The last turn was", ledger.Origin{About: ledger.About{Session: id, Turn: math.MaxInt}})
@@ -108,22 +108,19 @@ func (p *Provenance) recall(w *Workspace, lead string, o ledger.Origin) error {
 	if !p.Answered {
 		p.Summary += " (it got no reply, so they may never have reached the model)"
 	}
-	p.add(log.SentFor(o.Path), log.Outcomes, o.Path)
+	p.add(log.SentFor(o.Path))
+	elsewhere := func(outcome guard.Outcome) bool { return o.Path != "" && !outcome.Check.Covers(o.Path) }
+	p.Outcomes = append(p.Outcomes, slices.DeleteFunc(log.Outcomes, elsewhere)...)
 	return nil
 }
 
-// add takes up the rules in force and the outcomes. For a file, it adds the rules' text and drops others' checks.
-func (p *Provenance) add(entries []rules.Entry, outcomes []guard.Outcome, path string) {
+// add takes up the rules in force, and for a line their text too.
+func (p *Provenance) add(entries []rules.Entry) {
 	for _, e := range entries {
-		if e.InForce() && path == "" {
+		if e.InForce() && p.Path == "" {
 			p.Rules = append(p.Rules, recalled{Entry: e})
 		} else if e.InForce() {
 			p.Rules = append(p.Rules, recalled{e, e.Sent})
-		}
-	}
-	for _, o := range outcomes {
-		if path == "" || o.Check.Covers(path) {
-			p.Outcomes = append(p.Outcomes, Outcome(o))
 		}
 	}
 }

@@ -19,7 +19,6 @@ import (
 	"ruleagent/rules/check"
 )
 
-// The results of an Outcome.
 const (
 	Passed = "passed"
 	Failed = "failed"

@@ -124,7 +124,6 @@ func (l *Log) read() error {
 	return err
 }
 
-// Open continues a conversation.
 func Open(dir, id string) (*Log, error) {
 	l := Named(dir, id)
 	if err := l.take(); err != nil {

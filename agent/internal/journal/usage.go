@@ -19,7 +19,6 @@ type Usage struct {
 	CostIncomplete bool     `json:"cost_incomplete,omitempty"` // some requests had no known price, and are not in Cost
 }
 
-// UsageOf takes over a server's count.
 func UsageOf(u llm.Usage) *Usage {
 	return &Usage{Input: u.Input, Cached: u.Cached, Output: u.Output, Estimated: u.Estimated, Cost: u.Cost}
 }

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,8 +12,40 @@ import (
 	"ruleagent/agent/internal/ledger"
 	"ruleagent/agent/internal/text"
 	"ruleagent/agent/internal/workspace"
+	"ruleagent/git"
 	"ruleagent/rules"
 )
+
+func (g *gate) write(ctx context.Context, p *passage) (err error) {
+	c := *p.Change
+	if p.unasked {
+		before := g.rules.view(p.Uses...)
+		defer g.pin(before, []string{c.Path})
+	}
+	if err := g.changing(); err != nil {
+		return err
+	}
+	if err := g.work.Write(c); err != nil {
+		return err
+	}
+	p.event.Changes, g.touched[c.Path] = []git.Change{c}, true
+	g.guard.Changed()
+	if c.Old == nil && p.Rule {
+		err = g.w.Created(c.Path)
+	}
+	if err == nil {
+		p.result, err = p.Run(ctx)
+	}
+	return errors.Join(err, g.readyChecks(ctx, p)) // a call that failed has no checks
+}
+
+// changing logs that files are about to change, so that a turn that is killed still gets judged.
+func (g *gate) changing() error {
+	if g.liable && g.log.Unsettled == 0 {
+		g.record(journal.Record{Changing: true})
+	}
+	return g.unsaved
+}
 
 // pin keeps in force the checks that an action of the agent's has made disappear.
 func (g *gate) pin(before workspace.View, changed []string) {
@@ -77,8 +108,7 @@ func (g *gate) account(ctx context.Context, p *passage, before workspace.View, e
 		g.out.notice("The command took uncommitted changes out of %s. `agent undo` has a copy.",
 			text.Clip(strings.Join(effect.Discarded, ", "), 500))
 	}
-	const maxFilesInDiff = 20
-	p.event.Changes = effect.Changes[:min(len(effect.Changes), maxFilesInDiff)]
+	p.event.Changes = effect.Changes[:min(len(effect.Changes), 20)] // a longer diff is not read
 	p.Uses = append(p.Uses, workspace.UsesOf(rules.Touched, changed[:min(len(changed), workspace.MaxNamed)])...)
 	if len(changed) > 0 {
 		g.pin(before, changed)
@@ -109,40 +139,4 @@ func (g *gate) follow(ctx context.Context, p *passage) (err error) {
 	}
 	p.Uses, p.broke = append(p.Uses, found.Uses...), append(p.broke, found.broke...)
 	return err
-}
-
-// watchIdle keeps the files in view until the next turn, if jobs are running. Nothing tells a job's changes from the
-// user's own, so they are an undo step apart, and what they break is shown but not held against the agent.
-func (s *session) watchIdle(ctx context.Context) {
-	running := s.jobs.running()
-	if len(running) == 0 {
-		return
-	}
-	title := text.Title("what you or a job changed between turns: " + s.options.redact(running[0].line))
-	work := s.ledger.Begin(ledger.About{Title: title})
-	watching, err := work.Watch(ctx, ledger.Scope{})
-	s.idle = func() (news string) {
-		defer work.Close()
-		var effect ledger.Effect
-		if err == nil {
-			effect, err = watching.Done(ctx)
-		}
-		judge := guard.Guard{Workspace: s.w, State: &guard.State{}, Rules: s.rules.view, Turn: work}
-		v, judgeErr := judge.After(ctx, nil, effect.Changes, nil)
-		if err := cmp.Or(err, judgeErr); err != nil {
-			return "What the jobs changed between turns could not be recorded and checked: " + err.Error()
-		} else if len(effect.Changes) == 0 {
-			return ""
-		}
-		paths := text.Clip(strings.Join(workspace.Paths(effect.Changes), ", "), 500)
-		return strings.TrimSpace("Between turns, a job or the user changed " + paths + ".\n" + guard.Describe(v.Violations))
-	}
-}
-
-// wake ends what watchIdle began, and returns what it found.
-func (s *session) wake() (news string) {
-	if s.idle != nil {
-		news, s.idle = s.idle(), nil
-	}
-	return news
 }
