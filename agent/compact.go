@@ -58,17 +58,14 @@ func compact(ctx context.Context, s *session, request string) error {
 		return fmt.Errorf("%w while compacting: %w", ErrModel, err)
 	}
 	head := llm.Message{Role: "user", Content: "Summary of the conversation so far:\n" + s.shown(summary.Message.Content)}
-	kept := []llm.Message{{Role: "assistant", Content: "Understood."}}
+	cut = max(cut, s.log.TurnAt)
+	r := journal.Record{Reset: true, Seen: s.log.SeenAfter(cut), Usage: journal.UsageOf(summary.Usage)}
+	r.Uses, r.Fallback = carryUses(s.log.Conversation, s.rules.view().Resolution, cut)
 	if inTurn {
 		head.Content += "\n\nThe request now being worked on:\n" + s.shown(request)
-		cut = max(cut, s.log.TurnAt)
-		kept = all[cut:]
-	}
-	r := journal.Record{Reset: true, Messages: append([]llm.Message{head}, kept...), Seen: s.log.SeenAfter(cut)}
-	r.Usage = journal.UsageOf(summary.Usage)
-	r.Uses, r.Fallback = carryUses(s.log.Conversation, s.rules.view().Resolution, cut)
-	if !inTurn {
-		r.Fallback = nil
+		r.Messages = append([]llm.Message{head}, all[cut:]...)
+	} else {
+		r.Messages, r.Fallback = []llm.Message{head, {Role: "assistant", Content: "Understood."}}, nil
 	}
 	err = s.save(r)
 	if err == nil {

@@ -36,7 +36,7 @@ type gate struct {
 	warned    map[string]bool
 	touched   map[string]bool // the paths that it has changed
 	facts     *Facts          // once the turn is concluded
-	whyShown  bool            // the turn has shown the facts about a rule already
+	why       string          // the recorded facts that the prompt asks for, which a tool need not show again
 	liable    bool            // it serves a turn of ours, in a mode that answers for what it changes
 	unsaved   error           // see record
 }
@@ -278,7 +278,7 @@ func (g *gate) deliver(p *passage) {
 	if p.result.Notice != "" {
 		g.out.notice("%s", p.result.Notice)
 	}
-	if p.result.Why != "" && !g.whyShown {
+	if p.result.Why != "" && g.why == "" {
 		g.out.emit(Event{Type: EventWhy, Text: p.result.Why})
 	}
 }

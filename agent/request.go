@@ -92,9 +92,8 @@ func (t *turn) announce(view workspace.View) {
 		t.out.noticeOnce(p.String())
 	}
 	t.out.release()
-	if t.why != "" {
-		t.out.emit(Event{Type: EventWhy, Text: t.why})
-		t.why, t.gate.whyShown = "", true
+	if first && t.gate.why != "" {
+		t.out.emit(Event{Type: EventWhy, Text: t.gate.why})
 	}
 }
 

@@ -21,12 +21,11 @@ type turn struct {
 	request  string // its first message
 	typed    string // a message that waits for the next step
 	stuck    stuck
-	toolless bool   // the mode's Conclude has been said
-	revised  bool   // and this, its Revise
-	reviewed bool   // the option Review has been asked
-	repairs  int    // how often the model has been asked to mend what it broke
-	retrying bool   // the last turn ended with a check broken
-	why      string // recorded facts, to be shown once the rules have been
+	toolless bool // the mode's Conclude has been said
+	revised  bool // and this, its Revise
+	reviewed bool // the option Review has been asked
+	repairs  int  // how often the model has been asked to mend what it broke
+	retrying bool // the last turn ended with a check broken
 }
 
 // Turn answers one prompt. It ends with an EventDone or, if it returns an error, with an EventError.
@@ -80,7 +79,7 @@ func (t *turn) begin(ctx context.Context, p Prompt) error {
 	t.request = m.Content
 	if asksWhy(p.Text) {
 		now := t.rules.view(slices.Concat(r.Uses, r.Fallback)...).Resolution
-		t.why, _, _ = t.explain(ctx, p.Text, now) // a guess must not fail the turn
+		t.gate.why, _, _ = t.explain(ctx, p.Text, now) // a guess must not fail the turn
 	}
 	t.say(m, r)
 	return cmp.Or(t.gate.unsaved, t.gate.follow(ctx, &passage{}))

@@ -119,9 +119,8 @@ func compare(ctx context.Context, repo *git.Repo, r Range) (changes []git.Change
 }
 
 // load returns the rules of the newer state, and then those of the older one.
-func load(ctx context.Context, w *workspace.Workspace, r Range, older string, changes []git.Change) (
-	sets []*rules.Set, err error,
-) {
+func load(ctx context.Context, w *workspace.Workspace, r Range, older string,
+	changes []git.Change) (sets []*rules.Set, err error) {
 	paths := workspace.Paths(changes)
 	newer := rules.Loader{
 		Root: w.Repo.Root, Home: w.Loader.Home, Ignored: w.Loader.Ignored, Private: w.Private,
