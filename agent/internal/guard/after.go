@@ -202,8 +202,8 @@ func (g *Guard) RunChecks(ctx context.Context, checks []rules.Check, run Runner)
 
 // Run runs a run check's command, confined if there is a policy, and returns a violation if it fails.
 func Run(ctx context.Context, w *workspace.Workspace, c rules.Check, policy *sandbox.Policy) (*check.Violation, error) {
-	options := shell.Options{Command: c.Arg, Dir: w.Abs(c.Dir), Env: w.Repo.Env, Timeout: 15 * time.Minute, Sandbox: policy}
-	res, err := shell.Run(ctx, options)
+	o := shell.Options{Command: c.Arg, Dir: w.Abs(c.Dir), Env: w.Repo.Env, Timeout: 15 * time.Minute, Sandbox: policy}
+	res, err := shell.Run(ctx, o)
 	if err != nil || res.Exit == 0 && !res.TimedOut {
 		return nil, err
 	}
