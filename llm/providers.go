@@ -27,10 +27,10 @@ const (
 // presetTable is read at every start, so it is JSON, which parses much faster than TOML.
 type presetTable struct {
 	Providers []Provider
-	Presumed  map[string][]string                   // beginnings of "provider/model"; the rest is learned: see failures.toml
+	Presumed  map[string][]string                   // beginnings of "provider/model"; the rest is learned
 	Larger    map[string]string                     // how to get a larger window
 	Routers   []struct{ For, Model, Effort string } // the first whose For begins "provider/model" is used
-	Rewrites  []struct {                            // the quirks that only add or drop members of a request; the others take code
+	Rewrites  []struct {                            // the quirks that only add or drop members of a request
 		Quirk  string
 		If, Is string // it applies only to a request in which this path has this JSON
 		Set    object // by path; null drops the member

@@ -22,7 +22,6 @@ type Flags struct {
 	MaxSteps                    int
 }
 
-// Config is the settings in force.
 type Config struct {
 	file
 	SecretVars []string // the environment variables that child processes must not inherit
