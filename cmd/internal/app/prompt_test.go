@@ -113,3 +113,11 @@ func TestOneTurnTakesItsPromptFromInputAndNoCommand(t *testing.T) {
 	w.must(c.Once(t.Context(), "", "piped words\n"))
 	w.has(w.requests, "piped words")
 }
+
+func TestAPathIsNoCommand(t *testing.T) {
+	for line, want := range map[string]bool{"/undo": true, "!ls": true, "/tmp is the wrong place": false, "/a/b.png": false, "hi": false} {
+		if app.IsCommand(line) != want {
+			t.Errorf("IsCommand(%q) is not %v", line, want)
+		}
+	}
+}

@@ -68,7 +68,7 @@ func (p *Prompt) dispatch(ctx context.Context, line string) error {
 // IsCommand reports whether a line may be for the prompt, and not for the model.
 func IsCommand(line string) bool {
 	line = strings.TrimSpace(line)
-	return strings.HasPrefix(line, "!") || slashName(line) != ""
+	return strings.HasPrefix(line, "!") || !isText(slashName(line))
 }
 
 // slashName returns the name in "/name arguments", or nothing. A path such as /etc/hosts is none.
@@ -81,12 +81,14 @@ func slashName(line string) string {
 	return name
 }
 
-// unknown reports whether /name is neither a skill nor the first word of a path, as in /tmp or /My Files/a.png.
-func (c *Conversation) unknown(name string) bool {
+// isText reports whether there is no /name, or it is the first word of a path, as in /tmp or /My Files/a.png.
+func isText(name string) bool {
 	top, _ := os.ReadDir("/")
 	begins := func(e os.DirEntry) bool { return strings.HasPrefix(e.Name()+" ", name+" ") }
-	return name != "" && !c.isSkill(name) && !slices.ContainsFunc(top, begins)
+	return name == "" || slices.ContainsFunc(top, begins)
 }
+
+func (c *Conversation) unknown(name string) bool { return !isText(name) && !c.isSkill(name) }
 
 func (c *Conversation) isSkill(name string) bool {
 	_, set := c.Agent.Rules()

@@ -64,11 +64,13 @@ func (in *input) text() string {
 	return strings.NewReplacer(append([]string{tab, "\t"}, in.folded...)...).Replace(in.Value())
 }
 
-// word returns the part of a word that is before the cursor.
-func (in *input) word() string {
+// since returns the cursor's line from its last mark before the cursor, or else from its start, up to the cursor.
+func (in *input) since(mark string) string {
 	line := string([]rune(strings.Split(in.Value(), "\n")[in.Line()])[:in.Column()])
-	return line[strings.LastIndexByte(line, ' ')+1:]
+	return line[max(strings.LastIndex(line, mark), 0):]
 }
+
+func (in *input) word() string { return strings.TrimPrefix(in.since(" "), " ") }
 
 // erase removes text, which is just before the cursor.
 func (in *input) erase(text string) {

@@ -32,8 +32,9 @@ type prompt struct {
 	end     context.CancelCauseFunc
 	session Session
 
-	cancel func()   // stops the work under way; nil when idle
-	queue  []string // what was sent while busy
+	cancel   func()   // stops the work under way; nil when idle
+	queue    []string // what was sent while busy
+	idleJobs []string // those that ran at the last idle frame
 
 	draft    *input
 	regained time.Time // when another program last gave the terminal back
@@ -91,7 +92,7 @@ func Interact(ctx context.Context, o Options, start func(app.UI) (Session, error
 // work runs a job beside the prompt, and then whatever is queued. An error from it ends the conversation.
 func (c *Console) work(job func(context.Context) error) {
 	ctx, cancel := context.WithCancel(c.ctx)
-	c.cancel, c.turn = cancel, turn{began: time.Now(), running: true}
+	c.cancel, c.idleJobs, c.turn = cancel, nil, turn{began: time.Now(), running: true}
 	go func() {
 		defer c.rescue()
 		defer cancel()

@@ -23,8 +23,8 @@ func (c *Console) field() *input {
 
 func (c *Console) input(event uv.Event) {
 	key, isKey := event.(uv.KeyPressEvent)
-	paste, isPaste := event.(uv.PasteEvent)
-	if !isKey && !isPaste || c.keyboard == nil {
+	paste, _ := event.(uv.PasteEvent)
+	if !isKey && paste.Content == "" || c.keyboard == nil {
 		return
 	}
 	name, warned := key.String(), c.warned
@@ -33,11 +33,13 @@ func (c *Console) input(event uv.Event) {
 		c.ask.entered = false
 	}
 	switch in := c.field(); {
-	case isPaste:
+	case !isKey:
 		in.insert(paste.Content)
 	case in == c.draft && c.menuKey(name):
-	case (name == "esc" || name == "ctrl+c") && c.cancel != nil:
+	case (name == "esc" || name == "alt+esc" || name == "ctrl+c") && c.cancel != nil: // two quick Escs read as Alt+Esc
 		c.interrupt()
+	case name == "ctrl+z":
+		_ = c.lend(uv.Suspend) // Windows has no such thing
 	case in == c.draft:
 		c.draftKey(tea.KeyPressMsg(key), warned)
 	default:
@@ -57,8 +59,8 @@ func (c *Console) draftKey(k tea.KeyPressMsg, warned bool) {
 	case name == "ctrl+c":
 		in.set("")
 		c.warned, c.recalled = true, 0
-	case name == "ctrl+z":
-		_ = c.lend(uv.Suspend) // Windows has no such thing
+	case name == "backspace" && slices.Contains(in.folded, in.since("[text ")): // a part of one would be sent in place of its text
+		in.erase(in.since("[text "))
 	case name == "enter" && strings.HasSuffix(in.word(), `\`):
 		in.erase(`\`)
 		in.insert("\n")

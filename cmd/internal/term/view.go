@@ -27,10 +27,23 @@ func (c *Console) draw() {
 	}
 	if !c.ticking && (c.running || c.keyboard != nil) {
 		c.ticking = true
-		time.AfterFunc(pause, func() {
-			c.with(func() { c.ticking, c.changing = false, c.tail() })
-		})
+		time.AfterFunc(pause, func() { c.with(c.tick) })
 	}
+}
+
+// tick also tells of a job that ends at the prompt. During a turn, the agent does.
+func (c *Console) tick() {
+	c.ticking, c.changing = false, c.tail()
+	if c.session == nil || c.cancel != nil {
+		return
+	}
+	now := c.session.Status().Jobs
+	for _, line := range c.idleJobs {
+		if !slices.Contains(now, line) {
+			c.notice("This job has ended, and the model will get its last output: " + oneLine(line))
+		}
+	}
+	c.idleJobs = now
 }
 
 // plainLine is the prompt where the cursor cannot be moved: the end of what is being typed.
