@@ -20,6 +20,7 @@ func (c *Console) draw() {
 		c.display.draw(c.plainLine(), nil)
 		return
 	}
+	c.noteJobs()
 	c.display.draw(c.view())
 	pause := 3 * frame
 	if c.running {
@@ -27,13 +28,14 @@ func (c *Console) draw() {
 	}
 	if !c.ticking && (c.running || c.keyboard != nil) {
 		c.ticking = true
-		time.AfterFunc(pause, func() { c.with(c.tick) })
+		time.AfterFunc(pause, func() {
+			c.with(func() { c.ticking, c.changing = false, c.tail() })
+		})
 	}
 }
 
-// tick also tells of a job that ends at the prompt. During a turn, the agent does.
-func (c *Console) tick() {
-	c.ticking, c.changing = false, c.tail()
+// noteJobs tells of a job that ends at the prompt. During a turn, the agent does.
+func (c *Console) noteJobs() {
 	if c.session == nil || c.cancel != nil {
 		return
 	}
