@@ -64,19 +64,15 @@ func (r *Repo) Search(ctx context.Context, pattern string, files []string, limit
 	return matches[:min(limit, len(matches))], len(matches) > limit, ctx.Err()
 }
 
-// mayMatch drops the files in which git, which is several times faster, finds nothing. It drops none if git is
-// missing, lacks PCRE, or would read the pattern differently, as it does one that speaks of characters beyond ASCII.
+// mayMatch drops the files in which git, which is several times faster, finds nothing. It drops none if git is missing,
+// lacks PCRE, or would read the pattern differently: one that speaks of a line's ends, or of characters beyond ASCII.
 func (r *Repo) mayMatch(ctx context.Context, pattern string, files []string) []string {
-	unusual := func(c rune) bool { return c > '~' || c == '\n' }
-	if strings.Contains(strings.ToLower(pattern), `\p`) || strings.ContainsFunc(pattern, unusual) {
+	if regexp.MustCompile(`[^ -~]|[$^]|\\[pPAz]`).MatchString(pattern) {
 		return files
 	}
 	out, _ := r.git(ctx, "grep", "-PLaz", "--no-color", "--no-recurse-submodules", "-e", pattern)
 	without := unique(fields(out))
-	return slices.DeleteFunc(slices.Clone(files), func(name string) bool {
-		_, found := slices.BinarySearch(without, name)
-		return found
-	})
+	return slices.DeleteFunc(slices.Clone(files), func(name string) bool { return among(without, name) })
 }
 
 func (r *Repo) grepFile(re *regexp.Regexp, name string, limit int) (matches []Match) {
@@ -92,11 +88,16 @@ func (r *Repo) grepFile(re *regexp.Regexp, name string, limit int) (matches []Ma
 	if head, _ := lines.Peek(8000); isBinary(head) {
 		return nil
 	}
+	ending := "\r\n"
+	if strings.Contains(re.String(), `\r`) {
+		ending = "\n"
+	}
 	for number := 1; err == nil && len(matches) <= limit; number++ {
 		var line []byte
 		line, err = lines.ReadBytes('\n')
-		if at := re.FindIndex(bytes.TrimSuffix(line, []byte("\n"))); at != nil && len(line) > 0 {
-			matches = append(matches, Match{name, number, excerpt(bytes.TrimRight(line, "\r\n"), at[0])})
+		bare := bytes.TrimRight(bytes.TrimPrefix(line, []byte("\ufeff")), ending)
+		if at := re.FindIndex(bare); at != nil && len(line) > 0 {
+			matches = append(matches, Match{name, number, excerpt(bytes.TrimRight(bare, "\r"), at[0])})
 		}
 	}
 	return matches

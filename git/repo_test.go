@@ -156,6 +156,15 @@ func TestFilesTakesAFolderLiterally(t *testing.T) {
 	})
 }
 
+func TestGrepSeesPastLineEndsAndAByteOrderMark(t *testing.T) {
+	r := open(t, seed+`printf '\357\273\277package a\r\nfoo\r\n' >dos; mkdir many; (cd many; touch $(seq 300)); git add .`)
+	withAndWithoutGit(t, func(t *testing.T) {
+		equal(t, must2(r.Grep(t.Context(), `^foo$`, "", 0)), "[{dos 2 foo}] false")
+		equal(t, must2(r.Grep(t.Context(), `^package`, "", 0)), "[{dos 1 package a}] false")
+		equal(t, must2(r.Grep(t.Context(), `o\r$`, "", 0)), "[{dos 2 foo}] false")
+	})
+}
+
 func TestGrep(t *testing.T) {
 	r := open(t, seed+`printf 'x\nid 12\n' >a; echo 'id 3' >B; echo 'id 4' >x.log; printf 'id 5\0' >bin; echo '-é' >d/b
 		ln -s x.log link; printf '%01000dneedle%01000d' 0 0 >long; git add long; echo forced >f.log; git add -f f.log`)

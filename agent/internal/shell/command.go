@@ -27,7 +27,7 @@ func (r *reader) command(words []word) {
 	r.paths(c)
 	known := joined(c.args, "").literal // an unknown word could be any option
 	readOnly := c.in("harmless") || known && c.in("reads") && len(c.written()) == 0
-	r.Pries, r.Online = r.Pries || !known, r.Online || c.in("online")
+	r.Pries, r.Online = r.Pries || !known || c.in("pries"), r.Online || c.in("online")
 	if !readOnly || foreign && c.program != "git" {
 		r.changes(c)
 	}

@@ -85,14 +85,12 @@ func Start(ctx context.Context, o Options) (*Process, error) {
 	// An editor that succeeds lets `git rebase --continue` go on, while `git commit` stops at its empty message.
 	cmd.Env = append(cmd.Environ(), "EDITOR=false", "VISUAL=false", "GIT_EDITOR=true", "GIT_SEQUENCE_EDITOR=true",
 		"PAGER=cat", "GIT_PAGER=cat", "MANPAGER=cat", "GIT_TERMINAL_PROMPT=0", "TERM=dumb", "NO_COLOR=1",
-		"PYTHONUNBUFFERED=1")
+		"PYTHONUNBUFFERED=1", "GIT_CONFIG_PARAMETERS='gc.autoDetach=false'") // killed, git would leave its locks
 	cmd.WaitDelay = 200 * time.Millisecond // how long a background child may hold the pipe
-	detach(cmd)
-	cmd.Cancel = func() error { stop(cmd.Process); return nil }
 	if o.Sandbox != nil {
 		cmd.Err = sandbox.Wrap(cmd, *o.Sandbox)
 	}
-	untie, err := startTethered(cmd)
+	sweep, err := startTethered(cmd)
 	if err != nil {
 		cancel()
 		return nil, fmt.Errorf("start the command: %w", err)
@@ -102,11 +100,10 @@ func Start(ctx context.Context, o Options) (*Process, error) {
 	go func() {
 		defer end()
 		defer cancel()
-		defer untie()
 		err := cmd.Wait()
 		timedOut := err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded)
 		p.Result = Result{Output: p.all.String(), Exit: sandbox.ExitStatus(cmd.ProcessState), TimedOut: timedOut}
-		if stop(cmd.Process) && ctx.Err() == nil {
+		if sweep() && ctx.Err() == nil {
 			p.Result.Output += "\n[background processes were stopped; to keep one, call shell with background: true]\n"
 		}
 	}()
@@ -144,6 +141,7 @@ func (o *output) add(data []byte) {
 }
 
 var overwritten = text.Lazy(`[^\n]*\r([^\r\n])`)
+var binaryLine = text.Lazy(`[^\n]*\x00[^\n]*\n?`)
 
 // String gives what a terminal would be left showing: no colour codes, and of a progress line its last state.
 func (o output) String() string {
@@ -152,8 +150,9 @@ func (o output) String() string {
 		gap = fmt.Sprintf("\n[%d of %d bytes left out; narrow the output with grep, head or tail]\n", left, o.total)
 	}
 	raw := string(o.head) + gap + string(o.tail)
-	if strings.Contains(raw, "\x00") {
-		return fmt.Sprintf("[%d bytes of binary output left out; pipe it through `od -c` or `tr -d '\\0'`]\n", o.total)
+	shown := binaryLine().ReplaceAllString(raw, "")
+	if n := len(raw) - len(shown); n > 0 {
+		shown = fmt.Sprintf("[%d bytes of binary lines left out; pipe them to `od -c` or `tr -d '\\0'`]\n", n) + shown
 	}
-	return overwritten().ReplaceAllString(ansi.Strip(strings.ToValidUTF8(raw, "?")), "$1") // one byte, so the cap holds
+	return overwritten().ReplaceAllString(ansi.Strip(strings.ToValidUTF8(shown, "?")), "$1") // one byte: the cap holds
 }

@@ -32,6 +32,8 @@ func TestRun(t *testing.T) {
 		{"S14 one huge line", "printf start; yes 规 | tr -d '\n' | head -c 20000000; echo end", "of 20000009 bytes left out", 0},
 		{"the end is kept", "seq 100000", "99999\n100000\n", 0},
 		{"S14 binary", `printf 'a\0b'`, "3 bytes of binary", 0},
+		{"text around binary lines", `printf 'FAIL x\na\0b\nbetween\n\0\n3 failed\n'`, "]\nFAIL x\nbetween\n3 failed\n", 0},
+		{"git tidies up before it ends", "git config gc.autoDetach", "false", 0},
 		{"Latin-1", `printf 'caf\351'`, "caf?", 0},
 	} {
 		for _, confined := range []bool{false, true} {
@@ -60,9 +62,11 @@ func TestNoChildOutlivesItsCommand(t *testing.T) { // S7
 	for _, c := range []struct{ name, command string }{
 		{"timeout", "sleep 300 >held & wait"}, {"cancel", "sleep 300 >held & wait"},
 		{"exit", "exec 3>held; sleep 300 &"}, {"own group", "set -m; exec 3>held; sleep 300 &"},
+		{"own session", "exec 3>held; setsid -f sleep 300 >/dev/null 2>&1; sleep 0.1"},
+		{"timeout", "setsid sleep 300 >held & sleep 300"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			if _, err := os.Stat("/proc/self"); err != nil && c.name == "own group" {
+			if _, err := os.Stat("/proc/self"); err != nil && (c.name == "own group" || strings.Contains(c.command, "setsid")) {
 				t.Skip("other groups are found through /proc")
 			}
 			o := Options{Command: c.command, Dir: t.TempDir()}
@@ -88,6 +92,9 @@ func TestNoChildOutlivesItsCommand(t *testing.T) { // S7
 			got, err := Run(ctx, o)
 			if got.TimedOut != (c.name == "timeout") || errors.Is(err, context.Canceled) != (c.name == "cancel") {
 				t.Errorf("got %+v, %v", got, err)
+			}
+			if told := strings.Contains(got.Output, "were stopped"); told != (c.name != "timeout" && c.name != "cancel") {
+				t.Errorf("the output is %q", got.Output)
 			}
 			select {
 			case <-gone:

@@ -34,8 +34,8 @@ func grep(_ context.Context, v *View, in grepInput) (Action, error) {
 		if more {
 			found += "[more matches are left out; narrow the pattern or the path]"
 		}
-		none := fmt.Sprintf("No matches in %d files; binary ones are not searched. %s", len(s.files), unsearched)
-		return Result{Text: cmp.Or(found, none)}, nil
+		const none = "No matches in %d files, searched as UTF-8; binary, UTF-16 and unreadable ones were not. %s"
+		return Result{Text: cmp.Or(found, fmt.Sprintf(none, len(s.files), unsearched))}, nil
 	}
 	return Action{About: text.OneLine(in.Pattern + " " + in.Path + " " + in.Glob), Run: run}, nil
 }

@@ -184,7 +184,10 @@ func TestWithNoSandboxOnlyALookInsideNeedsNoApproval(t *testing.T) {
 	w := newWorld(t, files{"~/.config/ruleagent/config.toml": "[sandbox]\nenabled = false\n", "~/own": "mine\n", "src/a": "", ".env": "K=v"})
 	w.must(os.Symlink(w.abs("~/own"), w.abs("src/link")))
 	for command, free := range map[string]bool{
-		"ls src": true, "cat README | wc -l": true, "git log --oneline 2>/dev/null": true, "cd src && ls -la": true, "grep -rn x .": true,
+		"ls src": true, "cat README | wc -l": true, "git log --oneline 2>/dev/null": true, "cd src && ls -la": true, "grep -n x README": true,
+		"git diff": true, "git status": true, "git log --stat -n 3": true, "rg x src": true,
+		"grep -rn K= .": false, "git show HEAD:.env": false, "git grep K": false, "git log -p": false, "rg -uu K": false,
+		"git cat-file -p HEAD:.env": false, "diff -rN . src": false, "rg --no-ignore-vcs K": false, "git log -U1": false,
 		"cat ~/own": false, "cat ../home/own": false, "cat " + w.abs("~/own"): false, "cat $HOME/own": false, "cat src/link": false,
 		"cat src/*": false, "cd; ls": false, "cd .. && ls": false, "env": false, "echo ../home/own | xargs cat": false,
 		"cat {README,../home/own}": false, "git -C .. log": false, "cat < ../home/own": false, "cat .env": false, "ls > x": false,

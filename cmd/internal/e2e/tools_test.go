@@ -42,7 +42,7 @@ func TestASearchCoversAllThatWasAskedForOrSaysWhyNot(t *testing.T) {
 		w.has(w.result(grep("NEEDLE", path)), want+":1: NEEDLE")
 		w.has(w.result(call("list", args{"path": path})), want)
 	}
-	w.has(w.result(grep("absent", "")), "No matches", "git ignores", "binary")
+	w.has(w.result(grep("absent", "")), "No matches", "git ignores", "binary", "UTF-8", "unreadable")
 	w.has(w.result(grep("NEEDLE", "nowhere")), "there is no nowhere")
 	w.has(w.result(call("grep", args{"pattern": "NEEDLE", "include": "*.go"})), `no argument "include"`, "glob")
 	w.has(w.result(call("grep", args{"pattern": "NEEDLE", "glob": "@(a|b)"})), "Error")
