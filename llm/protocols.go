@@ -113,6 +113,9 @@ func (x *exchange) addChunk(chunk gjson.Result) {
 	}
 	x.addUsage(chunk.Get("usage"))
 	x.finish = cmp.Or(strings.ToLower(chunk.Get("choices.0.finish_reason").Str), x.finish)
+	if x.finish == "stop" || x.finish == "tool_calls" { // a gateway says so of some of its provider's failures too
+		x.finish = cmp.Or(strings.ToLower(chunk.Get("choices.0.native_finish_reason").Str), x.finish)
+	}
 	delta := first(chunk, "choices.0.delta", "choices.0.message")
 	for _, field := range []string{"reasoning_content", "reasoning"} {
 		if text := delta.Get(field).Str; text != "" {

@@ -92,6 +92,9 @@ func text(s string) string        { return delta(`"content":` + quote(s)) }
 func finish(reason string) string {
 	return `{"choices":[{"delta":{},"finish_reason":"` + reason + `"}]}`
 }
+func relayed(reason, providers string) string {
+	return `{"choices":[{"delta":{},"finish_reason":"` + reason + `","native_finish_reason":"` + providers + `"}]}`
+}
 func usage(members string) string { return `{"choices":[],"usage":{` + members + `}}` }
 
 // call is a piece of a tool call. members are written before its function.
