@@ -31,7 +31,7 @@ const (
 	EventViolation EventType = "violation" // Violation. Text: the offence, then the rule, a line each
 	EventWhy       EventType = "why"       // Text: recorded facts that answer "which rule?", on several lines
 	EventNotice    EventType = "notice"    // Text: something that the user should know
-	EventError     EventType = "error"     // Text: why it failed, and the next step. Facts. Answer, Citations: if any
+	EventError     EventType = "error"     // Text: why, and the next step. Answer; and what EventDone has, if known
 	EventDone      EventType = "done"      // Text: the answer. Session, Usage, Citations, Facts
 	EventPrompt    EventType = "prompt"    // only in Conversation.Events. Text: what the user said
 

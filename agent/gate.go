@@ -36,6 +36,7 @@ type gate struct {
 	warned    map[string]bool
 	touched   map[string]bool // the paths that it has changed
 	facts     *Facts          // once the turn is concluded
+	typed     string          // a message of the user's that waits for the next step
 	why       string          // the recorded facts that the prompt asks for, which a tool need not show again
 	liable    bool            // it serves a turn of ours, in a mode that answers for what it changes
 	unsaved   error           // see record
@@ -46,6 +47,19 @@ func (g *gate) record(r journal.Record) {
 	if g.unsaved == nil {
 		g.unsaved = g.save(r)
 	}
+}
+
+var errTyped = errors.New("the user has sent a message, which follows. Make the call again if it still fits")
+
+// yield returns errTyped if the user has typed a message that the model has yet to see.
+func (g *gate) yield() error {
+	if g.typed == "" && g.options.Inbox != nil && g.unsaved == nil { // or the message would be lost
+		g.typed = g.options.Inbox()
+	}
+	if g.typed == "" {
+		return nil
+	}
+	return errTyped
 }
 
 func newGate(s *session, about string, number int) *gate {
@@ -108,7 +122,7 @@ func (g *gate) pass(ctx context.Context, call llm.Call) *passage {
 	p.event.Text = p.About
 	g.out.emit(Event{Type: EventStart, Call: call.ID, Tool: call.Name, Text: p.About})
 	if err == nil {
-		err = g.admit(ctx, p)
+		err = cmp.Or(g.admit(ctx, p), g.yield()) // a question or a check takes time
 	}
 	if err == nil {
 		err = g.perform(ctx, p)
@@ -125,9 +139,10 @@ func (g *gate) prepare(ctx context.Context, p *passage) (err error) {
 		names = append(names, t.Name)
 	}
 	i := slices.Index(names, p.call.Name)
+	err = cmp.Or(g.yield(), ctx.Err(), g.unsaved)
 	switch {
-	case ctx.Err() != nil || g.unsaved != nil:
-		return cmp.Or(ctx.Err(), g.unsaved)
+	case err != nil:
+		return err
 	case i < 0:
 		return refuse("the tool %q is not available in %s mode; you have: %s",
 			p.call.Name, g.options.Mode.Name, strings.Join(names, ", "))
@@ -243,6 +258,9 @@ func (g *gate) describe(ctx context.Context, p *passage, err error) {
 		e.Status = "ok"
 	case e.Type == EventHeld:
 		output = err.Error()
+	case errors.Is(err, errTyped):
+		e.Status, output = "interrupted", "Not run: "+err.Error()+"."
+		e.Text = strings.TrimSpace(e.Text + " waits for your message")
 	case ctx.Err() != nil:
 		e.Status, output = "interrupted", strings.TrimSpace(output+"\nThe user interrupted this call.")
 	case errors.Is(err, errBroken): // the user has been shown the violations

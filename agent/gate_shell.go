@@ -137,7 +137,7 @@ func (g *gate) runCommand(ctx context.Context, p *passage) error {
 	c.Network, c.Outside = c.Network || noNetwork, !noNetwork
 	q, how := g.widening(p)
 	q.Title = "The sandbox seems to have blocked this. Run it again" + how + "?" // half of it may have run
-	if err := g.approve(ctx, q); err != nil {
+	if err := cmp.Or(g.approve(ctx, q), g.yield()); err != nil {
 		return fmt.Errorf("the command %s in the sandbox, and about running it%s %s", res.Ending(), how, err.Error())
 	}
 	err = g.runCommand(ctx, p)

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -94,8 +95,17 @@ func (g *gate) startJob(ctx context.Context, p *passage) error {
 		return err
 	}
 	g.jobs.mu.Lock()
-	defer g.jobs.mu.Unlock()
 	g.jobs.all = append(g.jobs.all, &job{Process: process, line: p.About, policy: o.Sandbox})
-	p.result.Text = fmt.Sprintf("Job %d has started.", len(g.jobs.all))
-	return nil
+	g.jobs.mu.Unlock()
+	select {
+	case <-time.After(300 * time.Millisecond):
+		p.result.Text = fmt.Sprintf("Job %d has started.", len(g.jobs.all))
+		return nil
+	case <-process.Done:
+		p.result.Text, err = g.jobs.report(ctx, len(g.jobs.all), false)
+	}
+	if process.Result.Exit != 0 {
+		return errors.New("the job failed as soon as it started")
+	}
+	return err
 }

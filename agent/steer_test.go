@@ -3,16 +3,18 @@
 package agent_test
 
 import (
+	"context"
 	"strings"
 	"testing"
 
+	"ruleagent/agent"
 	"ruleagent/modes"
 )
 
 func TestAMessageTypedDuringATurnJoinsBeforeTheNextCall(t *testing.T) {
 	s := newScene(t)
 	s.start(modes.Agent(), ".qoder/rules/sql.md", sqlRule, "notes", "NOTES\n")
-	typed := []string{"", "stop: use db/001.sql", "and see @notes, @rule nope"}
+	typed := []string{"", "", "stop: use db/001.sql", "and see @notes, @rule nope"}
 	s.agent.Inbox = func() (message string) {
 		if len(typed) > 0 {
 			message, typed = typed[0], typed[1:]
@@ -50,5 +52,29 @@ func TestAMessageTypedBeforeAnAnswerIsSentBackJoinsTheNextRequest(t *testing.T) 
 	messages := s.requests[len(s.requests)-1].Messages
 	if last := messages[len(messages)-1].Content; last != "and keep it short" {
 		t.Errorf("the request for the revised answer ends with %q", last)
+	}
+}
+
+func TestAMessageTypedAtAQuestionHoldsTheCallThatWasApproved(t *testing.T) {
+	s := newScene(t)
+	s.start(modes.Agent())
+	typed := ""
+	s.agent.Yes = false
+	s.agent.Ask = func(context.Context, agent.Question) agent.Answer {
+		typed = "call it other"
+		return agent.Answer{Yes: true}
+	}
+	s.agent.Inbox = func() (message string) {
+		message, typed = typed, ""
+		return message
+	}
+	s.turn("make a file", calls("shell", "command", "echo x > made"), says("Stopped."))
+	messages := s.requests[len(s.requests)-1].Messages
+	result, message := messages[len(messages)-2].Content, messages[len(messages)-1].Content
+	if !strings.HasPrefix(result, "Not run") || message != "call it other" {
+		t.Errorf("the model got %q, and then %q", result, message)
+	}
+	if changes, err := s.agent.Changes(); err != nil || len(changes) > 0 {
+		t.Errorf("changes: %v, %v", changes, err)
 	}
 }

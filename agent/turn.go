@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"ruleagent/agent/internal/guard"
 	"ruleagent/agent/internal/journal"
@@ -19,7 +20,6 @@ type turn struct {
 	gate *gate
 
 	request  string // its first message
-	typed    string // a message that waits for the next step
 	stuck    stuck
 	toolless bool // the mode's Conclude has been said
 	revised  bool // and this, its Revise
@@ -32,20 +32,24 @@ type turn struct {
 func (a *Agent) Turn(ctx context.Context, p Prompt) (answer string, err error) {
 	t := &turn{session: a.s, gate: newGate(a.s, p.Text, a.s.log.Turns+1)}
 	defer t.gate.work.Close()
+	end := Event{Type: EventDone}
 	err = t.begin(ctx, p)
 	if err == nil {
 		answer, err = t.loop(ctx)
 		t.watchIdle(context.WithoutCancel(ctx))
 		err = errors.Join(t.gate.follow(ctx, &passage{}), t.gate.conclude(ctx), err)
+		end.Text, end.Session, end.Usage, end.Facts = answer, t.log.ID, new(Usage(t.log.TurnUsage)), t.gate.facts
+	}
+	if ended := t.endedJobs(ctx); ended != "" {
+		a.Tell(strings.TrimSpace(ended))
 	}
 	t.out.release()
-	end := Event{Type: EventDone, Text: answer, Session: t.log.ID, Usage: new(Usage(t.log.TurnUsage))}
-	if err != nil && ctx.Err() != nil {
-		end, err = Event{Type: EventError, Text: "Interrupted.", Status: "interrupted", Answer: answer}, ctx.Err()
-	} else if err != nil {
-		end = Event{Type: EventError, Text: err.Error(), Answer: answer}
+	if err != nil {
+		end.Type, end.Text, end.Answer = EventError, err.Error(), answer
 	}
-	end.Facts = t.gate.facts
+	if err != nil && ctx.Err() != nil {
+		end.Text, end.Status, err = "Interrupted.", "interrupted", ctx.Err()
+	}
 	if err == nil || answer != "" {
 		end.Citations = t.sent.Citations(answer, t.w.Exists)
 	}
@@ -107,24 +111,16 @@ func (t *turn) compose(ctx context.Context, o opening) (llm.Message, journal.Rec
 	return llm.Message{Role: "user", Content: o.text + attached.Text, Images: slices.Concat(o.images, attached.Images)}, r
 }
 
-// interrupted reports whether the user has typed a message that the model has yet to see.
-func (t *turn) interrupted() bool {
-	if t.typed == "" && t.options.Inbox != nil && t.gate.unsaved == nil { // or the message would be lost
-		t.typed = t.options.Inbox()
-	}
-	return t.typed != ""
-}
-
 // steer adds the messages that were typed during the turn, with their rules.
 func (t *turn) steer(ctx context.Context) {
-	for t.interrupted() {
-		said, err := readPrompt(ctx, t.session, Prompt{Text: t.typed})
+	for t.gate.yield() != nil {
+		said, err := readPrompt(ctx, t.session, Prompt{Text: t.gate.typed})
 		if err != nil { // the words still count
 			t.out.notice("%v", err)
 		}
 		t.log.Note(journal.Event{Type: string(EventPrompt), Text: said.prompt})
 		m, r := t.compose(ctx, said)
-		t.typed, t.request, t.stuck = "", t.request+"\n\n"+said.text, stuck{}
+		t.gate.typed, t.request, t.stuck = "", t.request+"\n\n"+said.text, stuck{}
 		t.say(m, r)
 	}
 }
@@ -158,13 +154,6 @@ func (t *turn) loop(ctx context.Context) (string, error) {
 func (t *turn) answerCalls(ctx context.Context, calls []llm.Call) {
 	t.stuck.failures++ // until a call works
 	for _, call := range calls {
-		if t.interrupted() {
-			const waits = "Not run: the user has sent a message, which follows. Make the call again if it still fits."
-			t.out.emit(Event{Type: EventTool, Call: call.ID, Tool: call.Name, Status: "interrupted",
-				Text: "waits for your message"})
-			t.say(llm.Message{Role: "tool", CallID: call.ID, Content: waits}, journal.Record{})
-			continue
-		}
 		p := t.gate.pass(ctx, call)
 		failed := p.event.Type == EventTool && p.event.Status != "ok"
 		output := p.result.Text + t.stuck.note(call, p.result.Text, failed) + p.aside + t.endedJobs(ctx)

@@ -15,9 +15,9 @@ import (
 )
 
 // judge applies the checks to files as they are, and to commits as they were made.
-func (g *Guard) judge(ctx context.Context, view workspace.View, disk []git.Change, commits ...git.Commit) check.Result {
+func (g *Guard) judge(ctx context.Context, view workspace.View, all []git.Change, commits ...git.Commit) check.Result {
 	checks := g.checks(view)
-	files := filter(disk, func(c git.Change) bool { return !workspace.InHome(c.Path) })
+	files := filter(all, func(c git.Change) bool { return !workspace.InHome(c.Path) })
 	found := astgrep.Checker(ctx).Each(checks, len(files), func(i int) check.Change {
 		c := files[i]
 		return check.Change{Path: strings.TrimPrefix(c.Path, "./"), From: strings.TrimPrefix(c.From, "./"),

@@ -139,9 +139,29 @@ func TestWhatAJobChangesIsCheckedAndUndone(t *testing.T) {
 
 func TestAJobThatDiesIsReported(t *testing.T) {
 	w := newWorld(t, nil)
-	r := w.will(background("echo port in use; exit 3"), sh("sleep 1"), read("README")).run(0, "run", "--yes", "go")
-	w.once(w.request(3).text(), "Job 1 (echo port in use; exit 3) ended with exit status 3.\nport in use")
+	r := w.will(background("sleep 0.6; echo port in use; exit 3"), sh("sleep 1.5"), read("README")).run(0, "run", "--yes", "go")
+	w.once(w.request(3).text(), "Job 1 (sleep 0.6; echo port in use; exit 3) ended with exit status 3.\nport in use")
 	w.has(r.err, "ended with exit status 3")
+}
+
+func TestAJobThatFailsAtOnceIsNotSaidToHaveStarted(t *testing.T) {
+	w := newWorld(t, nil)
+	r := w.will(background("nosuchcmd")).run(0, "run", "--yes", "go")
+	w.has(r.err, "exit status 127")
+	w.has(w.request(1).last(), "exit status 127")
+}
+
+func TestAJobThatDiesDuringTheAnswerIsReportedToBoth(t *testing.T) {
+	w := newWorld(t, files{".gitignore": "go\n"})
+	let := func() {
+		w.put("go", "")
+		w.eventually("the job's end", func() bool { return w.get("go") == absent })
+		time.Sleep(500 * time.Millisecond)
+	}
+	job := background("until [ -e go ]; do sleep 0.02; done; rm go; exit 3")
+	w.has(w.will(job, say("It runs.").after(let)).run(0, "run", "--yes", "go").err, "ended with exit status 3")
+	w.will().run(0, "run", "--continue", "and now?")
+	w.has(w.request(0).last(), "ended with exit status 3")
 }
 
 func TestChangesBetweenTurnsAreShownAndUndoneApartWhileAJobRuns(t *testing.T) {
