@@ -26,7 +26,7 @@ func claims(c Clause, r *Rule) (found []claim) {
 	if c.Kind != Prose || strings.HasPrefix(prose, "|") || strings.HasSuffix(prose, ":") || v.Negations.in(heading) {
 		return nil
 	}
-	subjects := slices.DeleteFunc(terms(heading), func(term string) bool { return !slices.Contains(v.Subjects, term) })
+	subjects := slices.DeleteFunc(terms(heading), func(term string) bool { return !v.Subjects.has(term) })
 	text, wanted := stems(prose), stems(rejected().ReplaceAllString(prose, ""))
 	for i, choice := range v.Choices {
 		picked := slices.DeleteFunc(slices.Clone(choice.Options), func(option phrases) bool { return !option.in(wanted) })
@@ -59,9 +59,7 @@ func termsBesides(text string, unwanted phrases) phrases {
 
 // contradicts is sure only if one claim covers all that the other does: front end and back end are two cases.
 func (a claim) contradicts(b claim) bool {
-	within := func(a, b phrases) bool {
-		return !slices.ContainsFunc(a, func(term string) bool { return !slices.Contains(b, term) })
-	}
+	within := func(a, b phrases) bool { return len(slices.DeleteFunc(slices.Clone(a), b.has)) == 0 }
 	differ := a.about == b.about && a.answer != b.answer
 	return differ && compete(a.rule, b.rule) && (within(a.scope, b.scope) || within(b.scope, a.scope))
 }
@@ -95,9 +93,8 @@ func (res *Resolution) Conflicts() (found []Conflict) {
 // compete reports whether two rules can speak of the same work.
 func compete(a, b *Rule) bool {
 	nested := strings.HasPrefix(a.Dir, b.Dir) || strings.HasPrefix(b.Dir, a.Dir)
-	sameFiles := a.patterns == nil || b.patterns == nil || slices.ContainsFunc(a.patterns, func(p string) bool {
-		p = strings.TrimPrefix(p, "**/")
-		return slices.Contains(b.patterns, p) || slices.Contains(b.patterns, "**/"+p)
-	})
+	inB := func(pattern string) bool { return slices.Contains(b.patterns, pattern) }
+	shared := func(p string) bool { return inB(p) || inB("**/"+p) || inB(strings.TrimPrefix(p, "**/")) }
+	sameFiles := a.patterns == nil || b.patterns == nil || slices.ContainsFunc(a.patterns, shared)
 	return (a.Scope == Plan) == (b.Scope == Plan) && nested && sameFiles
 }

@@ -8,8 +8,6 @@ import (
 	"strings"
 )
 
-const k1, k2, usualLength = 1.3, 0.25, 80 // BM25's: how fast repeats fade, and how much a clause's length counts
-
 // Explanation answers "which rule governs this topic?".
 type Explanation struct {
 	Topic    string    `json:"topic"`
@@ -59,7 +57,7 @@ func (res *Resolution) Why(topic string) Explanation {
 		}
 		all = append(all, e.matches(rank)...)
 	}
-	all = ranked(all, stems(shorten(topic, 500)))
+	all, termCount := ranked(all, stems(shorten(topic, 500)))
 	if len(all) == 0 {
 		return x
 	}
@@ -71,11 +69,12 @@ func (res *Resolution) Why(topic string) Explanation {
 			lead = m
 		}
 		if m.own != best.own && !m.above(best) && !best.above(m) && !m.outranks(best) && !best.outranks(m) {
-			rivals += math.Pow(m.score/best.score, 8) // only those close behind count
+			rivals += math.Pow(m.score/best.score, 4) / termCount // only those close behind count
 		}
 	}
-	// A strong match is prose that speaks of much of the topic, in rare words, with few rivals.
-	strong := best.Kind != Code && best.share >= 0.4 && best.share+math.Log(max(best.score, 1))/2+0.7/(1+rivals) >= 1.45
+	// The odds that the best match is the right one, from a logistic fit to the questions in testdata/eval.
+	odds := 11 * math.Pow(best.score, 1.75) * math.Pow(termCount, 0.6) / ((1 + rivals) * (1 + rivals))
+	strong := odds >= 4 && rivals < 1 && best.share >= 0.4 && best.Kind != Code
 	overridden := slices.DeleteFunc(slices.Clone(all), func(m *match) bool { return !lead.outranks(m) })
 	remote := func(m *match) bool { return m.score < best.score/2 || strong && !m.sent && !fits(m) }
 	for _, m := range slices.Concat([]*match{lead}, overridden, slices.DeleteFunc(slices.Clone(all), remote)) {
@@ -115,34 +114,37 @@ func (e *Entry) matches(rank int) (found []*match) {
 	return found
 }
 
-// ranked returns the best matches by BM25. A term also counts, for less, in a clause's context and by its other names.
-func ranked(all []*match, topic string) []*match {
-	n, total := float64(len(all)), 0.0
-	for _, term := range terms(topic) {
+// ranked returns the best matches by BM25. A term counts more in a clause's opening, less in context or by other names.
+func ranked(all []*match, topic string) (best []*match, termCount float64) {
+	asked, n, total := terms(topic), float64(len(all)), 0.0
+	for _, term := range asked {
 		names, counts, shares, clausesWith := otherNames(term), make([]float64, len(all)), make([]float64, len(all)), 0.0
 		for i, m := range all {
 			for name, weight := range names {
 				own, around := min(float64(strings.Count(m.own, name)), 1.5), min(float64(strings.Count(m.context, name)), 2)
-				counts[i] += weight * (own + around*0.4375) // in binary fractions, so the sum is exact in any order
+				opening := float64(strings.Count(m.own[:min(len(m.own), 19+len(name))], name))
+				counts[i] += weight * (own + opening/2 + around*0.4375) // in binary fractions, exact in any order
 				shares[i] = max(shares[i], weight*weight*min(max(own, around/2), 1))
 			}
 			clausesWith += min(counts[i], 1)
 		}
 		rarity := math.Pow(math.Log(1+(n+10)/(max(clausesWith, 1)+0.5)), 0.75)
-		if slices.Contains(words().Faint, term) {
-			rarity *= 0.25
+		rarity *= math.Pow(float64(len(strings.Fields(term))), 0.3) // a phrase says more than a word
+		if words().Faint.has(term) || term > " \u3000" && words().ideas[term] == nil {
+			rarity *= 0.25 // a faint word, or characters that are no known word
 		} else if slices.ContainsFunc(words().Common, func(word string) bool { return names[word] > 0.8 }) {
 			rarity *= 0.6
 		}
 		total += rarity
 		for i, m := range all {
-			m.score += rarity * counts[i] / (counts[i] + k1*(1-k2+k2*float64(len(m.own))/usualLength))
+			m.score += rarity * counts[i] / (counts[i] + 2.3 + float64(len(m.own))/180)
 			m.share += rarity * shares[i]
 		}
 	}
 	all = slices.DeleteFunc(all, func(m *match) bool { return m.share <= total/100 })
 	for _, m := range all {
 		m.share /= total
+		m.score *= math.Exp(m.share) / total // so that the scores of any two topics compare
 		for _, p := range words().Priors {
 			if (p.Asks == nil || p.Asks.in(topic)) && (p.Says.in(m.own) || p.Shape != nil && p.Shape.MatchString(m.prose)) {
 				m.score *= p.Weight
@@ -153,7 +155,7 @@ func ranked(all []*match, topic string) []*match {
 		}
 	}
 	slices.SortStableFunc(all, func(a, b *match) int { return cmp.Compare(b.score, a.score) })
-	return all[:min(len(all), 30)]
+	return all[:min(len(all), 30)], float64(len(asked))
 }
 
 // above reports whether a clause in force comes from a higher scope or a deeper folder than another.

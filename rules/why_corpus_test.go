@@ -111,8 +111,8 @@ func TestCorpusQuestionsAreAnsweredByWhy(t *testing.T) {
 		"strong said", "strong right", "governs said", "governs, of a sent rule", "governs right"} {
 		t.Logf("%-23s %3d of %3d  %3d%%", name, scores[name].hits, scores[name].of, scores[name].percent())
 	}
-	floors := map[string]int{"first": 80, "first three": 91, "strong said": 43, "strong right": 90, "governs said": 40,
-		"governs right": 90}
+	floors := map[string]int{"first": 82, "first three": 92, "strong said": 47, "strong right": 91, "governs said": 43,
+		"governs right": 91}
 	for name, floor := range floors {
 		if got := scores[name].percent(); got < floor && *questionFile == tuningQuestions {
 			t.Errorf("%s: %d%%, and the floor is %d%%", name, got, floor)

@@ -62,6 +62,8 @@ func (p *phrases) UnmarshalText(list []byte) error {
 	return nil
 }
 
+func (p phrases) has(term string) bool { return slices.Contains(p, term) }
+
 func (p phrases) in(text string) bool {
 	return slices.ContainsFunc(p, func(phrase string) bool { return strings.Contains(text, phrase) })
 }
@@ -112,12 +114,11 @@ func terms(stemmed string) (found phrases) {
 		}
 		return n
 	}
-	filler := func(term string) bool { return slices.Contains(v.Filler, term) }
 	character := func(at int) bool { return at < len(tokens) && len(tokens[at]) == 3 && tokens[at] > "\u3000" }
 	for at, n := 0, 0; at < len(tokens); at += max(n, 1) {
 		n = known(at)
 		term := phrase(at, max(n, 1))
-		if n == 0 && character(at) && character(at+1) && known(at+1) < 2 && !filler(phrase(at+1, 1)) {
+		if n == 0 && character(at) && character(at+1) && known(at+1) < 2 && !v.Filler.has(phrase(at+1, 1)) {
 			term = phrase(at, 2)
 		}
 		for cut := 5; n == 0 && cut < min(len(term)-3, 30); cut++ { // a compound, such as Funktionsname, is its parts too
@@ -127,12 +128,12 @@ func terms(stemmed string) (found phrases) {
 		}
 		found = append(found, term)
 	}
-	return slices.Compact(slices.Sorted(slices.Values(slices.DeleteFunc(found, filler))))
+	return slices.Compact(slices.Sorted(slices.Values(slices.DeleteFunc(found, v.Filler.has))))
 }
 
 // otherNames weighs the phrases that stand for a term: its synonyms, the ideas near it, and words that begin like it.
 func otherNames(term string) map[string]float64 {
-	v, names := words(), map[string]float64{fmt.Sprintf("%.6s", term): 0.25, term: 1}
+	v, names := words(), map[string]float64{fmt.Sprintf("%.6s", term): 0.125, term: 1}
 	for _, idea := range append(phrases{term}, v.ideas[term]...) {
 		for weight, ideas := range map[float64]phrases{0.9375: {idea}, 0.5625: v.near[idea], 0.25: v.back[idea]} {
 			for _, other := range ideas {

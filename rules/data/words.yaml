@@ -79,7 +79,7 @@ priors:
     shape: '^\|'
   - weight: 0.9 # a line that only leads in
     shape: '[:：]\**$'
-  - weight: 1.25 # "may I?" is answered by a ban
+  - weight: 1.5 # "may I?" is answered by a ban
     asks: >
       can I, can we, may I, may we, may the, can the, is it fine, ok, okay, allowed, acceptable, permitted, alright, all right,
       darf, dürfen, erlaubt, kann ich, 可以, 能, 行吗, 行不行, 允许, もいい, も良い, 大丈夫, можно
@@ -91,9 +91,11 @@ priors:
       how many, how much, how long, how big, how large, how often, how wide, how deep, max, maximum, minimum, limit, which version,
       what version, wie lang, wie viel, wie viele, wie groß, wie oft, 多少, 多长, 多大, 多久, 几, 上限, 最多, 何行, 何回, いくつ, сколько
     shape: '\d'
-  - weight: 1.25 # "where?" by a path
+  - weight: 1.4 # "where?" by a path
     asks: where, which folder, which directory, wo, wohin, 哪里, 哪儿, 放哪, 在哪, 哪个目录, 哪个文件夹, どこ, где, куда
     shape: '\w/'
+  - weight: 0.8 # an example
+    shape: '(?i)^.{0,8}(example|Beispiel|示例|例[：:子如])'
 
 # Subjects limit a clause even from its heading.
 subjects: >
