@@ -1,11 +1,9 @@
 package git
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 )
@@ -47,18 +45,14 @@ func (r *Repo) Query(ctx context.Context, what, ref, path string) (string, error
 	if path != "." || what == "diff" {
 		args = append(args, path)
 	}
-	var out []byte
-	err = r.stream(ctx, "", args, func(from *bufio.Reader) bool {
-		out, _ = io.ReadAll(io.LimitReader(from, maxOutput+1))
-		return len(out) <= maxOutput
-	})
-	if isBinary(out) {
+	out, err := r.output(ctx, maxOutput+1, nil, args)
+	if isBinary([]byte(out)) {
 		return "[binary content left out]\n", err
 	}
 	if len(out) > maxOutput {
-		out = append(out[:maxOutput], "\n[cut at 30 kB; name a path or a narrower ref for the rest]\n"...)
+		out = out[:maxOutput] + "\n[cut at 30 kB; name a path or a narrower ref for the rest]\n"
 	}
-	return strings.ToValidUTF8(string(out), "\ufffd"), err
+	return strings.ToValidUTF8(out, "\ufffd"), err
 }
 
 // MergeBase returns the id of the commit at which HEAD left ref.

@@ -7,12 +7,12 @@
 package git
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -173,7 +173,7 @@ func (r *Repo) reader(ctx context.Context, args ...string) *exec.Cmd {
 		"--no-pager", "--work-tree=" + r.Root, "-c", "core.fsmonitor=",
 		"-c", "core.quotePath=false", "-c", "log.showSignature=false", "-c", "diff.autoRefreshIndex=false",
 	}
-	if args[0] != "ls-files" && args[0] != "check-ignore" { // one selects by attribute, the other refuses the option
+	if args[0] != "ls-files" { // it selects by attribute
 		options = append(options, "--literal-pathspecs")
 	}
 	if slices.Contains([]string{"status", "diff", "diff-index", "blame", "hash-object"}, args[0]) {
@@ -185,7 +185,8 @@ func (r *Repo) reader(ctx context.Context, args ...string) *exec.Cmd {
 		}
 	}
 	cmd := r.plain(ctx, append(options, args...)...)
-	cmd.Env = append(cmd.Env, "GIT_OPTIONAL_LOCKS=0", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none", "LC_ALL=C", "EMPTY=")
+	cmd.Env = append(cmd.Env,
+		"GIT_OPTIONAL_LOCKS=0", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none", "LC_ALL=C", "EMPTY=")
 	return cmd
 }
 
@@ -204,38 +205,30 @@ func (r *Repo) ownFilters(ctx context.Context) (drivers []string) {
 }
 
 // git runs a reading command and returns its output, less the final newline.
-func (r *Repo) git(ctx context.Context, args ...string) (string, error) {
-	return r.feed(ctx, nil, args...)
-}
+func (r *Repo) git(ctx context.Context, args ...string) (string, error) { return r.feed(ctx, nil, args...) }
 
 // feed is git with lines on standard input.
 func (r *Repo) feed(ctx context.Context, lines []string, args ...string) (string, error) {
-	var out strings.Builder
-	err := r.stream(ctx, strings.Join(lines, "\n"), args, func(from *bufio.Reader) bool {
-		_, err := io.Copy(&out, from)
-		return err == nil
-	})
-	return strings.TrimSuffix(out.String(), "\n"), err
+	out, err := r.output(ctx, math.MaxInt64, lines, args)
+	return strings.TrimSuffix(out, "\n"), err
 }
 
-// stream hands a reading command's output to read, which returns false if it stopped before the end.
-func (r *Repo) stream(ctx context.Context, input string, args []string, read func(*bufio.Reader) bool) error {
+// output runs a reading command, and stops it once it has printed most bytes.
+func (r *Repo) output(ctx context.Context, most int64, lines, args []string) (string, error) {
 	cmd := r.reader(ctx, args...)
-	var stderr strings.Builder
-	cmd.Stdin, cmd.Stderr = strings.NewReader(input), &stderr
-	out, err := cmd.StdoutPipe()
+	var stdout, stderr strings.Builder
+	cmd.Stdin, cmd.Stderr = strings.NewReader(strings.Join(lines, "\n")), &stderr
+	pipe, err := cmd.StdoutPipe()
 	if err := cmp.Or(err, cmd.Start()); err != nil {
-		return err
+		return "", err
 	}
-	if !read(bufio.NewReaderSize(out, 64<<10)) {
-		_ = cmd.Process.Signal(os.Kill)
+	if _, err := io.CopyN(&stdout, pipe, most); !errors.Is(err, io.EOF) {
+		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
-		return ctx.Err()
+	} else if err := cmd.Wait(); err != nil && ctx.Err() == nil {
+		return stdout.String(), fmt.Errorf("git %s: %s (%w)", args[0], strings.TrimSpace(stderr.String()), err)
 	}
-	if err := cmd.Wait(); err != nil && ctx.Err() == nil {
-		return fmt.Errorf("git %s: %s (%w)", args[0], strings.TrimSpace(stderr.String()), err)
-	}
-	return ctx.Err()
+	return stdout.String(), ctx.Err()
 }
 
 // foundNothing reports git's exit status 1, which means an empty answer and not a failure.

@@ -25,7 +25,6 @@ type Trace struct {
 	Mixed   map[string]bool     // the changed files that took in a merge, or a stash that is now gone
 }
 
-// tracing is the making of a Trace.
 type tracing struct {
 	*inquiry
 	Trace

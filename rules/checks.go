@@ -35,11 +35,8 @@ type Check struct {
 
 func (c Check) row() kind.Kind { return kind.Named(string(c.Kind)) }
 
-func kindNames() (names []string) {
-	for _, k := range kind.All {
-		names = append(names, k.Name)
-	}
-	return names
+func kindNames() []string {
+	return mapped(kind.All, func(k kind.Kind) string { return k.Name })
 }
 
 // Covers reports whether the check applies to a file.

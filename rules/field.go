@@ -20,10 +20,7 @@ type field struct {
 
 // read returns the field with its text.
 func (f field) read() field {
-	var parts []string
-	for _, line := range f.raw {
-		parts = append(parts, uncomment(line, f.key == "description"))
-	}
+	parts := mapped(f.raw, func(line string) string { return uncomment(line, f.key == "description") })
 	bare := strings.Join(slices.DeleteFunc(parts, blank), " ")
 	needsYAML := startsWithAny(f.raw[0], `"'|>`) && (len(f.raw) > 1 || strings.Contains(f.raw[0], `\`))
 	value := struct{ V *string }{&f.text}

@@ -53,9 +53,7 @@ func readHeader(lines []string) header {
 	if closed {
 		h.end++
 	}
-	for _, f := range fields {
-		h.fields = append(h.fields, f.read())
-	}
+	h.fields = mapped(fields, field.read)
 	wellFormed := opened && closed && !sentence(text)
 	familiar := (opened || closed) && slices.ContainsFunc(h.fields, field.known)
 	if !h.titled && (wellFormed || familiar) || slices.ContainsFunc(h.fields, field.scopes) {

@@ -150,11 +150,7 @@ var plainValue = lazy(`^\pL[\pL\pN _,.'()/-]*[\pL\pN.)]$`)
 func spell(value any) string {
 	switch value := value.(type) {
 	case []string:
-		items := make([]string, len(value))
-		for i, item := range value {
-			items[i] = strconv.Quote(item)
-		}
-		return "[" + strings.Join(items, ", ") + "]"
+		return "[" + strings.Join(mapped(value, strconv.Quote), ", ") + "]"
 	case string:
 		if !plainValue().MatchString(value) || among("null true false yes no on off", strings.ToLower(value)) {
 			return strconv.Quote(value)

@@ -72,9 +72,7 @@ func (s source) list(dir string) []string {
 	resolved, info, err := s.stat(path.Clean(dir))
 	if err == nil && info.IsDir() && s.listed[resolved] == nil {
 		entries, _ := fs.ReadDir(s.fs, resolved)
-		for _, e := range entries {
-			s.listed[resolved] = append(s.listed[resolved], e.Name())
-		}
+		s.listed[resolved] = mapped(entries, fs.DirEntry.Name)
 	}
 	return s.listed[resolved]
 }

@@ -19,7 +19,6 @@ type Origin struct {
 	Gap   string // why the record cannot tell whether this turn wrote it, if it cannot
 }
 
-// Steps returns how many changes the turn has made so far.
 func (t *Turn) Steps() int { return t.history.steps }
 
 // trail is a line, counted from 0, of one version of a file.

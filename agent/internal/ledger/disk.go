@@ -121,7 +121,6 @@ func (l *Ledger) read(n name) (file git.File) {
 
 func (l *Ledger) exists(n name) bool { return l.read(n).Data != nil }
 
-// write replaces or removes a file.
 func (l *Ledger) write(n name, data []byte, mode fs.FileMode) error {
 	if in := l.obstacle(n); in != "" {
 		return fmt.Errorf("%s cannot be written, since %s is not a folder", n, in)

@@ -16,7 +16,6 @@ import (
 	"ruleagent/git"
 )
 
-// About says whose turn it is.
 type About struct {
 	Session string // "" outside a conversation
 	Turn    int
@@ -182,7 +181,6 @@ func (l *Ledger) pair(ctx context.Context, steps []step) ([]git.Change, error) {
 	return git.PairRenames(ctx, changes)
 }
 
-// Changed reports whether the turn has recorded anything.
 func (t *Turn) Changed() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -163,7 +163,8 @@ func (w *Watch) recordCommit(ctx context.Context, c git.Commit) {
 	if !c.Stash {
 		paired, err := git.PairRenames(ctx, c.Changes)
 		w.t.note(err)
-		w.effect.Commits = append(w.effect.Commits, git.Commit{ID: c.ID, Message: c.Message, Merge: c.Merge, Changes: paired})
+		made := git.Commit{ID: c.ID, Message: c.Message, Merge: c.Merge, Changes: paired}
+		w.effect.Commits = append(w.effect.Commits, made)
 	}
 }
 

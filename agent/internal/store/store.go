@@ -95,7 +95,6 @@ func Lock(path string) (unlock func(), err error) {
 	return func() { _ = lock.Unlock() }, nil
 }
 
-// Held reports whether someone holds the lock at path.
 func Held(path string) bool {
 	lock := flock.New(path, flock.SetFlag(os.O_RDONLY))
 	got, err := lock.TryRLock()
@@ -152,7 +151,6 @@ func (j *Journal) Append(record any) error {
 	return err
 }
 
-// Scanned is what Scan learned of a journal.
 type Scanned struct {
 	Header
 	Size int64 // of its whole lines

@@ -61,7 +61,6 @@ type Pass struct {
 	Parser  *Parser
 }
 
-// Change is one file before and after.
 type Change struct {
 	Path     string
 	From     string   // the earlier path, if the file was renamed
