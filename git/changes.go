@@ -200,7 +200,8 @@ func findRenames(ctx context.Context, changes []Change) (map[int]int, error) {
 	for side, belongs := range map[string]func(Change) bool{"old": isGone, "new": isNew} {
 		for i, c := range changes {
 			if file := filepath.Join(dir, side, strconv.Itoa(i), path.Base(c.Path)); err == nil && belongs(c) {
-				err = cmp.Or(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, slices.Concat(c.Old, c.New), 0o600))
+				content := slices.Concat(c.Old, c.New) // it has only one of them
+				err = cmp.Or(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, content, 0o600))
 			}
 		}
 	}

@@ -38,7 +38,8 @@ func (r *Repo) Commit(ctx context.Context, paths []string, message string) (outp
 	if present == nil && gone == nil {
 		return "", errors.New("nothing to commit: those files match HEAD or are ignored")
 	} else if r.Incoming() != "" {
-		return "", errors.New("a merge, rebase or cherry-pick is under way, and must be committed whole; finish it with git")
+		return "", errors.New(
+			"a merge, rebase or cherry-pick is under way, and must be committed whole; finish it with git")
 	}
 	// The commit is made from an index of its own, since `git commit --only` reads a removed file through a link.
 	index := r.own("agent-index-" + rand.Text())

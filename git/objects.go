@@ -20,7 +20,7 @@ type inquiry struct {
 	*Repo
 	ctx    context.Context
 	err    error
-	ask    io.WriteCloser // one `git cat-file` serves all blobs, because a process for each would cost more than all else
+	ask    io.WriteCloser // one `git cat-file` serves all blobs, as a process for each would cost more than all else
 	answer *bufio.Reader
 }
 

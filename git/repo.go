@@ -52,8 +52,8 @@ func Open(dir string) (*Repo, error) {
 	if info, err := os.Stat(abs); err != nil || !info.IsDir() {
 		return nil, fmt.Errorf("%s is not a folder; name the folder to work in", dir)
 	}
-	lib, err := gogit.PlainOpenWithOptions(abs, &gogit.PlainOpenOptions{DetectDotGit: true, EnableDotGitCommonDir: true})
-	if err == nil {
+	options := &gogit.PlainOpenOptions{DetectDotGit: true, EnableDotGitCommonDir: true}
+	if lib, err := gogit.PlainOpenWithOptions(abs, options); err == nil {
 		if tree, err := lib.Worktree(); err == nil {
 			return &Repo{Root: tree.Filesystem.Root(), InGit: true, lib: lib}, nil
 		}
@@ -205,7 +205,9 @@ func (r *Repo) ownFilters(ctx context.Context) (drivers []string) {
 }
 
 // git runs a reading command and returns its output, less the final newline.
-func (r *Repo) git(ctx context.Context, args ...string) (string, error) { return r.feed(ctx, nil, args...) }
+func (r *Repo) git(ctx context.Context, args ...string) (string, error) {
+	return r.feed(ctx, nil, args...)
+}
 
 // feed is git with lines on standard input.
 func (r *Repo) feed(ctx context.Context, lines []string, args ...string) (string, error) {

@@ -115,7 +115,8 @@ func (r *Repo) Save(ctx context.Context, store Store, also, optional []string) (
 	room := int64(maxKept)
 	for _, name := range wanted {
 		file, last := s.Files[name], r.last.files[name]
-		if q.err != nil || file.InGit || file.Key != "" || file.Stamp.Mode == 0 || file.Stamp.Size > min(room, maxFile) {
+		isKept := file.InGit || file.Key != ""
+		if q.err != nil || isKept || file.Stamp.Mode == 0 || file.Stamp.Size > min(room, maxFile) {
 			continue
 		}
 		room -= file.Stamp.Size
@@ -135,7 +136,7 @@ func (r *Repo) Save(ctx context.Context, store Store, also, optional []string) (
 // survey notes what git has to say, and returns the files that it could not give back.
 func (q *inquiry) survey(stampAll bool) (s state, unsaved []string) {
 	s, index := state{Files: map[string]saved{}, Unseen: map[string]bool{}}, &q.last
-	differing := sync.OnceValues(func() (map[string]status, error) { return q.differing(q.ctx, true) })
+	differing := sync.OnceValues(func() (map[string]status, error) { return q.differing(q.ctx, "matching") })
 	go differing() //nolint:errcheck // the call below gets its result
 	if q.hasProgram() {
 		s.Refs, s.Reflog = q.refs(q.ctx), q.reflog(q.ctx, "HEAD", "--max-count=100")
@@ -171,13 +172,11 @@ func (q *inquiry) survey(stampAll bool) (s state, unsaved []string) {
 	return s, unsaved
 }
 
-func (r *Repo) differing(ctx context.Context, ignored bool) (map[string]status, error) {
+func (r *Repo) differing(ctx context.Context, ignored string) (map[string]status, error) {
 	if !r.hasProgram() {
-		return r.walk(ctx, ".", ignored), ctx.Err()
-	} else if ignored {
-		return r.status(ctx, "--ignored=matching")
+		return r.walk(ctx, ".", ignored != "no"), ctx.Err()
 	}
-	return r.status(ctx)
+	return r.status(ctx, "--ignored="+ignored)
 }
 
 // readIndex lists the index, with what tells whether a file that git calls clean has the very bytes of its blob.

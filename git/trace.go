@@ -59,8 +59,8 @@ func (t *tracing) findChanges() {
 	listed, moved := t.listed(), t.namesBetween(t.was.Refs.Head, t.now.Head)
 	names := unique(slices.Concat(moved, slices.Collect(maps.Keys(t.was.Files)), slices.Collect(maps.Keys(listed))))
 	restaged := func(name string) bool { // a new version is in the index, and not on disk
-		file := listed[name]
-		return file.staged != "" && file.staged != t.was.Files[name].Staged && file.code[1] != '.' && !among(moved, name)
+		file, was := listed[name], t.was.Files[name]
+		return file.staged != "" && file.staged != was.Staged && file.code[1] != '.' && !among(moved, name)
 	}
 	var suspects []string
 	for i, now := range t.stamps(names) {
@@ -87,7 +87,7 @@ func (t *tracing) findChanges() {
 
 // listed is what status says, and the files that it passes over since a link which cannot be followed hides them.
 func (t *tracing) listed() map[string]status {
-	listed, err := t.differing(t.ctx, false)
+	listed, err := t.differing(t.ctx, "no")
 	t.note(err)
 	for name := range maps.Clone(listed) {
 		_, err := os.Stat(t.abs(name) + "/.")

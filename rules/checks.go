@@ -35,9 +35,7 @@ type Check struct {
 
 func (c Check) row() kind.Kind { return kind.Named(string(c.Kind)) }
 
-func kindNames() []string {
-	return mapped(kind.All, func(k kind.Kind) string { return k.Name })
-}
+func kindNames() []string { return mapped(kind.All, func(k kind.Kind) string { return k.Name }) }
 
 // Covers reports whether the check applies to a file.
 func (c Check) Covers(path string) bool {
@@ -171,7 +169,7 @@ func (r *Rule) place(checks []Check) []Check {
 	for _, c := range checks {
 		c.Dir = r.Dir
 		if c.In == nil && c.Kind != ForbidCommand {
-			c.In = r.patterns
+			c.In = r.Patterns
 		}
 		placed = append(placed, c)
 	}

@@ -135,7 +135,8 @@ func fillClauses(clauses []Clause, lines []string) {
 }
 
 func marked(text string) bool {
-	return (strings.Contains(text, "CRITICAL") || strings.Contains(text, "REQUIRED")) && criticalMark().MatchString(text)
+	hasWord := strings.Contains(text, "CRITICAL") || strings.Contains(text, "REQUIRED")
+	return hasWord && criticalMark().MatchString(text)
 }
 
 // blockStarts returns, for each line, the kind of block that begins there, if one does.

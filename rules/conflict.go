@@ -73,7 +73,7 @@ type Conflict struct {
 func (res *Resolution) Conflicts() (found []Conflict) {
 	earlier, seen := map[string][]claim{}, map[[32]byte]bool{}
 	for _, e := range res.Entries {
-		if e.Status == Disabled || e.Status == Broken || seen[e.digest] || e.imported && !markdown(e.Path) {
+		if e.Status == Disabled || e.Status == Broken || seen[e.digest] || e.Imported && !markdown(e.Path) {
 			continue
 		}
 		seen[e.digest] = true
@@ -93,8 +93,8 @@ func (res *Resolution) Conflicts() (found []Conflict) {
 // compete reports whether two rules can speak of the same work.
 func compete(a, b *Rule) bool {
 	nested := strings.HasPrefix(a.Dir, b.Dir) || strings.HasPrefix(b.Dir, a.Dir)
-	inB := func(pattern string) bool { return slices.Contains(b.patterns, pattern) }
+	inB := func(pattern string) bool { return slices.Contains(b.Patterns, pattern) }
 	shared := func(p string) bool { return inB(p) || inB("**/"+p) || inB(strings.TrimPrefix(p, "**/")) }
-	sameFiles := a.patterns == nil || b.patterns == nil || slices.ContainsFunc(a.patterns, shared)
+	sameFiles := a.Patterns == nil || b.Patterns == nil || slices.ContainsFunc(a.Patterns, shared)
 	return (a.Scope == Plan) == (b.Scope == Plan) && nested && sameFiles
 }

@@ -86,7 +86,7 @@ func (w *walk) followImports() {
 		w.importInto(r, nil)
 	}
 	for _, r := range w.set.Rules {
-		if r.imported && !slices.ContainsFunc(r.wanted, func(m Mention) bool { return m.Last == 0 }) {
+		if r.Imported && !slices.ContainsFunc(r.wanted, func(m Mention) bool { return m.Last == 0 }) {
 			r.keepWanted()
 		}
 	}
@@ -132,8 +132,8 @@ func (w *walk) importInto(r *Rule, chain []*Rule) {
 		if target == nil {
 			continue
 		}
-		newScope := target.importers == nil || r.Dir != target.Dir || !slices.Equal(r.patterns, target.patterns)
-		if target.imported && newScope {
+		newScope := target.importers == nil || r.Dir != target.Dir || !slices.Equal(r.Patterns, target.Patterns)
+		if target.Imported && newScope {
 			target.Checks = append(target.Checks, r.place(target.written)...)
 		}
 		target.importers = append(target.importers, r)
@@ -155,8 +155,8 @@ func (w *walk) importFile(src source, name string, by *Rule, line, rank int) *Ru
 		}
 		return nil
 	}
-	r.imported, r.rank, r.Scope, r.Trigger, r.Checks = true, rank, by.Scope, by.Trigger, []Check{}
-	r.Dir, r.Globs, r.patterns, r.matcher = by.Dir, by.Globs, by.patterns, by.matcher
+	r.Imported, r.rank, r.Scope, r.Trigger, r.Checks = true, rank, by.Scope, by.Trigger, []Check{}
+	r.Dir, r.Globs, r.Patterns, r.matcher = by.Dir, by.Globs, by.Patterns, by.matcher
 	r.problems = slices.DeleteFunc(slices.Clone(r.problems), func(p Problem) bool { return p.Code == "scope-ignored" })
 	if !markdown(name) { // source code is shown, and its annotations and comments mean nothing here
 		r.imports, r.written, r.problems = nil, nil, nil
@@ -217,12 +217,12 @@ func followImporters(entries []*Entry) {
 		}
 	}
 	for _, e := range entries {
-		if e.applies && (!e.imported || e.Status == Active) {
+		if e.applies && (!e.Imported || e.Status == Active) {
 			spread(e)
 		}
 	}
 	for _, e := range entries {
-		if e.applies && e.imported && e.Status != Active && !reached[e] {
+		if e.applies && e.Imported && e.Status != Active && !reached[e] {
 			by := index[e.importers[0]]
 			e.applies, e.Status, e.Reason = false, by.Status, "imported by "+by.Path+": "+by.Reason
 		}

@@ -158,10 +158,10 @@ func (r *Rule) compileGlobs(line int) {
 		if r.row().AnyDepth && !startsWithAny(g, "/!") {
 			g = "**/" + g
 		}
-		r.patterns = append(r.patterns, g)
+		r.Patterns = append(r.Patterns, g)
 	}
 	var err error
-	r.matcher, err = compile(r.patterns)
+	r.matcher, err = compile(r.Patterns)
 	if err != nil {
 		r.report(line, "glob", err)
 	}

@@ -74,10 +74,10 @@ func (n notes) addList(list notes, most int, opening, more string) {
 
 // reach returns the attributes that limit a rule to some files. An imported file goes with whichever rule imports it.
 func (r *Rule) reach() (attributes string) {
-	if r.Dir != "" && !r.imported {
+	if r.Dir != "" && !r.Imported {
 		attributes = fmt.Sprintf(" folder=%q", r.Dir)
 	}
-	if r.Trigger == FileGlob && !r.imported {
+	if r.Trigger == FileGlob && !r.Imported {
 		attributes += fmt.Sprintf(" files=%q", r.globList())
 	}
 	return attributes

@@ -59,7 +59,7 @@ func (u Use) demand(index int) int {
 	return index
 }
 
-// Situation is all that decides which rules apply. Its zero value is the start of an Agent-mode conversation at the root.
+// Situation is all that decides which rules apply. Its zero value starts an Agent-mode conversation at the root.
 type Situation struct {
 	Mode     string   // agent, plan, chat or review, in which the rules of Agent mode hold too
 	Dir      string   // where the conversation started, ending in a slash; empty for the root
@@ -144,7 +144,7 @@ func (s Situation) judge(r *Rule, off map[[32]byte]string) Entry {
 		e.Status, e.Reason = Broken, r.broken
 	case r.off != "" || off[r.digest] != "":
 		e.Status, e.Reason = Disabled, cmp.Or(r.off, off[r.digest])
-	case s.NoRules && !r.imported && !slices.ContainsFunc(s.Uses, names):
+	case s.NoRules && !r.Imported && !slices.ContainsFunc(s.Uses, names):
 		e.Status, e.Reason = Disabled, "left out by --no-rules"
 	case reviewing && r.notInReview:
 		e.Reason = "its header keeps it out of reviews"
@@ -164,15 +164,15 @@ func (s Situation) judge(r *Rule, off map[[32]byte]string) Entry {
 func (e *Entry) trigger(s Situation) {
 	e.Reason = e.awaited()
 	here := strings.HasPrefix(s.Dir, e.Dir)
-	if e.Trigger == AlwaysOn && here && !e.imported {
+	if e.Trigger == AlwaysOn && here && !e.Imported {
 		e.Status, e.Reason, e.demand = Active, "always on", needed
 		if e.Dir != "" {
 			e.Reason = "started in " + e.Dir
 		}
 	}
 	// The model is told of a rule once the conversation is in its folder, but of a skill with paths once one is used.
-	offerable := (e.Trigger == ModelDecision || e.Trigger == FileGlob) && !e.imported && !s.NoRules
-	if offerable && here && (!e.Skill() || e.patterns == nil) {
+	offerable := (e.Trigger == ModelDecision || e.Trigger == FileGlob) && !e.Imported && !s.NoRules
+	if offerable && here && (!e.Skill() || e.Patterns == nil) {
 		e.offered = 0
 	}
 	for i, u := range s.Uses {
@@ -215,7 +215,7 @@ func (r *Rule) globList() string { return shorten(strings.Join(r.Globs, ", "), m
 // awaited says what would trigger the rule.
 func (r *Rule) awaited() string {
 	switch {
-	case r.imported:
+	case r.Imported:
 		return "loads with " + r.importers[0].Path + ", which imports it"
 	case r.Skill():
 		return "a skill: starts with /" + r.Name

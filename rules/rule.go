@@ -73,11 +73,12 @@ type Rule struct {
 	Checks      []Check  `json:"checks"`
 	Dir         string   `json:"-"` // the folder that owns the rule, ending in a slash; empty for the root
 	Clauses     []Clause `json:"-"`
+	Patterns    []string `json:"-"` // Globs as the rule's format means them, and as Check.In takes them
+	Imported    bool     `json:"-"` // the file is a rule only because another imports it
 
 	tier, rank  int       // precedence: see Load
 	modes       []string  // empty for all
-	patterns    []string  // Globs as this format means them
-	matcher     matcher   // patterns, compiled
+	matcher     matcher   // Patterns, compiled
 	written     []Check   // Checks before they are given a folder and patterns
 	data        []byte    // the file as a Loader read it
 	real        string    // Path with links resolved
@@ -85,7 +86,6 @@ type Rule struct {
 	imports     []Clause  // mentions of files that may be imports, each from its path on
 	wanted      []Mention // how its importers name it
 	importers   []*Rule
-	imported    bool   // it applies only through its importers
 	notInReview bool   // whatever its modes are
 	modelOnly   bool   // a skill with no slash command
 	off         string // why it is turned off, if it is
@@ -96,21 +96,15 @@ type Rule struct {
 // Skill reports whether this is a procedure that someone starts, not a rule that constrains.
 func (r *Rule) Skill() bool { return r.row().Skills }
 
-// Imported reports whether the file is a rule only because another imports it.
-func (r *Rule) Imported() bool { return r.imported }
-
 // BuiltIn reports whether the rule has no file.
 func (r *Rule) BuiltIn() bool { return r.Format == builtIn }
 
 // Covers reports whether a path is within the rule's folder, and matches any patterns that scope it.
 func (r *Rule) Covers(path string) bool { return r.matcher.covers(r.Dir, path) }
 
-// Patterns returns Globs as the rule's format means them, and as Check.In takes them.
-func (r *Rule) Patterns() []string { return r.patterns }
-
 // scoped reports whether paths decide if the rule applies.
 func (r *Rule) scoped() bool {
-	return !r.imported && (r.Trigger == FileGlob || r.Trigger == AlwaysOn && r.Dir != "")
+	return !r.Imported && (r.Trigger == FileGlob || r.Trigger == AlwaysOn && r.Dir != "")
 }
 
 // report records a fault by its name in faults.txt.
@@ -190,7 +184,7 @@ func (s *Set) Skills() (skills []*Rule) {
 func (s *Set) IsRuleFile(name string) bool {
 	_, place := formatAt(name, false)
 	return place != "" || slices.ContainsFunc(s.Rules, func(r *Rule) bool {
-		return (r.Path == name || r.real == name) && (!r.imported || markdown(r.Path))
+		return (r.Path == name || r.real == name) && (!r.Imported || markdown(r.Path))
 	})
 }
 

@@ -34,7 +34,7 @@ func Run(res *rules.Resolution, files []string) []rules.Problem {
 	l := linter{}
 	var constraints []*rules.Rule // no skills, imports or empty files
 	for _, e := range res.Entries {
-		if e.Status == rules.Disabled || e.Status == rules.Broken || e.BuiltIn() || e.Imported() {
+		if e.Status == rules.Disabled || e.Status == rules.Broken || e.BuiltIn() || e.Imported {
 			continue
 		}
 		if len(files) > 0 && !strings.HasPrefix(e.Path, "~/") { // user rules are meant for other repositories too
@@ -215,7 +215,7 @@ func Stale(res *rules.Resolution, files []string, tree fs.FS, ignored func(strin
 		}
 		for _, e := range res.Entries {
 			off := e.Status == rules.Disabled || e.Status == rules.Duplicate
-			if e.Scope == rules.Project && !off && !e.Skill() && !e.Imported() {
+			if e.Scope == rules.Project && !off && !e.Skill() && !e.Imported {
 				l.stale(e.Rule, ref, missing)
 			}
 		}

@@ -133,8 +133,9 @@ func load(ctx context.Context, w *workspace.Workspace, r Range, older string,
 		}
 	}
 	sets = []*rules.Set{newer.Load(paths...)}
+	imported := func(r *rules.Rule) bool { return r.Imported }
 	mayAlterRules := func(c git.Change) bool { // listing a large commit costs more than all else
-		isRule := sets[0].IsRuleFile(c.Path) || slices.ContainsFunc(sets[0].Rules, (*rules.Rule).Imported)
+		isRule := sets[0].IsRuleFile(c.Path) || slices.ContainsFunc(sets[0].Rules, imported)
 		return isRule || c.New == nil || c.From != "" || !(c.OldMode | c.NewMode).IsRegular() || path.Base(c.Path)[0] == '.'
 	}
 	if older == "" || !slices.ContainsFunc(changes, mayAlterRules) {

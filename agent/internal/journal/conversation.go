@@ -212,7 +212,7 @@ func (c *Conversation) Sending(res *rules.Resolution) (Record, bool) {
 	}
 	r := Record{Texts: map[string][]rules.Clause{}}
 	for _, e := range res.Entries {
-		s := SentRule{Entry: e, Folder: e.Dir, Patterns: e.Patterns()}
+		s := SentRule{Entry: e, Folder: e.Dir, Patterns: e.Patterns}
 		if len(e.Sent) > 0 {
 			encoded, _ := json.Marshal(e.Sent) // plain strings and numbers
 			s.Text = text.Digest(encoded)

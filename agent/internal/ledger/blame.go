@@ -95,10 +95,8 @@ func (l *Ledger) trace(records []record, t *trail) Origin {
 
 // inherits moves a trail to what had its line before a change: the file, a commit of it, or one renamed to it.
 func (l *Ledger) inherits(r record, c git.Change, t *trail) bool {
-	if slices.ContainsFunc(append([][]byte{c.Old}, c.Known...), func(data []byte) bool { return t.enter(t.path, data) }) {
-		return true
-	}
-	return slices.ContainsFunc(r.entries, func(e entry) bool {
+	enter := func(data []byte) bool { return t.enter(t.path, data) }
+	return enter(c.Old) || slices.ContainsFunc(c.Known, enter) || slices.ContainsFunc(r.entries, func(e entry) bool {
 		moves := func(other entry) bool { return other.Rename != nil && *other.Rename == rename{e.Step.Path, t.path} }
 		if e.Step == nil || !slices.ContainsFunc(r.entries, moves) {
 			return false

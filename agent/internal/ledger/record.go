@@ -173,8 +173,8 @@ type stepV1 struct {
 
 func (s stepV1) migrate(b *blobs) *step {
 	migrated := &step{
-		Path: name(s.Path), Old: versionOf(b.remember(s.Old), s.Mode, s.Omitted), New: versionOf(s.New, s.Mode, s.Omitted),
-		Foreign: s.Arrived, Committed: s.Arrived && !s.Merged, Dirty: s.Dirty, Merged: s.Merged,
+		Path: name(s.Path), Foreign: s.Arrived, Committed: s.Arrived && !s.Merged, Dirty: s.Dirty, Merged: s.Merged,
+		Old: versionOf(b.remember(s.Old), s.Mode, s.Omitted), New: versionOf(s.New, s.Mode, s.Omitted),
 	}
 	if s.Arrived {
 		migrated.Known = []string{s.New}

@@ -132,7 +132,7 @@ func (w *Workspace) rulePath(ctx context.Context, rc RuleChange) (string, error)
 		return "", err
 	case r.BuiltIn():
 		return "", fmt.Errorf("%s is built in; turn it off with: agent rules disable %s", r.Name, r.Name)
-	case r.Imported() && (rc.Action == "delete" || !strings.HasPrefix(filepath.Ext(r.Path), ".md")):
+	case r.Imported && (rc.Action == "delete" || !strings.HasPrefix(filepath.Ext(r.Path), ".md")):
 		return "", fmt.Errorf("%s is only imported by a rule; change the import, or edit it as any other file", r.Path)
 	}
 	return r.Path, nil

@@ -74,7 +74,7 @@ func (a *App) toEnforce(ctx context.Context, name string) (targets []*rules.Rule
 		return []*rules.Rule{r}, files, err
 	}
 	targets = slices.DeleteFunc(slices.Clone(set.Rules), func(r *rules.Rule) bool {
-		return r.Scope != rules.Project || r.Skill() || r.Chars == 0 || r.Imported()
+		return r.Scope != rules.Project || r.Skill() || r.Chars == 0 || r.Imported
 	})
 	return targets, files, unless(len(targets) > 0, "the project has no rules to enforce; start with `agent init`")
 }
@@ -147,7 +147,7 @@ func (a *App) try(ctx context.Context, r *rules.Rule, p proposal) (k rules.Check
 	placed := k
 	placed.Dir = r.Dir
 	if k.In == nil && subject != check.Commands {
-		placed.In = r.Patterns()
+		placed.In = r.Patterns
 	}
 	covered, tripped, err := a.Workspace.Try(ctx, placed, p.Pass, p.Fail)
 	brief := func(example string) string { return render.OneLine(strings.ReplaceAll(example, "\n", " ⏎ "), 200) }
