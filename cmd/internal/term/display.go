@@ -11,7 +11,6 @@ import (
 	xterm "github.com/charmbracelet/x/term"
 )
 
-// IsTerminal reports whether a stream is a terminal.
 func IsTerminal(stream any) bool {
 	f, ok := stream.(*os.File)
 	return ok && xterm.IsTerminal(f.Fd())
@@ -39,13 +38,13 @@ func size(w io.Writer) (width, height int) {
 type display struct {
 	w           io.Writer
 	pending     bytes.Buffer // goes out in one write with the next live lines, so that nothing flickers
-	drawn, undo string       // what drew the live lines, and what will erase them
+	drawn, undo string       // what drew the live lines, and what will erase them from the cursor's row down
+	above       string       // their text as far as the cursor
 }
 
 // print writes finished text to any stream, since that may lead to the same screen.
 func (d *display) print(w io.Writer, text string) {
-	d.pending.WriteString(d.undo)
-	d.drawn, d.undo = "", ""
+	d.erase()
 	if w == d.w {
 		d.pending.WriteString(text)
 	} else {
@@ -56,27 +55,34 @@ func (d *display) print(w io.Writer, text string) {
 
 func (d *display) flush() { _, _ = d.pending.WriteTo(d.w) }
 
+// erase counts rows at the present width, since a terminal that is narrowed wraps its lines again.
+// It goes up row by row: tmux copies the screen to the scrollback when all of it is erased at once.
+func (d *display) erase() {
+	width, _ := size(d.w)
+	rows := strings.Count(ansi.Hardwrap(d.above, width+1, true), "\n")
+	d.pending.WriteString(d.undo + strings.Repeat(ansi.CUU1+ansi.EraseLineRight, rows))
+	d.drawn, d.undo, d.above = "", "", ""
+}
+
 // draw replaces the live lines. Where the cursor cannot be moved there is at most one, and no cursor is given.
-// Erasing goes up line by line: tmux copies the screen to the scrollback when all of it is erased at once.
 func (d *display) draw(lines []string, cursor *tea.Cursor) {
-	const eraseAbove = ansi.CUU1 + ansi.EraseLineRight
-	text, undo := strings.Join(lines, "\n"), ""
+	text, undo, above := strings.Join(lines, "\n"), "", ""
 	switch {
 	case text == "":
 	case !isScreen(d.w):
 		undo = "\r" + strings.Repeat(" ", ansi.StringWidth(text)) + "\r"
 	case cursor == nil:
-		undo = "\r" + ansi.EraseLineRight + strings.Repeat(eraseAbove, len(lines)-1)
+		undo, above = "\r"+ansi.EraseLineRight, text
 	default: // a terminal may take a line for wider than we do, so it must not wrap one
 		back := strings.Repeat(ansi.CUU1, len(lines)-1-cursor.Y) + ansi.CursorHorizontalAbsolute(cursor.X+1)
 		text = ansi.ResetModeAutoWrap + text + ansi.SetModeAutoWrap + back
-		undo = "\r" + ansi.EraseScreenBelow + strings.Repeat(eraseAbove, cursor.Y)
+		undo = "\r" + ansi.EraseScreenBelow
+		above = strings.Join(append(lines[:cursor.Y], strings.Repeat(" ", cursor.X)), "\n")
 	}
-	more, grown := strings.CutPrefix(text, d.drawn)
-	if !grown {
-		more = d.undo + text
+	if !strings.HasPrefix(text, d.drawn) {
+		d.erase()
 	}
-	d.pending.WriteString(more)
-	d.drawn, d.undo = text, undo
+	d.pending.WriteString(text[len(d.drawn):])
+	d.drawn, d.undo, d.above = text, undo, above
 	d.flush()
 }

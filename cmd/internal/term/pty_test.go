@@ -287,6 +287,17 @@ func TestS17WideCharactersAreEditedWholeAndWrapByCell(t *testing.T) {
 	see(`got "规则ab一二三四五六七查"`)
 }
 
+func TestNarrowingLeavesNoCopyOfTheLiveLines(t *testing.T) {
+	_, tmux, see := screen(t, "interact", 70)
+	see("Welcome")
+	tmux("send-keys", "tour", "Enter") // fills the screen: at its top, tmux would move live lines to the scrollback
+	see("~800 rules")
+	tmux("send-keys", "one two three four five six seven eight nine ten")
+	see("nine ten")
+	tmux("resize-window", "-x", "26")
+	see("~800 rule\ns\n\n› one two three four\n  five six seven eight\n  nine ten\n  agent")
+}
+
 func TestATinyScreenShowsEveryChoice(t *testing.T) {
 	_, tmux, see := screen(t, "interact", 30)
 	see("Welcome")
