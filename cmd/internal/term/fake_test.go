@@ -19,6 +19,7 @@ import (
 // TestMain turns the test binary into a program with a scripted session when FAKE_UI is set.
 func TestMain(m *testing.M) {
 	o := Options{In: os.Stdin, Out: os.Stdout, Err: os.Stderr, History: os.Getenv("FAKE_HISTORY"), Reasoning: true}
+	o.Redact = strings.Clone
 	switch script := os.Getenv("FAKE_UI"); script {
 	case "":
 		os.Exit(m.Run())

@@ -89,23 +89,25 @@ func Editor(path string) *exec.Cmd {
 	return exec.Command("sh", "-c", cmp.Or(editor, "vi")+` "$1"`, "sh", path)
 }
 
-// edit has the user change the text in their editor, which run starts.
-func (in *input) edit(run func(*exec.Cmd) error) error {
+// edit has the user change the draft in their editor.
+func (c *Console) edit() error {
 	file, err := os.CreateTemp("", "message-*.md")
 	if err != nil {
 		return err
 	}
 	defer os.Remove(file.Name())
-	_, err = file.WriteString(in.text())
+	_, err = file.WriteString(c.draft.text())
 	if err := errors.Join(err, file.Close()); err != nil {
 		return err
 	}
-	if err := run(Editor(file.Name())); err != nil {
+	editor := Editor(file.Name())
+	editor.Stdin, editor.Stdout, editor.Stderr = c.o.In, c.display.w, c.o.Err
+	if err := c.lend(editor.Run); err != nil {
 		return err
 	}
 	data, err := os.ReadFile(file.Name())
 	if err == nil {
-		in.set(strings.TrimRight(string(data), "\r\n"))
+		c.draft.set(strings.TrimRight(string(data), "\r\n"))
 	}
 	return err
 }
@@ -132,9 +134,7 @@ func loadHistory(path string) (entries []string) {
 // saveHistory appends, since another terminal may be adding to the same file.
 func saveHistory(o Options, entry string) error {
 	const historyBytes = 8 << 10 // a longer message is recalled only until the program ends
-	if o.Redact != nil {
-		entry = o.Redact(entry)
-	}
+	entry = o.Redact(entry)
 	if o.History == "" || len(entry) > historyBytes {
 		return nil
 	}

@@ -62,10 +62,12 @@ func Interact(ctx context.Context, o Options, start func(app.UI) (Session, error
 	defer signal.Stop(interrupts)
 	c.with(func() {
 		c.listen()
-		c.work(func(context.Context) error {
+		c.work(func(context.Context) {
 			session, err := start(c)
+			if err != nil {
+				c.end(err)
+			}
 			c.with(func() { c.session = session })
-			return err
 		})
 	})
 	for c.ctx.Err() == nil {
@@ -89,16 +91,14 @@ func Interact(ctx context.Context, o Options, start func(app.UI) (Session, error
 	return ctx.Err()
 }
 
-// work runs a job beside the prompt, and then whatever is queued. An error from it ends the conversation.
-func (c *Console) work(job func(context.Context) error) {
+// work runs a job beside the prompt, and then whatever is queued.
+func (c *Console) work(job func(context.Context)) {
 	ctx, cancel := context.WithCancel(c.ctx)
 	c.cancel, c.idleJobs, c.turn = cancel, nil, turn{began: time.Now(), running: true}
 	go func() {
 		defer c.rescue()
 		defer cancel()
-		if err := job(ctx); err != nil {
-			c.end(err)
-		}
+		job(ctx)
 		c.with(func() {
 			if ctx.Err() != nil && c.ctx.Err() == nil && !c.failed {
 				c.show(other, marked(faint.on("■"), faint.on("Stopped.")))
@@ -115,11 +115,10 @@ func (c *Console) startNext() {
 		return
 	}
 	line := c.take()
-	c.work(func(ctx context.Context) error {
+	c.work(func(ctx context.Context) {
 		if err := c.session.Submit(ctx, line); errors.Is(err, io.EOF) {
-			return err
+			c.end(err)
 		}
-		return nil
 	})
 	c.whole = strings.HasPrefix(line, "!") // the user ran it to see its output
 }
@@ -143,7 +142,6 @@ func (c *Console) Inbox() (message string) {
 	return message
 }
 
-// Clear empties the screen.
 func (c *Console) Clear() {
 	c.with(func() {
 		c.control(ansi.CursorHomePosition + ansi.EraseEntireScreen)

@@ -1,8 +1,8 @@
 package term
 
 import (
+	"cmp"
 	"io"
-	"os/exec"
 	"slices"
 	"strings"
 	"time"
@@ -14,12 +14,7 @@ import (
 )
 
 // field returns where keys go.
-func (c *Console) field() *input {
-	if c.ask != nil && c.ask.reply != nil {
-		return c.ask.reply
-	}
-	return c.draft
-}
+func (c *Console) field() *input { return cmp.Or(c.response, c.draft) }
 
 func (c *Console) input(event uv.Event) {
 	key, isKey := event.(uv.KeyPressEvent)
@@ -28,10 +23,7 @@ func (c *Console) input(event uv.Event) {
 		return
 	}
 	name, warned := key.String(), c.warned
-	c.typed, c.warned = time.Now(), false
-	if c.ask != nil {
-		c.ask.entered = false
-	}
+	c.typed, c.warned, c.entered = time.Now(), false, false
 	switch in := c.field(); {
 	case !isKey:
 		in.insert(paste.Content)
@@ -43,7 +35,7 @@ func (c *Console) input(event uv.Event) {
 	case in == c.draft:
 		c.draftKey(tea.KeyPressMsg(key), warned)
 	default:
-		c.ask.key(tea.KeyPressMsg(key))
+		c.responseKey(tea.KeyPressMsg(key))
 	}
 	c.suggest()
 }
@@ -59,8 +51,8 @@ func (c *Console) draftKey(k tea.KeyPressMsg, warned bool) {
 	case name == "ctrl+c":
 		in.set("")
 		c.warned, c.recalled = true, 0
-	case name == "backspace" && slices.Contains(in.folded, in.since("[text ")): // a part of one would be sent in place of its text
-		in.erase(in.since("[text "))
+	case name == "backspace" && slices.Contains(in.folded, in.since("[text ")):
+		in.erase(in.since("[text ")) // a part of a label would be sent in place of its text
 	case name == "enter" && strings.HasSuffix(in.word(), `\`):
 		in.erase(`\`)
 		in.insert("\n")
@@ -77,7 +69,9 @@ func (c *Console) draftKey(k tea.KeyPressMsg, warned bool) {
 	case name == "ctrl+o" && c.lastCall.Type != "":
 		c.show(other, c.callRows(c.lastCall, true)...)
 	case name == "ctrl+g":
-		c.edit()
+		if err := c.edit(); err != nil {
+			c.notice("The editor failed (" + err.Error() + "). Check $VISUAL, $EDITOR and $TMPDIR.")
+		}
 	case name == "shift+tab" && c.cancel == nil && c.session != nil:
 		c.mu.Unlock() // it may use the UI. Nothing starts meanwhile, since the next key waits
 		defer c.mu.Lock()
@@ -119,14 +113,4 @@ func (c *Console) recall(back int) {
 	c.recalled = back
 	c.draft.set(c.history[newest-back])
 	c.menu = menu{word: c.draft.word()} // closed, or it would take the next Up
-}
-
-func (c *Console) edit() {
-	err := c.draft.edit(func(editor *exec.Cmd) error {
-		editor.Stdin, editor.Stdout, editor.Stderr = c.o.In, c.display.w, c.o.Err
-		return c.lend(editor.Run)
-	})
-	if err != nil {
-		c.notice("The editor failed (" + err.Error() + "). Check $VISUAL, $EDITOR and $TMPDIR.")
-	}
 }

@@ -3,7 +3,6 @@ package term
 import (
 	"fmt"
 	"strings"
-	"sync"
 
 	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/ansi"
@@ -14,10 +13,6 @@ import (
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
 )
-
-var markdown = sync.OnceValue(func() goldmark.Markdown {
-	return goldmark.New(goldmark.WithExtensions(extension.Table))
-})
 
 // page is rendered Markdown. Its number of rows does not depend on the width, so streaming survives a resize.
 type page struct {
@@ -31,8 +26,8 @@ type page struct {
 
 func parse(source string, width int) *page {
 	p := &page{source: []byte(Clean(source)), width: width, first: "• ", rest: "  "}
-	if source != "" { // the parser is not built until there is a reply
-		p.blocks(markdown().Parser().Parse(text.NewReader(p.source)))
+	if source != "" { // most calls come between replies, and need no parser
+		p.blocks(goldmark.New(goldmark.WithExtensions(extension.Table)).Parser().Parse(text.NewReader(p.source)))
 	}
 	return p
 }
@@ -106,11 +101,11 @@ func (p *page) inline(parent ast.Node, s style) string {
 				b.WriteByte('\n')
 			}
 		case *ast.CodeSpan:
+			code := p.inline(n, s+cyan)
 			if noColor() {
-				b.WriteString("`" + p.inline(n, s) + "`")
-			} else {
-				b.WriteString(p.inline(n, s+cyan))
+				code = "`" + code + "`"
 			}
+			b.WriteString(code)
 		case *ast.Emphasis:
 			b.WriteString(p.inline(n, s+[]style{italic, bold}[n.Level-1]))
 		case *ast.Link:

@@ -13,13 +13,6 @@ import (
 // typingPause is how long a rest in typing a question waits for.
 const typingPause = 700 * time.Millisecond
 
-// question is one that waits for a rest in typing, or has been shown.
-type question struct {
-	reply   *input // nil until it is shown, so that no earlier key can answer it
-	entered bool   // the last key ended a line of the reply
-}
-
-// CanAsk reports whether there is a person to answer questions.
 func (c *Console) CanAsk() bool { return IsTerminal(c.o.In) && IsTerminal(c.o.Err) }
 
 // Ask puts a question. No key answers by itself: the reply is a line, with whatever was pasted along with it.
@@ -33,18 +26,17 @@ func (c *Console) Ask(ctx context.Context, q agent.Question) agent.Answer {
 		c.with(c.listen)
 		defer c.with(c.release)
 	}
-	var ask question
-	c.with(func() { c.ask = &ask })
-	defer c.with(func() { c.ask = nil })
+	c.with(func() { c.asked, c.entered = true, false })
+	defer c.with(func() { c.asked, c.response = false, nil })
 	if !c.settles(ctx, func() bool { return time.Since(c.typed) > typingPause }) {
 		return agent.Answer{}
 	}
 	c.with(func() { c.pose(q) })
-	answered := c.settles(ctx, func() bool { return ask.entered })
+	answered := c.settles(ctx, func() bool { return c.entered })
 	var answer agent.Answer
 	c.with(func() {
 		if answered {
-			answer = decide(q, ask.reply.text())
+			answer = decide(q, c.response.text())
 			c.typed = time.Time{} // the next question need not wait
 		}
 		c.write(other, wrap(answerRows(q, answer), c.width))
@@ -72,19 +64,19 @@ func (c *Console) pose(q agent.Question) {
 	}
 	c.show(other, questionRows(q)...)
 	c.display.print(c.o.Err, "\a")
-	c.ask.reply, c.approved = newInput(), q.Diff
+	c.response, c.approved = newInput(), q.Diff
 }
 
-func (q *question) key(k tea.KeyPressMsg) {
+func (c *Console) responseKey(k tea.KeyPressMsg) {
 	switch name := k.String(); {
-	case name == "ctrl+d" && q.reply.Value() == "":
-		q.entered = true
+	case name == "ctrl+d" && c.response.Value() == "":
+		c.entered = true
 	case name != "enter" && name != "ctrl+j":
-		q.reply.press(k)
-	case q.reply.Value() != "":
-		q.reply.CursorEnd()
-		q.reply.insert("\n")
-		q.entered = true
+		c.response.press(k)
+	case c.response.Value() != "":
+		c.response.CursorEnd()
+		c.response.insert("\n")
+		c.entered = true
 	}
 }
 

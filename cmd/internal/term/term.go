@@ -17,7 +17,6 @@ import (
 
 const frame = 80 * time.Millisecond
 
-// Options are the streams and settings of a Console.
 type Options struct {
 	In        io.Reader
 	Out, Err  io.Writer
@@ -36,10 +35,12 @@ type Console struct {
 	prompt
 	display  display
 	keyboard *keyboard // nil while keys are left to the terminal
-	ask      *question
-	held     string   // when Out is no screen: the latest reply, until it is known to be the answer
-	changing []string // the transcript's tail at the last frame: it is too slow to render for each delta
-	ticking  bool     // the next frame is on its way
+	asked    bool      // a question is shown, or waits for a rest in typing
+	response *input    // nil until the question is shown, so that no earlier key can answer it
+	entered  bool      // the last key ended a line of the response
+	held     string    // when Out is no screen: the latest reply, until it is known to be the answer
+	changing []string  // the transcript's tail at the last frame: it is too slow to render for each delta
+	ticking  bool      // the next frame is on its way
 }
 
 // New returns a Console. It writes nothing until it is used, and never queries the terminal.
@@ -104,12 +105,10 @@ func (c *Console) Emit(e agent.Event) {
 	})
 }
 
-// Print shows plain text.
 func (c *Console) Print(text string) {
 	c.with(func() { c.show(other, textRows(c.margin, Clean(text))...) })
 }
 
-// PrintDiff shows a unified diff.
 func (c *Console) PrintDiff(diff string) { c.with(func() { c.show(other, diffRows(Clean(diff))...) }) }
 
 // Close ends the turn: it removes the spinner and writes whatever is still held.

@@ -50,16 +50,16 @@ func (c *Console) noteJobs() {
 
 // plainLine is the prompt where the cursor cannot be moved: the end of what is being typed.
 func (c *Console) plainLine() []string {
-	in, label := c.field(), ""
+	label := ""
 	switch {
 	case c.keyboard == nil || !IsTerminal(c.display.w):
 		return nil
-	case in != c.draft:
+	case c.response != nil:
 		label = answerHint + ": "
 	case c.cancel == nil && c.session != nil:
 		label = oneLine(c.session.Status().Mode) + "> "
 	}
-	line := label + strings.ReplaceAll(in.Value(), "\n", "↵")
+	line := label + strings.ReplaceAll(c.field().Value(), "\n", "↵")
 	return []string{ansi.TruncateLeft(line, ansi.StringWidth(line)-c.width, "")}
 }
 
@@ -86,12 +86,12 @@ func (c *Console) view() ([]string, *tea.Cursor) {
 
 // progress returns what is under way, and what waits for it.
 func (c *Console) progress() []string {
-	if c.field() != c.draft || !c.running || c.cancel == nil {
+	if c.response != nil || !c.running || c.cancel == nil {
 		return nil
 	}
 	lines := slices.Clone(c.changing)
 	switch {
-	case c.ask != nil:
+	case c.asked:
 		lines = append(lines, "", yellow.on("? A question is waiting"))
 	case time.Since(c.began) < frame:
 	case c.ctx == nil:
@@ -107,13 +107,13 @@ func (c *Console) progress() []string {
 
 func (c *Console) below(room int) []string {
 	switch m := c.menu; {
-	case c.field() != c.draft:
+	case c.response != nil:
 		return []string{faint.on(answerHint + " · esc stops")}
 	case c.warned:
 		return []string{faint.on("  ctrl+c again quits")}
 	case m.list != nil:
-		hint := fmt.Sprintf("  %d of %d · type to search · enter sends · tab edits · esc closes", len(m.items), len(m.list))
-		return append(m.lines(room), faint.on(hint))
+		const keys = "type to search · enter sends · tab edits · esc closes"
+		return append(m.lines(room), faint.on(fmt.Sprintf("  %d of %d · %s", len(m.items), len(m.list), keys)))
 	case len(m.items) > 0:
 		return m.lines(room)
 	case c.session == nil:
