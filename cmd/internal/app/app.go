@@ -45,10 +45,9 @@ type Confirm func(context.Context, agent.Question) error
 var ErrDeclined = errors.New("nothing was done")
 
 // Shown is an error that the user has seen already, as an event or in a report.
-type Shown struct{ Err error }
+type Shown struct{ error }
 
-func (s Shown) Error() string { return s.Err.Error() }
-func (s Shown) Unwrap() error { return s.Err }
+func (s Shown) Unwrap() error { return s.error }
 
 // Open finds the repository and reads the settings. From then on warn is told what the user should know beside a result.
 func Open(ctx context.Context, flags Flags, warn func(string)) (*App, error) {
@@ -88,7 +87,6 @@ func Open(ctx context.Context, flags Flags, warn func(string)) (*App, error) {
 	return a, nil
 }
 
-// Settings shows every setting, and where it came from.
 func (c *Command) Settings(context.Context, string) (Result, error) {
 	file, state, settings := config.Path(), config.StateDir(), c.Config.Settings()
 	var rows [][]string

@@ -18,7 +18,6 @@ func (a *App) Check(ctx context.Context, r agent.Range) (*agent.Report, error) {
 	return a.Workspace.Check(ctx, r)
 }
 
-// CheckChanges is `agent check`.
 func (c *Command) CheckChanges(ctx context.Context, _ string) (Result, error) {
 	if c.InstallHook {
 		path, err := c.Workspace.Repo.InstallHook("pre-commit", "agent check --staged")
@@ -35,7 +34,6 @@ func (c *Command) CheckChanges(ctx context.Context, _ string) (Result, error) {
 	return c.report(r, r, render.Summary(r), nil), nil
 }
 
-// ReviewChanges is `agent review`.
 func (c *Command) ReviewChanges(ctx context.Context, _ string) (Result, error) {
 	r, err := c.Review(ctx, c.Range, nil, c.warn)
 	if r == nil {

@@ -18,7 +18,6 @@ import (
 	"ruleagent/modes"
 )
 
-// Options say how a conversation starts.
 type Options struct {
 	Mode     string
 	Continue bool                // with the latest conversation
@@ -56,14 +55,13 @@ func (a *App) Start(ctx context.Context, o Options, listen func(agent.Event), as
 		settings.Review = c.secondOpinion
 	}
 	servers, leftOut := a.servers()
-	servers = append(servers, o.Servers...)
-	if servers != nil || leftOut != nil {
-		c.servers = servers
+	c.servers = append(servers, o.Servers...)
+	if c.servers != nil || leftOut != nil {
 		settings.External = func(ctx context.Context, warn func(string)) []agent.External { // called at the first turn
 			if leftOut != nil {
 				warn(leftOut.Error())
 			}
-			return mcp.Tools(ctx, servers, a.Flags.Version, warn)
+			return mcp.Tools(ctx, c.servers, a.Flags.Version, warn)
 		}
 	}
 	c.Agent = agent.New(a.Workspace, settings)

@@ -25,7 +25,6 @@ func (a *App) conversations(visit func(*agent.Conversation) bool) {
 	}
 }
 
-// Sessions lists the repository's conversations, or shows one.
 func (c *Command) Sessions(context.Context, string) (Result, error) {
 	if len(c.Args) > 0 {
 		return c.session(c.Args[len(c.Args)-1]) // `sessions show ID` works too
@@ -62,7 +61,6 @@ func (a *App) session(id string) (Result, error) {
 	return Result{Value: s, Text: fmt.Sprintf("%s\n%s\nIt used %s.", s.ID, &b, render.Usage(s.Usage))}, nil
 }
 
-// Stats tells what the logs say of each rule.
 func (c *Command) Stats(ctx context.Context, _ string) (Result, error) {
 	set, _, err := c.Workspace.LoadAll(ctx)
 	costs, never, sessions := map[string]*agent.Cost{}, []string{}, 0
@@ -88,28 +86,20 @@ func (c *Command) Stats(ctx context.Context, _ string) (Result, error) {
 	return Result{Value: object{"never_sent": never, "rules": costs, "sessions": sessions}, Text: text}, err
 }
 
-// UndoTurn is `agent undo`.
-func (c *Command) UndoTurn(ctx context.Context, _ string) (Result, error) {
-	report, err := c.Undo(ctx, c.Confirm)
-	return Result{Value: object{"text": report}, Text: report}, err
-}
-
-// Undo takes back the last turn that changed files, and reports. It asks first: a file saved in it may be the user's.
-func (a *App) Undo(ctx context.Context, confirm Confirm) (report string, err error) {
-	u, err := a.Workspace.Undo()
-	if err != nil {
-		return "", err
-	}
-	if u == nil {
-		return "There is nothing to undo.", nil
+// Undo takes back the last turn that changed files. It asks first: a file saved in it may be the user's.
+func (c *Command) Undo(ctx context.Context, _ string) (r Result, _ error) {
+	report := func(text string) Result { return Result{Value: object{"text": text}, Text: text} }
+	u, err := c.Workspace.Undo()
+	if err != nil || u == nil {
+		return report("There is nothing to undo."), err
 	}
 	q := agent.Question{Title: fmt.Sprintf("Take back %q?", u.Title), Command: strings.Join(u.Conflicts, "\n"),
-		Diff: a.Redact(agent.Diff(u.Changes...))}
-	if err := confirm(ctx, q); err != nil {
-		return "", err
+		Diff: c.Redact(agent.Diff(u.Changes...))}
+	if err := c.Confirm(ctx, q); err != nil {
+		return r, err
 	}
 	if err := u.Apply(); err != nil {
-		return "", err
+		return r, err
 	}
 	var lines []string
 	if _, err := os.Stat(u.Kept); err == nil { // no folder is made if nothing had to be kept
@@ -123,5 +113,5 @@ func (a *App) Undo(ctx context.Context, confirm Confirm) (report string, err err
 		}
 		lines = append(lines, verb+change.Path)
 	}
-	return cmp.Or(strings.Join(lines, "\n"), "No file needed restoring."), nil
+	return report(cmp.Or(strings.Join(lines, "\n"), "No file needed restoring.")), nil
 }

@@ -31,7 +31,6 @@ type Screen interface {
 	Clear()
 }
 
-// Status is how a conversation stands.
 type Status struct {
 	Mode, Model           string
 	Rules, Tokens, Window int      // Window is 0 when unknown
@@ -57,7 +56,6 @@ type snapshot struct {
 	files   func() ([]string, error) // listed when first needed
 }
 
-// Interact starts a conversation behind a prompt.
 func (a *App) Interact(ctx context.Context, o Options, ui UI) (_ *Prompt, err error) {
 	p := &Prompt{ui: ui}
 	listen := func(e agent.Event) {
@@ -97,7 +95,6 @@ func (p *Prompt) SetMode(mode agent.Mode) {
 	p.reread()
 }
 
-// NextMode goes round the modes.
 func (p *Prompt) NextMode() {
 	all := modes.All()
 	i := slices.IndexFunc(all, func(m agent.Mode) bool { return m.Name == p.Agent.Mode.Name })

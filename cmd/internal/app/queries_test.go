@@ -150,7 +150,7 @@ func TestARuleIsSwitchedOffAndOnAndItsDeletionUndone(t *testing.T) {
 	w.has(w.result(c.Disable(false)(t.Context(), "sql")), "is waiting")
 	w.result(c.RemoveRule(t.Context(), "sql"))
 	w.answer = true
-	w.has(w.result(c.UndoTurn(t.Context(), "")), "Restored .qoder/rules/sql.md")
+	w.has(w.result(c.Undo(t.Context(), "")), "Restored .qoder/rules/sql.md")
 	w.has(w.get(".qoder/rules/sql.md"), sqlRule)
 }
 

@@ -105,7 +105,6 @@ func (c *Command) CreateRule(ctx context.Context, name string) (Result, error) {
 	return c.edit(ctx, path)
 }
 
-// RemoveRule deletes a rule's file.
 func (c *Command) RemoveRule(ctx context.Context, name string) (Result, error) {
 	path, err := c.changeRule(ctx, agent.RuleChange{Action: "delete", Name: name})
 	return Result{Text: "Deleted " + path + ". `agent undo` brings it back."}, err

@@ -19,12 +19,11 @@ type view struct {
 	files    []string
 }
 
+// resolve returns a view even with an error, so that a command which only reports need not stop for one.
 func (c *Command) resolve(ctx context.Context) (*view, error) {
 	w, situation := c.Workspace, c.Workspace.Base
 	situation.Mode = c.Mode
-	if _, err := modes.Named(c.Mode); err != nil {
-		return nil, err
-	}
+	_, modeErr := modes.Named(c.Mode)
 	if !w.Repo.InGit {
 		c.warn("This is not a git repository, so " + w.Repo.Root + " serves as the root.")
 	}
@@ -39,14 +38,14 @@ func (c *Command) resolve(ctx context.Context) (*view, error) {
 		}
 	}
 	for _, name := range c.Flags.Named {
-		r, err := w.FindRule(ctx, name)
-		if err != nil {
-			return nil, err
+		r, nameErr := w.FindRule(ctx, name)
+		err = errors.Join(err, nameErr)
+		if nameErr == nil {
+			situation.Uses = append(situation.Uses, rules.Use{Kind: rules.Named, Target: r.Path})
 		}
-		situation.Uses = append(situation.Uses, rules.Use{Kind: rules.Named, Target: r.Path})
 	}
 	set := w.Loader.Load(paths...)
-	return &view{rules.Resolve(set, situation), set.Problems, files}, err
+	return &view{rules.Resolve(set, situation), set.Problems, files}, cmp.Or(modeErr, err)
 }
 
 func (c *Command) listing(v *view, text string) Result {
@@ -57,24 +56,18 @@ func (c *Command) listing(v *view, text string) Result {
 // Rules says of every rule whether it is sent, and why.
 func (c *Command) Rules(ctx context.Context, _ string) (Result, error) {
 	v, err := c.resolve(ctx)
-	if err != nil {
-		return Result{}, err
-	}
-	return c.listing(v, render.Rules(v.Resolution, v.problems, c.Fold)), nil
+	return c.listing(v, render.Rules(v.Resolution, v.problems, c.Fold)), err
 }
 
 // Briefing is Rules for another agent, with the text of those that it is to follow.
 func (c *Command) Briefing(ctx context.Context, _ string) (r Result, err error) {
 	v, err := c.resolve(ctx)
-	if err != nil {
-		return r, err
-	}
 	for _, e := range v.Entries {
 		about := render.OneLine(e.Description, 400)
 		r.Text += fmt.Sprintf("%s (%s: %s) %s\n%s", e.Path, e.Status, e.Reason, about, render.Numbered(e.Sent))
 	}
 	r.Text += render.Problems(v.problems)
-	return r, nil
+	return r, err
 }
 
 // Rule shows one rule whole, under its status.
@@ -103,9 +96,6 @@ func entryOf(res *rules.Resolution, r *rules.Rule) (rules.Entry, error) {
 // Skills lists every skill of the repository. Those that can be started from where the user stands have a slash.
 func (c *Command) Skills(ctx context.Context, _ string) (Result, error) {
 	v, err := c.resolve(ctx)
-	if err != nil {
-		return Result{}, err
-	}
 	skills := slices.DeleteFunc(v.Entries, func(e rules.Entry) bool { return !e.Skill() })
 	startable := c.Workspace.Loader.Load(c.Workspace.Base.Dir).Skills()
 	var rows [][]string
@@ -120,5 +110,5 @@ func (c *Command) Skills(ctx context.Context, _ string) (Result, error) {
 		rows = append(rows, []string{name, skill.Path, render.OneLine(about, 120)})
 	}
 	text := cmp.Or(render.Table(rows), "There are no skills. Add one as .agents/skills/NAME/SKILL.md.")
-	return Result{Value: object{"skills": skills}, Text: text}, nil
+	return Result{Value: object{"skills": skills}, Text: text}, err
 }

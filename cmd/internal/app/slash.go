@@ -136,19 +136,16 @@ func (p *Prompt) do(ctx context.Context, file string) (err error) {
 }
 
 func (p *Prompt) rules(ctx context.Context, arg string) error {
-	if err := p.Agent.Discover(ctx); err != nil {
-		return err
+	name, drops := strings.CutPrefix(arg, "drop ")
+	err := cmp.Or(p.Agent.Discover(ctx), unless(drops || arg == "", "use /rules, or /rules drop NAME"))
+	if err == nil && drops {
+		err = p.Agent.Drop(strings.TrimSpace(name))
 	}
-	if name, ok := strings.CutPrefix(arg, "drop "); ok {
-		if err := p.Agent.Drop(strings.TrimSpace(name)); err != nil {
-			return err
-		}
-	} else if arg != "" {
-		return errors.New("use /rules, or /rules drop NAME")
+	if err == nil {
+		res, set := p.Agent.Rules()
+		p.ui.Print(render.Rules(res, set.Problems, true))
 	}
-	res, set := p.Agent.Rules()
-	p.ui.Print(render.Rules(res, set.Problems, true))
-	return nil
+	return err
 }
 
 func (p *Prompt) diff(context.Context, string) error {
@@ -161,15 +158,15 @@ func (p *Prompt) diff(context.Context, string) error {
 }
 
 func (p *Prompt) undo(ctx context.Context, _ string) error {
-	report, err := p.app.Undo(ctx, func(ctx context.Context, q agent.Question) error {
+	confirm := func(ctx context.Context, q agent.Question) error {
 		return unless(p.approves(ctx, q), "%w", ErrDeclined)
-	})
-	if err != nil {
-		return err
 	}
-	p.ui.Print(report)
-	p.Agent.Tell("The user ran undo. " + report)
-	return nil
+	r, err := (&Command{App: p.app, Confirm: confirm}).Undo(ctx, "")
+	if err == nil {
+		p.ui.Print(r.Text)
+		p.Agent.Tell("The user ran undo. " + r.Text)
+	}
+	return err
 }
 
 func (p *Prompt) commit(ctx context.Context, hint string) error {

@@ -35,15 +35,12 @@ func (c *Command) Why(ctx context.Context, topic string) (r Result, _ error) {
 // Explain finds the clauses that govern a topic, in the rules as they are now.
 func (c *Command) Explain(ctx context.Context, topic string) (Result, error) {
 	v, err := c.resolve(ctx)
-	if err != nil {
-		return Result{}, err
-	}
 	broken := slices.DeleteFunc(slices.Clone(v.Entries), func(e rules.Entry) bool { return e.Status != rules.Broken })
 	if len(broken) > 0 {
 		c.warn(fmt.Sprintf("Rules that cannot be read, and were not searched: %d. See `agent rules lint`.", len(broken)))
 	}
 	x := v.Why(topic)
-	return Result{Value: x, Text: x.String()}, nil
+	return Result{Value: x, Text: x.String()}, err
 }
 
 // whyLast tells what was sent and what the checks found. It never says that a rule was obeyed: nothing records that.

@@ -138,18 +138,17 @@ func (e *env) edit(file string) error {
 func (e *env) confirm(ctx context.Context, q agent.Question) error {
 	p := term.New(e.terminal())
 	defer p.Close()
-	if !e.flags.Yes && p.CanAsk() {
-		if !p.Ask(ctx, q).Yes {
-			return app.ErrDeclined
-		}
+	if e.flags.Yes || !p.CanAsk() {
+		p.Print(strings.TrimSpace(q.Title + "\n" + q.Command))
+		p.PrintDiff(q.Diff)
+	}
+	switch {
+	case e.flags.Yes || p.Ask(ctx, q).Yes:
 		return nil
+	case p.CanAsk():
+		return app.ErrDeclined
 	}
-	p.Print(strings.TrimSpace(q.Title + "\n" + q.Command))
-	p.PrintDiff(q.Diff)
-	if !e.flags.Yes {
-		return fmt.Errorf("%w, as there is no terminal to ask at; run it in one, or with --yes", app.ErrDeclined)
-	}
-	return nil
+	return fmt.Errorf("%w, as there is no terminal to ask at; run it in one, or with --yes", app.ErrDeclined)
 }
 
 func (e *env) terminal() term.Options {

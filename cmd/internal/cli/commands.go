@@ -72,7 +72,7 @@ func addCommands(e *env, root *cobra.Command) {
 		"rules": e.Rules, "show": e.Rule, "lint": e.Lint, "stats": e.Stats, "enforce": e.enforce, "test": e.TestRules,
 		"new": e.CreateRule, "edit": e.EditRule, "rm": e.RemoveRule, "disable": e.Disable(true), "enable": e.Disable(false),
 		"why": e.Why, "check": e.CheckChanges, "review": e.ReviewChanges, "init": e.Init, "trust": e.Trust,
-		"skills": e.Skills, "undo": e.UndoTurn, "sessions": e.Sessions, "config": e.Settings, "mcp": e.serveMCP,
+		"skills": e.Skills, "undo": e.Undo, "sessions": e.Sessions, "config": e.Settings, "mcp": e.serveMCP,
 		"install": e.setHook(true), "uninstall": e.setHook(false),
 	}
 	f, r := &e.flags, &e.NewRule

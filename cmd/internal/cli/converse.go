@@ -108,20 +108,16 @@ func piped(ctx context.Context, e *env) (string, error) {
 		return "", nil
 	}
 	const maxInput = 8 << 20
-	var data []byte
-	var err error
-	done := make(chan struct{})
+	r, w := io.Pipe() // a read of the stream itself cannot be interrupted
+	defer r.Close()
 	go func() {
-		data, err = io.ReadAll(io.LimitReader(e.in, maxInput+1))
-		close(done)
+		_, err := io.Copy(w, e.in)
+		w.CloseWithError(err)
 	}()
+	context.AfterFunc(ctx, func() { w.CloseWithError(ctx.Err()) })
 	const hint = "Waiting for standard input to end. If there is none to give, add </dev/null."
 	defer time.AfterFunc(time.Second, func() { e.note(hint) }).Stop()
-	select {
-	case <-ctx.Done():
-		return "", ctx.Err()
-	case <-done:
-	}
+	data, err := io.ReadAll(io.LimitReader(r, maxInput+1))
 	if len(data) > maxInput {
 		err = errors.New("standard input is larger than 8 MiB; save it in the repository, and name the file")
 	}
