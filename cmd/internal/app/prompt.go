@@ -143,8 +143,10 @@ func (p *Prompt) Complete(word string) (found []Suggestion) {
 	}
 	now := p.now.Load()
 	if strings.HasPrefix(word, "/") {
-		for _, command := range p.commands() {
-			offer("/"+command.name, command.help)
+		for line := range strings.Lines(slashHelp) {
+			name, rest, _ := strings.Cut(line, " ")
+			_, hint, _ := strings.Cut(rest, "  ")
+			offer(name, hint)
 		}
 		for _, skill := range now.set.Skills() {
 			offer("/"+skill.Name, skill.Description)

@@ -121,3 +121,16 @@ func TestAPathIsNoCommand(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryCommandThatHelpListsIsOfferedAndRuns(t *testing.T) {
+	w := newWorld(t, files{"a.txt": "a\n"})
+	p := w.interact(app.Options{Mode: "chat"})
+	help, offered := w.say(p, "/help")[0], p.Complete("/")
+	if listed := strings.Count("\n"+help, "\n/"); listed == 0 || listed != len(offered) {
+		t.Fatalf("/help lists %d commands, and %d are offered", listed, len(offered))
+	}
+	w.has(offered, "{Text:/rules Hint:list the rules, or drop one}", "{Text:/quit Hint:leave}")
+	for _, command := range offered {
+		w.has(w.say(p, command.Text), "!neither a command nor a skill")
+	}
+}

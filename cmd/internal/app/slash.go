@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"io"
@@ -17,32 +18,19 @@ import (
 	"ruleagent/rules"
 )
 
-type slashCommand struct {
-	name, args, help string
-	run              func(ctx context.Context, arg string) error
-}
+// slashHelp is what /help shows. Completion reads it too: a command's line is its use, two spaces or more, and a hint.
+//
+//go:embed slash.txt
+var slashHelp string
 
-func (p *Prompt) commands() []slashCommand {
+func (p *Prompt) commands() map[string]func(ctx context.Context, arg string) error {
 	compact := func(ctx context.Context, _ string) error { return p.Agent.Compact(ctx) }
-	return []slashCommand{
-		{"agent", "[PROMPT]", "read, edit and run commands", p.switchTo(modes.Agent())},
-		{"plan", "[PROMPT]", "read only, under the plan rules", p.switchTo(modes.Plan())},
-		{"chat", "[PROMPT]", "change nothing but rules", p.switchTo(modes.Chat())},
-		{"do", "[FILE]", "carry out the plan", p.do},
-		{"rules", "[drop NAME]", "list the rules, or drop one", p.rules},
-		{"why", "[TOPIC|PATH:LINE]", "show the rules of a topic, a line or the last turn", p.why},
-		{"diff", "", "show what the agent changed", p.diff},
-		{"review", "[REF]", "hold the changes against the rules", p.review},
-		{"undo", "", "take back the last turn's changes", p.undo},
-		{"commit", "[HINT]", "commit what the agent changed", p.commit},
-		{"compact", "", "summarise the conversation so far", compact},
-		{"model", "[NAME] [EFFORT]", "change the model, or its reasoning effort", p.model},
-		{"cost", "", "show the model, and the tokens and money used", p.cost},
-		{"new", "", "start a new conversation", p.reset},
-		{"clear", "", "start a new conversation on an empty screen", p.clear},
-		{"resume", "[ID]", "go on with an earlier conversation", p.resume},
-		{"help", "", "list commands and keys", p.help},
-		{"quit", "", "leave", func(context.Context, string) error { return io.EOF }},
+	quit := func(context.Context, string) error { return io.EOF }
+	return map[string]func(context.Context, string) error{
+		"agent": p.switchTo(modes.Agent()), "plan": p.switchTo(modes.Plan()), "chat": p.switchTo(modes.Chat()),
+		"do": p.do, "rules": p.rules, "why": p.why, "diff": p.diff, "review": p.review, "undo": p.undo,
+		"commit": p.commit, "compact": compact, "model": p.model, "cost": p.cost,
+		"new": p.reset, "clear": p.clear, "resume": p.resume, "help": p.help, "quit": quit, "exit": quit,
 	}
 }
 
@@ -54,10 +42,8 @@ func (p *Prompt) dispatch(ctx context.Context, line string) error {
 		return p.Agent.Shell(ctx, strings.TrimSpace(command))
 	}
 	name := slashName(line)
-	for _, command := range p.commands() {
-		if command.name == name || command.name == "quit" && name == "exit" {
-			return command.run(ctx, strings.TrimSpace(line[len(name)+1:]))
-		}
+	if run, ok := p.commands()[name]; ok {
+		return run(ctx, strings.TrimSpace(line[len(name)+1:]))
 	}
 	if p.unknown(name) {
 		return fmt.Errorf("/%s is neither a command nor a skill; /help lists them", name)
@@ -96,12 +82,7 @@ func (c *Conversation) isSkill(name string) bool {
 }
 
 func (p *Prompt) help(context.Context, string) error {
-	var rows [][]string
-	for _, command := range p.commands() {
-		rows = append(rows, []string{"/" + command.name + " " + command.args, command.help})
-	}
-	rows = append(rows, []string{"!COMMAND", "run a command of your own, which the model then sees"})
-	p.ui.Print(render.Table(rows) + "\n@name brings in a rule or a file; /name starts a skill.\n" + p.options.Keys)
+	p.ui.Print(slashHelp + p.options.Keys)
 	return nil
 }
 
