@@ -163,9 +163,7 @@ func (p *Prompt) reset(context.Context, string) error {
 }
 
 func (p *Prompt) clear(ctx context.Context, _ string) error {
-	if p.screen != nil {
-		p.screen.Clear()
-	}
+	p.ui.Clear()
 	return p.reset(ctx, "")
 }
 
