@@ -11,7 +11,6 @@ import (
 
 	"ruleagent/agent/internal/guard"
 	"ruleagent/agent/internal/text"
-	"ruleagent/agent/internal/workspace"
 	"ruleagent/git"
 	"ruleagent/llm"
 	"ruleagent/rules"
@@ -49,7 +48,7 @@ func (a *Agent) commit(ctx context.Context, g *gate, changes []git.Change, hint 
 	if err != nil {
 		return "", err
 	}
-	paths := workspace.Paths(changes)
+	paths := git.Paths(changes)
 	answer := Answer{Yes: true}
 	if !g.options.Yes {
 		answer = g.ask(ctx, Question{Title: "Commit " + strings.Join(paths, ", ") + " with this message?", Command: message})

@@ -12,6 +12,7 @@ import (
 	"ruleagent/agent/internal/ledger"
 	"ruleagent/agent/internal/text"
 	"ruleagent/agent/internal/workspace"
+	"ruleagent/git"
 	"ruleagent/rules"
 )
 
@@ -95,7 +96,7 @@ func (g *gate) beginWatch(ctx context.Context, p *passage) (done func(*passage) 
 
 // account tells of what a command did, and has the guard judge it.
 func (g *gate) account(ctx context.Context, p *passage, before workspace.View, effect ledger.Effect) error {
-	changed := slices.Concat(workspace.Paths(effect.Changes), effect.Discarded)
+	changed := slices.Concat(git.Paths(effect.Changes), effect.Discarded)
 	changed = slices.Compact(slices.Sorted(slices.Values(changed)))
 	for _, path := range changed {
 		g.touched[path] = true

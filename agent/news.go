@@ -12,7 +12,7 @@ import (
 	"ruleagent/agent/internal/journal"
 	"ruleagent/agent/internal/ledger"
 	"ruleagent/agent/internal/text"
-	"ruleagent/agent/internal/workspace"
+	"ruleagent/git"
 )
 
 // news returns what has happened since the last turn, for the model, and notes in r what it has then been told.
@@ -80,7 +80,7 @@ func (s *session) watchIdle(ctx context.Context) {
 		} else if len(effect.Changes) == 0 {
 			return ""
 		}
-		paths := text.Clip(strings.Join(workspace.Paths(effect.Changes), ", "), 500)
+		paths := text.Clip(strings.Join(git.Paths(effect.Changes), ", "), 500)
 		return strings.TrimSpace("Between turns, a job or the user changed " + paths + ".\n" + guard.Describe(v.Violations))
 	}
 }

@@ -54,7 +54,7 @@ func (q *inquiry) changedIn(from source, names []string) []Change {
 
 // addKnown adds the sources' versions to changes, which are in order of path.
 func (q *inquiry) addKnown(changes []Change, sources []source) {
-	names := pathsOf(changes)
+	names := Paths(changes)
 	for i := 0; i < len(sources) && names != nil; i++ {
 		for _, c := range q.changedIn(sources[i], names) {
 			at, _ := slices.BinarySearch(names, c.Path)
@@ -195,7 +195,7 @@ func (t *tracing) findStashes() {
 		if !slices.Contains(t.was.Refs.Stashes, id) {
 			t.Commits = append(t.Commits, Commit{ID: id, Stash: true, Changes: t.stashed(id, nil)})
 		} else if t.Changes != nil && (t.brings || isGone) {
-			for _, c := range t.stashed(id, pathsOf(t.Changes)) {
+			for _, c := range t.stashed(id, Paths(t.Changes)) {
 				t.Stashed[c.Path] = append(t.Stashed[c.Path], c.New)
 				t.Mixed[c.Path] = t.Mixed[c.Path] || isGone
 			}
@@ -208,9 +208,13 @@ func (q *inquiry) stashed(id string, names []string) []Change {
 	return append(q.changedIn(source{id + "^", id}, names), q.changedIn(q.picked(id+"^3"), names)...)
 }
 
-func pathsOf(changes []Change) (names []string) {
+// Paths returns the paths that changes touch, with both of a rename.
+func Paths(changes []Change) (paths []string) {
 	for _, c := range changes {
-		names = append(names, c.Path)
+		paths = append(paths, c.Path)
+		if c.From != "" {
+			paths = append(paths, c.From)
+		}
 	}
-	return names
+	return paths
 }

@@ -125,8 +125,8 @@ func (t *tracing) before(name string, inHead File) File {
 // findEarlier notes what the files of the new commits and stashes held at the snapshot.
 func (t *tracing) findEarlier() {
 	for _, c := range t.Commits {
-		inHead := t.contents(t.was.Refs.Head, pathsOf(c.Changes))
-		for _, name := range pathsOf(c.Changes) {
+		inHead := t.contents(t.was.Refs.Head, Paths(c.Changes))
+		for _, name := range Paths(c.Changes) {
 			staged, err := t.blob(t.was.Files[name].Staged, 0o644)
 			t.note(err)
 			inGit := slices.DeleteFunc([][]byte{inHead[name].Data, staged.Data}, absent)

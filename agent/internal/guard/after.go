@@ -74,7 +74,7 @@ func (g *Guard) After(ctx context.Context, cmd *Command, changes []git.Change, c
 	var err error
 	if len(changes) > 0 {
 		g.Changed()
-		changes, err = g.Turn.Work(ctx, workspace.Paths(changes)...)
+		changes, err = g.Turn.Work(ctx, git.Paths(changes)...)
 	}
 	if len(changes)+len(commits) == 0 {
 		return Verdict{}, err

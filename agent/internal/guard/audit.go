@@ -54,7 +54,7 @@ func Audit(ctx context.Context, w *workspace.Workspace, r Range) (*Report, error
 	pins := rules.Resolve(sets[len(sets)-1], w.Base).Checks()
 	g := &Guard{Workspace: w, State: &State{Pins: pins}, Trust: r.Trust || r.NoRun}
 	view := workspace.View{Resolution: rules.Resolve(sets[0], w.Base), Set: sets[0]}
-	checks, paths := g.checks(view), workspace.Paths(changes)
+	checks, paths := g.checks(view), git.Paths(changes)
 	var commits []git.Commit
 	if r.Base != "" && len(about(check.Messages, checks)) > 0 {
 		commits, err = w.Repo.Commits(ctx, r.Base, cmp.Or(r.Head, "HEAD"))
@@ -121,7 +121,7 @@ func compare(ctx context.Context, repo *git.Repo, r Range) (changes []git.Change
 // load returns the rules of the newer state, and then those of the older one.
 func load(ctx context.Context, w *workspace.Workspace, r Range, older string,
 	changes []git.Change) (sets []*rules.Set, err error) {
-	paths := workspace.Paths(changes)
+	paths := git.Paths(changes)
 	newer := rules.Loader{
 		Root: w.Repo.Root, Home: w.Loader.Home, Ignored: w.Loader.Ignored, Private: w.Private,
 		FormatsOff: w.Loader.FormatsOff, UserFormats: w.Loader.UserFormats,

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"ruleagent/agent/internal/shell"
-	"ruleagent/agent/internal/workspace"
 	"ruleagent/git"
 	"ruleagent/rules"
 	"ruleagent/rules/check"
@@ -28,7 +27,7 @@ func (g *Guard) BeforeCommit(ctx context.Context, changes []git.Change, message 
 			own = append(own, sinceStart)
 		}
 	}
-	paths := workspace.Paths(changes)
+	paths := git.Paths(changes)
 	view := g.rulesOf(paths)
 	checks := concerning(g.checks(view), paths)
 	v := g.verdict(g.judge(ctx, view, own))

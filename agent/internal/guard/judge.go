@@ -60,9 +60,9 @@ func concerning(checks []rules.Check, paths []string) []rules.Check {
 }
 
 func pathsIn(files []git.Change, commits []git.Commit, paths ...string) []string {
-	paths = append(workspace.Paths(files), paths...)
+	paths = append(git.Paths(files), paths...)
 	for _, commit := range commits {
-		paths = append(paths, workspace.Paths(commit.Changes)...)
+		paths = append(paths, git.Paths(commit.Changes)...)
 	}
 	return slices.Compact(slices.Sorted(slices.Values(paths)))
 }

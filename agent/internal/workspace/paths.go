@@ -190,14 +190,3 @@ func (w *Workspace) Draft(path string) (*git.Change, error) {
 	}
 	return &git.Change{Path: path, Old: old, OldMode: mode, NewMode: mode}, nil
 }
-
-// Paths returns the paths that changes touch, with both of a rename.
-func Paths(changes []git.Change) (paths []string) {
-	for _, c := range changes {
-		paths = append(paths, c.Path)
-		if c.From != "" {
-			paths = append(paths, c.From)
-		}
-	}
-	return paths
-}

@@ -94,11 +94,7 @@ func (c *Conversation) working(text string) {
 
 // secondOpinion reviews a turn's changes, whose checks have held.
 func (c *Conversation) secondOpinion(ctx context.Context, changes []git.Change) (string, error) {
-	var paths []string
-	for _, change := range changes {
-		paths = append(paths, change.Path)
-	}
-	found := &agent.Report{Changes: changes, Sets: []*rules.Set{c.app.Workspace.Loader.Load(paths...)}}
+	found := &agent.Report{Changes: changes, Sets: []*rules.Set{c.app.Workspace.Loader.Load(git.Paths(changes)...)}}
 	r, err := c.app.judge(ctx, found, false, c.Agent.Model, c.working)
 	if r == nil {
 		return "", err
