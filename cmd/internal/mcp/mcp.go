@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"net/http"
 	"os/exec"
@@ -36,8 +35,9 @@ type Server struct {
 	err     error                             // why it did not start
 	tools   []*sdk.Tool
 	stop    func()
-	read    atomic.Int64 // bytes since the last call began
 }
+
+const maxMessage = 8 << 20 // bytes
 
 // Project reads the root's .mcp.json. The file is a stranger's, so it sets no timeout and marks no tool read-only.
 func Project(root string, environ []string) (servers []*Server, err error) {
@@ -136,7 +136,6 @@ func (s *Server) call(ctx context.Context, tool, args string) (string, error) {
 	if session == nil {
 		return "", fmt.Errorf("the MCP server %q has stopped; the user's next message starts it again", s.Name)
 	}
-	s.read.Store(0)
 	result, err := within(ctx, cmp.Or(s.Timeout, 120), func(ctx context.Context) (*sdk.CallToolResult, error) {
 		return session.CallTool(ctx, &sdk.CallToolParams{Name: tool, Arguments: json.RawMessage(cmp.Or(args, "{}"))})
 	})
@@ -168,7 +167,6 @@ func (s *Server) explain(err error) string {
 
 func (s *Server) connect(ctx context.Context, version string) ([]*sdk.Tool, error) {
 	s.Close()
-	s.read.Store(0)
 	transport, err := s.transport()
 	if err != nil {
 		return nil, err
@@ -258,7 +256,7 @@ func (s *Server) transport() (sdk.Transport, error) {
 		return nil, err
 	}
 	cmd.Cancel = in.Close
-	return &sdk.IOTransport{Reader: metered{out, &s.read}, Writer: in}, cmd.Start()
+	return &sdk.IOTransport{Reader: out, Writer: in, MaxLineLength: maxMessage}, cmd.Start()
 }
 
 // expand replaces ${VAR} and ${VAR:-default}.
@@ -280,22 +278,7 @@ func (s *Server) RoundTrip(r *http.Request) (*http.Response, error) {
 	}
 	response, err := http.DefaultTransport.RoundTrip(r)
 	if err == nil {
-		response.Body = metered{response.Body, &s.read}
+		response.Body = http.MaxBytesReader(nil, response.Body, maxMessage)
 	}
 	return response, err
-}
-
-// metered bounds memory: the SDK limits neither a JSON body, nor a list's pages, nor its queue of a server's requests.
-type metered struct {
-	io.ReadCloser
-	read *atomic.Int64
-}
-
-func (m metered) Read(p []byte) (int, error) {
-	n, err := m.ReadCloser.Read(p)
-	total := m.read.Add(int64(n))
-	if total > 8<<20 {
-		return 0, errors.New("it sent more than 8 MiB")
-	}
-	return n, err
 }
