@@ -4,12 +4,9 @@ import (
 	"fmt"
 	"strings"
 
-	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/ansi"
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/extension"
-	east "github.com/yuin/goldmark/extension/ast"
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
 )
@@ -20,14 +17,13 @@ type page struct {
 	settled int // the rows before this one stay as they are, whatever lines are added to the source
 
 	source      []byte
-	width       int
 	first, rest string // the margins of the next row
 }
 
-func parse(source string, width int) *page {
-	p := &page{source: []byte(Clean(source)), width: width, first: "• ", rest: "  "}
+func parse(source string) *page {
+	p := &page{source: []byte(Clean(source)), first: "• ", rest: "  "}
 	if source != "" { // most calls come between replies, and need no parser
-		p.blocks(goldmark.New(goldmark.WithExtensions(extension.Table)).Parser().Parse(text.NewReader(p.source)))
+		p.blocks(goldmark.DefaultParser().Parse(text.NewReader(p.source)))
 	}
 	return p
 }
@@ -69,8 +65,6 @@ func (p *page) blocks(parent ast.Node) {
 				mark = fmt.Sprint(list.Start+i, ". ")
 			}
 			p.nest(n, mark, strings.Repeat(" ", len(mark)))
-		case *east.Table:
-			p.add(p.table(n), false)
 		case *ast.Paragraph, *ast.TextBlock:
 			p.add(p.inline(n, plain), false)
 		default: // code, HTML and link definitions, as written
@@ -126,29 +120,4 @@ func link(label string, target []byte) string {
 		return label
 	}
 	return label + faint.on(" ("+string(target)+")")
-}
-
-// table draws columns when they fit, and otherwise a record for each row.
-func (p *page) table(t *east.Table) string {
-	columns := make([][]string, len(t.Alignments))
-	var records []string
-	for r, s := t.FirstChild(), bold; r != nil; r, s = r.NextSibling(), plain {
-		record := ""
-		for c, x := r.FirstChild(), 0; c != nil && x < len(columns); c, x = c.NextSibling(), x+1 {
-			columns[x] = append(columns[x], p.inline(c, s))
-			record += columns[x][0] + ": " + p.inline(c, s) + "\n"
-		}
-		records = append(records, record)
-	}
-	var blocks []string
-	sides := map[east.Alignment]lipgloss.Position{east.AlignRight: lipgloss.Right}
-	for x, cells := range columns {
-		blocks = append(blocks, "  ", lipgloss.JoinVertical(sides[t.Alignments[x]], cells...))
-	}
-	grid := split(lipgloss.JoinHorizontal(lipgloss.Top, blocks[1:]...))
-	if len(records) > 1 && ansi.StringWidth(p.rest+grid[0]) > p.width {
-		return strings.TrimSuffix(strings.Join(records[1:], "\n"), "\n")
-	}
-	grid[0] += "\n" + faint.on(strings.Repeat("─", ansi.StringWidth(grid[0])))
-	return strings.Join(grid, "\n")
 }

@@ -142,7 +142,7 @@ func (t *transcript) think(text string) {
 }
 
 func (t *transcript) unwritten() []row {
-	rows := parse(string(t.partial), t.width).rows
+	rows := parse(string(t.partial)).rows
 	return last(rows, len(rows)-t.shown)
 }
 
@@ -168,7 +168,7 @@ func (t *transcript) void() {
 // tail writes what can no longer change, and returns the lines that still can.
 func (t *transcript) tail() []string {
 	lines, _ := cutLastLine(string(t.partial)) // half a line could yet turn out to be anything
-	if p := parse(lines, t.width); p.settled > t.shown {
+	if p := parse(lines); p.settled > t.shown {
 		t.put(reply, p.rows[t.shown:p.settled]...)
 		t.shown = p.settled
 	}
