@@ -10,7 +10,6 @@ import (
 	"time"
 
 	udiff "github.com/aymanbagabas/go-udiff"
-
 	"ruleagent/agent/internal/guard"
 	"ruleagent/agent/internal/journal"
 	"ruleagent/git"

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
-
 	"ruleagent/agent/internal/journal"
 	"ruleagent/agent/internal/text"
 	"ruleagent/llm"

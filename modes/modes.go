@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/BurntSushi/toml"
-
 	"ruleagent/agent"
 )
 

@@ -11,7 +11,6 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	"pgregory.net/rapid"
-
 	"ruleagent/rules"
 )
 

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
-
 	"ruleagent/rules"
 	"ruleagent/rules/internal/kind"
 )

@@ -14,7 +14,6 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
-
 	"ruleagent/rules"
 	"ruleagent/rules/check"
 	"ruleagent/rules/internal/fault"

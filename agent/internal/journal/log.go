@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-
 	"ruleagent/agent/internal/store"
 	"ruleagent/agent/internal/text"
 	"ruleagent/rules"

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff/lcs"
-
 	"ruleagent/git"
 )
 

@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
-
 	"ruleagent/git"
 )
 

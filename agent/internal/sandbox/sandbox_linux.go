@@ -15,7 +15,6 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
-
 	"ruleagent/agent/internal/text"
 	"ruleagent/git"
 )

@@ -9,9 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"ruleagent/agent/internal/text"
-
 	kernel "github.com/landlock-lsm/go-landlock/landlock/syscall"
+	"ruleagent/agent/internal/text"
 )
 
 // TestMain doubles as a client inside the sandbox: it dials the address given, after listening there if told to.

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
-
 	"ruleagent/agent/internal/sandbox"
 	"ruleagent/agent/internal/text"
 )

@@ -7,7 +7,6 @@ import (
 	_ "embed"
 
 	"github.com/BurntSushi/toml"
-
 	"ruleagent/agent/internal/text"
 	"ruleagent/agent/internal/workspace"
 	"ruleagent/git"

@@ -12,7 +12,6 @@ import (
 	"unicode"
 
 	udiff "github.com/aymanbagabas/go-udiff"
-
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/config"
 	"ruleagent/cmd/internal/render"

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/render"
 	"ruleagent/modes"

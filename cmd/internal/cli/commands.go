@@ -12,7 +12,6 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
-
 	"ruleagent/cmd/internal/app"
 	"ruleagent/cmd/internal/mcp/server"
 	"ruleagent/cmd/internal/render"

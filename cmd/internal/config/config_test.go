@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
-
 	"ruleagent/llm"
 )
 

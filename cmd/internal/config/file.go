@@ -16,7 +16,6 @@ import (
 	"github.com/sergi/go-diff/diffmatchpatch"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-
 	"ruleagent/llm"
 )
 

@@ -14,7 +14,6 @@ import (
 	"testing"
 
 	"github.com/tidwall/gjson"
-
 	"ruleagent/llm"
 )
 

@@ -17,7 +17,6 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"golang.org/x/text/encoding/unicode"
-
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/config"
 	"ruleagent/cmd/internal/mcp"

@@ -16,7 +16,6 @@ import (
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
-
 	_ "ruleagent/cmd/internal/cli" // so that a change to the program voids the cached result
 )
 

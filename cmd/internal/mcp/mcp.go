@@ -19,7 +19,6 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"mvdan.cc/sh/v3/expand"
-
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/config"
 	"ruleagent/llm"

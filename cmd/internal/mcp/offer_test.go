@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
-
 	"ruleagent/cmd/internal/config"
 	"ruleagent/cmd/internal/mcp"
 )

@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
-
 	"ruleagent/agent"
 	"ruleagent/rules"
 	"ruleagent/rules/check"

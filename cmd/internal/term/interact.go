@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
-
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/app"
 )

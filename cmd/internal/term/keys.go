@@ -9,7 +9,6 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 	uv "github.com/charmbracelet/ultraviolet"
-
 	"ruleagent/agent"
 )
 

@@ -13,7 +13,6 @@ import (
 	"testing"
 
 	"github.com/charmbracelet/x/ansi"
-
 	"ruleagent/agent"
 )
 

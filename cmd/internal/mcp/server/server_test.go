@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
-
 	"ruleagent/cmd/internal/app"
 	"ruleagent/cmd/internal/mcp/server"
 )
