@@ -87,9 +87,7 @@ func (s *session) endedJobs(ctx context.Context) (news string) {
 
 func (g *gate) startJob(ctx context.Context, p *passage) error {
 	o := g.optionsFor(p.Command)
-	if p.command.Script.Forks {
-		o.Command += "\nwait" // or the shell would end at once, and the job with it
-	}
+	o.Command = "trap wait EXIT; " + o.Command // or with a & the shell would end at once, and the job with it
 	process, err := shell.Start(context.WithoutCancel(ctx), o)
 	if err != nil {
 		return err

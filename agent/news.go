@@ -51,10 +51,7 @@ func (s *session) news(ctx context.Context, r *journal.Record) string {
 const outdated = "outdated"
 
 func describeSetting(s journal.Setting) string {
-	if s.Branch == "" {
-		return "The date is " + s.Date + "."
-	}
-	return "The date is " + s.Date + ", and the branch is " + s.Branch + "."
+	return "The date is " + s.Date + ", and the branch is " + cmp.Or(s.Branch, "none") + "."
 }
 
 // watchIdle keeps the files in view until the next turn, if jobs are running. Nothing tells a job's changes from the

@@ -7,7 +7,7 @@ import (
 
 	"ruleagent/agent/internal/guard"
 	"ruleagent/agent/internal/ledger"
-	"ruleagent/agent/internal/testrepo"
+	"ruleagent/agent/internal/testdata/testrepo"
 	"ruleagent/agent/internal/workspace"
 	"ruleagent/git"
 	"ruleagent/rules"

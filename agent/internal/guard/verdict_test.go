@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"ruleagent/agent/internal/guard"
-	"ruleagent/agent/internal/testrepo"
+	"ruleagent/agent/internal/testdata/testrepo"
 )
 
 // given changes the repository as its user would, and commits that. A single quote in a rule stands for a backtick.

@@ -25,7 +25,6 @@ type Script struct {
 	Removes  []string // operands of rm, git rm, and compressors that do not keep them
 	Moves    []string // sources of mv
 	Words    []string // every operand or redirect that could be a path
-	Forks    bool     // it puts a command in the background
 	Online   bool     // it fetches or sends something, as an installer does
 	Pries    bool     // it may show more than the files in Words, such as the environment
 
@@ -90,7 +89,6 @@ func (r *reader) visitParts(node syntax.Node) {
 func (r *reader) visit(node syntax.Node) bool {
 	switch n := node.(type) {
 	case *syntax.Stmt:
-		r.Forks = r.Forks || n.Background
 		for _, redirect := range n.Redirs { // before the command, which may be a cd
 			r.redirect(redirect, n.Cmd)
 		}

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"ruleagent/agent/internal/testrepo"
+	"ruleagent/agent/internal/testdata/testrepo"
 	"ruleagent/agent/internal/workspace"
 	"ruleagent/rules"
 )

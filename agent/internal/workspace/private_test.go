@@ -3,7 +3,7 @@ package workspace_test
 import (
 	"testing"
 
-	"ruleagent/agent/internal/testrepo"
+	"ruleagent/agent/internal/testdata/testrepo"
 )
 
 func TestOtherToolsIgnoreFilesMakeFilesPrivate(t *testing.T) {

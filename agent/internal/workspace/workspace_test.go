@@ -9,7 +9,7 @@ import (
 	"sync"
 	"testing"
 
-	"ruleagent/agent/internal/testrepo"
+	"ruleagent/agent/internal/testdata/testrepo"
 	"ruleagent/agent/internal/workspace"
 	"ruleagent/rules"
 )
