@@ -16,7 +16,7 @@ func TestMakeInstallOverwritesNoOtherProgram(t *testing.T) {
 	install := "make -f '" + makefile + "' -o build install"
 	w.has(w.shell("mkdir bin && cp "+binary+" bin/ && "+install), "agent is another program")
 	w.holds("~/.local/bin/agent", "#!/bin/sh\necho Cursor\n")
-	w.has(w.shell("~/.local/bin/ruleagent hook --help"), "install")
+	w.has(w.shell("~/.local/bin/ruleagent --help"), "whose rules you can prove")
 	w.lacks(w.shell("rm ~/.local/bin/agent && "+install+" && "+install), "another program")
 	w.shell("cmp ~/.local/bin/agent bin/agent")
 }

@@ -133,7 +133,7 @@ func TestAFailedCallDoesNotEndTheTurn(t *testing.T) {
 	for tool, want := range map[string][2]string{
 		"slow":  {"timeout after 4 s", "echo {}"},
 		"crash": {`server "s" failed`, `server "s"`},
-		"flood": {"more than 8 MiB", `server "s"`},
+		"flood": {"maximum line length", `server "s"`},
 	} {
 		t.Run(tool, func(t *testing.T) {
 			settings := stdio("s", "ok")
