@@ -14,6 +14,7 @@ type history struct {
 	commits []commit
 	folders map[name]fs.FileMode // some that were there before the turn
 	steps   int
+	latest  name // the path of the last step
 }
 
 // track is the history of one path.
@@ -78,7 +79,7 @@ func (h *history) add(entries ...entry) {
 			t := h.open(e.Step.Path)
 			t.attribute(*e.Step)
 			t.chain(*e.Step)
-			t.last, t.seen = e.Step.New, h.steps
+			t.last, t.seen, h.latest = e.Step.New, h.steps, e.Step.Path
 		case e.Rename != nil:
 			h.move(e.Rename.From, e.Rename.To)
 		case e.Commit != nil:

@@ -88,6 +88,9 @@ func (l *Ledger) finishTurn(ctx context.Context, stem string) error {
 		return err
 	}
 	defer t.end()
+	if t.history.latest != "" {
+		store.Sweep(filepath.Dir(l.abs(t.history.latest)))
+	}
 	for _, file := range t.watchFiles() {
 		err = cmp.Or(err, t.finishLate(ctx, file))
 	}

@@ -40,7 +40,7 @@ func WriteIn(dir, path string, data []byte, mode fs.FileMode) error {
 	} else if err := root.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
-	temp := filepath.Join(filepath.Dir(path), ".agent-tmp-"+rand.Text())
+	temp := filepath.Join(filepath.Dir(path), tempPrefix+rand.Text())
 	if mode&fs.ModeSymlink != 0 {
 		err = root.Symlink(string(data), temp)
 	} else {
@@ -53,6 +53,16 @@ func WriteIn(dir, path string, data []byte, mode fs.FileMode) error {
 		_ = root.Remove(temp)
 	}
 	return err
+}
+
+const tempPrefix = ".agent-tmp-"
+
+// Sweep removes what a Write left in a folder, if it was killed. No other Write may be under way there.
+func Sweep(dir string) {
+	left, _ := fs.Glob(os.DirFS(dir), tempPrefix+"*")
+	for _, name := range left {
+		_ = os.Remove(filepath.Join(dir, name))
+	}
 }
 
 func create(root *os.Root, temp, replaces string, data []byte, mode fs.FileMode) error {
