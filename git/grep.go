@@ -48,9 +48,6 @@ func (r *Repo) Search(ctx context.Context, pattern string, files []string, limit
 	if err != nil {
 		return nil, false, fmt.Errorf("%w; use Go's syntax, and put \\ before punctuation that is meant literally", err)
 	}
-	if len(files) > batchSize {
-		files = r.mayMatch(ctx, pattern, files)
-	}
 	limit = cmp.Or(max(limit, 0), 1<<30)
 	var matches []Match
 	for batch := range slices.Chunk(files, batchSize) {
@@ -62,17 +59,6 @@ func (r *Repo) Search(ctx context.Context, pattern string, files []string, limit
 		matches = append(matches, slices.Concat(found...)...)
 	}
 	return matches[:min(limit, len(matches))], len(matches) > limit, ctx.Err()
-}
-
-// mayMatch drops the files in which git, which is several times faster, finds nothing. It drops none if git is missing,
-// lacks PCRE, or would read the pattern differently: one that speaks of a line's ends, or of characters beyond ASCII.
-func (r *Repo) mayMatch(ctx context.Context, pattern string, files []string) []string {
-	if regexp.MustCompile(`[^ -~]|[$^]|\\[pPAz]`).MatchString(pattern) {
-		return files
-	}
-	out, _ := r.git(ctx, "grep", "-PLaz", "--no-color", "--no-recurse-submodules", "-e", pattern)
-	without := unique(fields(out))
-	return slices.DeleteFunc(slices.Clone(files), func(name string) bool { return among(without, name) })
 }
 
 func (r *Repo) grepFile(re *regexp.Regexp, name string, limit int) (matches []Match) {
