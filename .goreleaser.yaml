@@ -21,7 +21,7 @@ builds:
     hooks:
       post:
         - sh -c 'test $(wc -c <"$0") -lt 31457280 || { echo "$0 is not under 30 MiB"; exit 1; }' "{{ .Path }}"
-  # It has a second name, since Cursor's program is called agent too.
+  # Hooks run it by this name, since Cursor's program is called agent too.
   - { <<: *build, id: ruleagent, binary: ruleagent }
 
 # With no remote, goreleaser sees neither tag nor commit, so `make dist` supplies the version.

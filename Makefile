@@ -3,6 +3,7 @@ BIN = $(DESTDIR)$(PREFIX)/bin
 WITH_MODEL = testdata/scripts/with-model.sh
 GORELEASER ?= $(if $(shell command -v goreleaser),goreleaser,go run github.com/goreleaser/goreleaser/v2@v2.11.2)
 LIVE = go test -count=1 -tags live -run Live -v -timeout 30m ./llm
+LOOPBACK_ONLY = unshare --map-root-user --net sh -c 'ip link set lo up && exec \"\$$@\"' sh
 
 .PHONY: build test test-race demo install lint test-live test-interop bench eval dist
 
@@ -62,9 +63,14 @@ else
 		sh -c 'AGENT_BASE_URL=http://$$OLLAMA_HOST/v1 AGENT_MODEL=$${AGENT_MODEL#ollama/} $(LIVE)'
 endif
 
-# MCP against a server and a client that others wrote. It needs Node.js.
+# MCP, ACP and hooks against programs that others wrote, about 1.5 GB of them. It needs Node.js 22 or later, and for
+# the hooks' hosts, which get no network but loopback, Linux with unshare and ip.
 test-interop:
 	dir=$$(mktemp -d) && trap 'rm -rf "$$dir"' EXIT && \
 	npm install --prefix "$$dir" --ignore-scripts --no-audit --no-fund \
-		@modelcontextprotocol/server-everything@2026.8.31 @modelcontextprotocol/sdk@1.32.3 && \
-	MCP_INTEROP_DIR="$$dir" go test -count=1 -run Interop -v ./cmd/internal/mcp
+		@modelcontextprotocol/server-everything@2026.8.31 @modelcontextprotocol/sdk@1.32.3 \
+		@agentclientprotocol/sdk@2.12.1 zod@4 \
+		@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @qwen-code/qwen-code@0.24.4 @google/gemini-cli@0.72.0 && \
+	MCP_INTEROP_DIR="$$dir" go test -count=1 -run Interop -v ./cmd/internal/mcp && \
+	ACP_INTEROP_DIR="$$dir" go test -count=1 -run ACPInterop -v ./cmd/internal/e2e && \
+	HOOK_INTEROP_DIR="$$dir" go test -count=1 -run HookInterop -v -exec "$(LOOPBACK_ONLY)" ./cmd/internal/e2e

@@ -47,6 +47,8 @@ type Prompt struct {
 	Input string   // piped in: it follows Text, and an @ in it means nothing
 	Files []string // attached, as @path in the text is
 	Rules []string // loaded, as @name in the text is
+
+	Images []llm.Image // besides those that Text and Files name
 }
 
 // Reset ends the conversation and its jobs, so that the next turn starts a new one. Call it when done, too.

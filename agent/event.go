@@ -61,6 +61,7 @@ type Event struct {
 	Usage     *Usage           `json:"usage,omitempty"`
 	Citations []rules.Citation `json:"citations,omitzero"`
 	Facts     *Facts           `json:"facts,omitempty"`
+	Changes   []git.Change     `json:"-"` // the files of Diff, less the private ones; secrets are not hidden in them
 	Wait      time.Duration    `json:"-"`
 }
 

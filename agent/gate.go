@@ -15,6 +15,7 @@ import (
 	"ruleagent/agent/internal/ledger"
 	"ruleagent/agent/internal/text"
 	"ruleagent/agent/internal/tools"
+	"ruleagent/git"
 	"ruleagent/llm"
 	"ruleagent/rules"
 	"ruleagent/rules/check"
@@ -106,7 +107,6 @@ type passage struct {
 	command *guard.Command // what Action.Command visibly does
 
 	result   tools.Result
-	changed  []string          // by a command
 	aside    string            // what else happened meanwhile, for the model
 	broke    []check.Violation // found after it ran
 	warnings []check.Violation
@@ -248,6 +248,8 @@ func (g *gate) hold(p *passage, unseen []string) error {
 
 func (g *gate) describe(ctx context.Context, p *passage, err error) {
 	e, output := &p.event, p.result.Text
+	e.Diff = Diff(e.Changes...)
+	e.Changes = slices.DeleteFunc(slices.Clone(e.Changes), func(c git.Change) bool { return g.w.Private(c.Path) })
 	if p.Command != nil || p.call.Name == "job" {
 		e.Output = output
 	}

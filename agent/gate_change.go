@@ -28,7 +28,7 @@ func (g *gate) write(ctx context.Context, p *passage) (err error) {
 	if err := g.work.Write(c); err != nil {
 		return err
 	}
-	p.event.Diff, g.touched[c.Path] = Diff(c), true
+	p.event.Changes, g.touched[c.Path] = []git.Change{c}, true
 	g.guard.Changed()
 	if c.Old == nil && p.Rule {
 		err = g.w.Created(c.Path)
@@ -108,7 +108,7 @@ func (g *gate) account(ctx context.Context, p *passage, before workspace.View, e
 		g.out.notice("The command took uncommitted changes out of %s. `agent undo` has a copy.",
 			text.Clip(strings.Join(effect.Discarded, ", "), 500))
 	}
-	p.event.Diff, p.changed = Diff(effect.Changes[:min(len(effect.Changes), 20)]...), changed // a longer one is not read
+	p.event.Changes = effect.Changes[:min(len(effect.Changes), 20)] // a longer diff is not read
 	p.Uses = append(p.Uses, workspace.UsesOf(rules.Touched, changed[:min(len(changed), workspace.MaxNamed)])...)
 	if len(changed) > 0 {
 		g.pin(before, changed)
@@ -132,8 +132,8 @@ func (g *gate) follow(ctx context.Context, p *passage) (err error) {
 	}
 	var found passage
 	err = errors.Join(err, done(&found))
-	if len(found.changed) > 0 {
-		told := "While a job ran, these changed: " + text.Clip(strings.Join(found.changed, ", "), 500)
+	if len(found.event.Changes) > 0 {
+		told := "While a job ran, these changed: " + strings.Join(git.Paths(found.event.Changes), ", ")
 		g.out.notice("%s", told)
 		p.aside += "\n" + told
 	}

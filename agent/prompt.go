@@ -12,7 +12,9 @@ import (
 	"unicode"
 
 	"ruleagent/agent/internal/text"
+	"ruleagent/agent/internal/tools"
 	"ruleagent/agent/internal/workspace"
+	"ruleagent/llm"
 	"ruleagent/rules"
 )
 
@@ -32,11 +34,15 @@ type opening struct {
 	text   string // for the model
 	uses   []rules.Use
 	files  []rules.Mention // to attach; only an image may lie outside the repository, and then has an absolute path
+	images []llm.Image
 }
 
 // readPrompt finds the paths, rules and skill that a prompt names.
 func readPrompt(ctx context.Context, s *session, p Prompt) (o opening, err error) {
-	o = opening{text: strings.TrimSpace(p.Text + "\n\n" + p.Input)}
+	o = opening{text: strings.TrimSpace(p.Text + "\n\n" + p.Input), images: p.Images}
+	if slices.ContainsFunc(p.Images, func(i llm.Image) bool { return len(i.Data) > tools.MaxImage }) {
+		return o, tools.ErrLargeImage
+	}
 	o.prompt = cmp.Or(text.Clip(s.options.redact(o.text), 10_000), "(no text)")
 	o.uses = pathsIn(s.w, o.text)
 	for _, file := range p.Files {

@@ -108,7 +108,7 @@ func (t *turn) compose(ctx context.Context, o opening) (llm.Message, journal.Rec
 			t.out.notice("%s is not sent: %s", e.Path, e.Reason)
 		}
 	}
-	return llm.Message{Role: "user", Content: o.text + attached.Text, Images: attached.Images}, r
+	return llm.Message{Role: "user", Content: o.text + attached.Text, Images: slices.Concat(o.images, attached.Images)}, r
 }
 
 // steer adds the messages that were typed during the turn, with their rules.

@@ -142,7 +142,9 @@ func (c *Conversation) apply(r Record) {
 	c.Uses = append(c.Uses, r.Uses...)
 	c.Fallback = append(c.Fallback, r.Fallback...)
 	c.Guard.Pins = append(c.Guard.Pins, r.Pins...)
-	c.Outcomes = append(c.Outcomes, r.Outcomes...)
+	if r.Outcomes != nil { // each record has all of the turn's
+		c.Outcomes = r.Outcomes
+	}
 	maps.Copy(c.texts, r.Texts)
 	if r.Sent != nil {
 		c.sent, c.Answered = r.Sent, false

@@ -25,14 +25,15 @@ type Log struct {
 	lock *flock.Flock // the system releases it however the process ends
 }
 
-func logOf(dir, id string) *Log {
+// Named is New with an id that the caller chooses.
+func Named(dir, id string) *Log {
 	c := &Conversation{ID: id, Seen: map[string]string{}, seenAt: map[string]int{}, texts: map[string][]rules.Clause{}}
 	lock := flock.New(filepath.Join(dir, id+".lock"), flock.SetPermissions(0o600))
 	return &Log{Conversation: c, file: store.Journal{Path: filepath.Join(dir, id+".jsonl")}, lock: lock}
 }
 
 // New starts a conversation in a folder of logs. It has no file until it has a record.
-func New(dir string) *Log { return logOf(dir, store.NewID()) }
+func New(dir string) *Log { return Named(dir, store.NewID()) }
 
 // List returns the ids of a folder's conversations, the latest first.
 func List(dir string) (ids []string) {
@@ -43,8 +44,10 @@ func List(dir string) (ids []string) {
 }
 
 // Find takes a whole id, its start or its end, or "" for the latest.
-func Find(dir, id string) (string, error) {
-	ids := slices.DeleteFunc(List(dir), func(whole string) bool {
+func Find(dir, id string) (string, error) { return among(List(dir), id) }
+
+func among(ids []string, id string) (string, error) {
+	ids = slices.DeleteFunc(ids, func(whole string) bool {
 		return !strings.HasPrefix(whole, id) && !strings.HasSuffix(whole, id)
 	})
 	switch {
@@ -56,8 +59,13 @@ func Find(dir, id string) (string, error) {
 	return ids[0], nil
 }
 
-// Claim is Find, but also takes over by its whole id a conversation of a repository that has since been moved.
+// Claim is Find for going on. The latest is one of our own, not another agent's, and a whole id may be that of a
+// repository which has since been moved.
 func Claim(dir, id string) (string, error) {
+	if id == "" {
+		foreign := func(id string) bool { return id >= "A" } // ours begin with the year
+		return among(slices.DeleteFunc(List(dir), foreign), "")
+	}
 	whole, err := Find(dir, id)
 	projects, _ := os.ReadDir(filepath.Join(dir, "..", ".."))
 	for _, project := range projects {
@@ -69,20 +77,20 @@ func Claim(dir, id string) (string, error) {
 		if _, gone := os.Stat(c.Latest.Root); err != nil || gone == nil {
 			return "", cmp.Or(err, fmt.Errorf("conversation %s belongs to %s; resume it there", id, c.Latest.Root))
 		}
-		return id, cmp.Or(os.MkdirAll(dir, 0o700), os.Rename(logOf(from, id).file.Path, logOf(dir, id).file.Path))
+		return id, cmp.Or(os.MkdirAll(dir, 0o700), os.Rename(Named(from, id).file.Path, Named(dir, id).file.Path))
 	}
 	return whole, err
 }
 
 // Read returns a conversation, even one that another process has open.
 func Read(dir, id string) (*Conversation, error) {
-	l := logOf(dir, id)
+	l := Named(dir, id)
 	return l.Conversation, l.read()
 }
 
 // ReadTurn returns a conversation as a turn left it, with the rules of the request that took it to so many steps.
 func ReadTurn(dir, id string, turn, steps int) (*Conversation, error) {
-	c, taken, over := logOf(dir, id), false, false
+	c, taken, over := Named(dir, id), false, false
 	_, err := store.Scan(c.file.Path, store.Version, func(r Record) {
 		over = over || c.Turns == turn && r.Prompt != ""
 		if taken {
@@ -116,7 +124,7 @@ func (l *Log) read() error {
 }
 
 func Open(dir, id string) (*Log, error) {
-	l := logOf(dir, id)
+	l := Named(dir, id)
 	if err := l.take(); err != nil {
 		return nil, err
 	}

@@ -76,6 +76,13 @@ func (l *Ledger) Recover(ctx context.Context) error {
 	return l.locked(ctx, func() error { return nil })
 }
 
+// Abandon drops the watches that are open, so that nobody is blamed for what has changed since they began.
+func (l *Ledger) Abandon() {
+	for _, file := range l.list("", watchEnding) {
+		_ = os.Remove(file) // one that stays is finished as usual
+	}
+}
+
 // finishTurn goes on with a turn that another process began.
 func (l *Ledger) finishTurn(ctx context.Context, stem string) error {
 	r, err := l.readRecord(stem + journalEnding)

@@ -15,6 +15,11 @@ import (
 	"ruleagent/rules"
 )
 
+// MaxImage is the size in bytes of the largest image. Encoded, that is the 5 MiB which providers take.
+const MaxImage = 5 << 20 * 3 / 4
+
+var ErrLargeImage = errors.New("the image is larger than 3.75 MiB; crop it, or scale it down")
+
 type Page struct {
 	Path   string `json:"path"`
 	Offset int    `json:"offset,omitempty" jsonschema:"first line"`
@@ -45,8 +50,8 @@ func Read(v *View, page Page) (Result, error) {
 	}
 	switch kind := http.DetectContentType(data); kind {
 	case "image/png", "image/jpeg", "image/gif", "image/webp":
-		if len(data) > 5<<20*3/4 { // encoded, that is the 5 MiB which providers take
-			return Result{}, errors.New("the image is larger than 3.75 MiB; crop it, or scale it down")
+		if len(data) > MaxImage {
+			return Result{}, ErrLargeImage
 		}
 		return Result{Text: "[the image " + name + "]", Images: []llm.Image{{MediaType: kind, Data: data}}}, nil
 	}

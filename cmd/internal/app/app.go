@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -107,6 +108,14 @@ func (a *App) Redact(text string) string {
 	return text
 }
 
+// Hide has Redact hide a value from now on, if its name is that of a credential. It returns the value.
+func (a *App) Hide(name, value string) string {
+	if len(value) > 6 && regexp.MustCompile(`(?i)key|token|secret|auth|password|cookie`).MatchString(name) {
+		a.secrets = append(a.secrets, strings.TrimPrefix(value, "Bearer "))
+	}
+	return value
+}
+
 // Models opens the model and the router. note says which model was picked, if the user named none.
 func (a *App) Models(ctx context.Context) (model, router llm.Model, note string, err error) {
 	model, note, err = a.Config.Open(ctx, "")
@@ -114,6 +123,17 @@ func (a *App) Models(ctx context.Context) (model, router llm.Model, note string,
 		router, _, err = a.Config.Open(ctx, a.Config.RouterModel)
 	}
 	return model, router, note, err
+}
+
+// AgentOptions returns what the flags and settings say of running commands, for our own model or for a host's.
+func (a *App) AgentOptions(listen func(agent.Event)) agent.Options {
+	o := agent.Options{Listen: listen, MaxSteps: a.Config.MaxSteps, CompactAt: a.Config.CompactAt,
+		Yes: a.Flags.Yes, Trust: a.Flags.Trust, Secrets: a.secrets}
+	if a.Config.Sandbox.Enabled {
+		o.Sandbox = &agent.Sandbox{Writable: a.Config.Sandbox.Writable,
+			Hidden: []string{filepath.Dir(config.Path())}, ReadOnly: []string{config.StateDir()}}
+	}
+	return o
 }
 
 // path takes a file that the user named from the folder where they started.

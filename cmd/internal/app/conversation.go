@@ -25,6 +25,7 @@ type Options struct {
 	PlanFile string              // where an answer in Plan mode is saved, if anywhere
 	Clean    func(string) string // takes out of a saved plan what a terminal would obey; needed with PlanFile
 	Keys     string              // what /help adds about the front end
+	Servers  []*mcp.Server       // an editor's, which come after the user's own
 	Review   bool                // each turn's changes are reviewed, and the model is given the findings
 	Terse    bool                // a note on the model is a warning, so that the first event is always the rules
 }
@@ -32,7 +33,7 @@ type Options struct {
 // Conversation is an agent as the settings describe it. It must be closed.
 type Conversation struct {
 	Agent *agent.Agent
-	Next  agent.Prompt // what goes with the next message: at first, the flags' files and rules
+	Next  agent.Prompt // what goes with the next message: the flags' files and rules, or an editor's attachments
 
 	app       *App
 	options   Options
@@ -48,17 +49,13 @@ func (a *App) Start(ctx context.Context, o Options, listen func(agent.Event), as
 		return nil, err
 	}
 	c := &Conversation{app: a, options: o, Next: agent.Prompt{Files: a.Flags.Files, Rules: a.Flags.Named}}
-	settings := agent.Options{Model: model, Router: router, Mode: mode, Listen: listen, Ask: ask, Secrets: a.secrets,
-		MaxSteps: a.Config.MaxSteps, CompactAt: a.Config.CompactAt, Yes: a.Flags.Yes, Trust: a.Flags.Trust}
-	if a.Config.Sandbox.Enabled {
-		settings.Sandbox = &agent.Sandbox{Writable: a.Config.Sandbox.Writable,
-			Hidden: []string{filepath.Dir(config.Path())}, ReadOnly: []string{config.StateDir()}}
-	}
+	settings := a.AgentOptions(listen)
+	settings.Model, settings.Router, settings.Mode, settings.Ask = model, router, mode, ask
 	if o.Review {
 		settings.Review = c.secondOpinion
 	}
 	servers, leftOut := a.servers()
-	c.servers = servers
+	c.servers = append(servers, o.Servers...)
 	if c.servers != nil || leftOut != nil {
 		settings.External = func(ctx context.Context, warn func(string)) []agent.External { // called at the first turn
 			if leftOut != nil {

@@ -10,6 +10,7 @@ import (
 
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/config"
+	"ruleagent/cmd/internal/hook"
 	"ruleagent/llm"
 )
 
@@ -59,6 +60,8 @@ func (a *App) examineMachine(found diagnosis) {
 		unless(len(set.Problems) == 0, "some have problems; see `agent rules lint`"))
 	version, err := agent.ProbeSyntax()
 	found("ast-grep", version, "warn", err)
+	hosts, err := hook.Installed(w)
+	found("hooks", hosts, "warn", err)
 	err = agent.ProbeSandbox()
 	found("sandbox", "commands write only here and in caches, and have no network", "warn", cmp.Or(
 		unless(a.Config.Sandbox.Enabled, "it is off, so each command needs approval; set enabled = true under [sandbox]"),

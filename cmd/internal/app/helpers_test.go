@@ -147,7 +147,3 @@ func (w *world) confirm(ctx context.Context, q agent.Question) error {
 	}
 	return nil
 }
-
-func (w *world) Inbox() string               { return "" }
-func (w *world) Offer([]app.Suggestion) bool { return false }
-func (w *world) Clear()                      { w.shown = nil }

@@ -16,12 +16,16 @@ import (
 	"ruleagent/rules"
 )
 
-// UI is all that a conversation needs of a front end. Any goroutine may use it.
+// UI is all that a conversation needs of a front end, be it a terminal or an editor. Any goroutine may use it.
 type UI interface {
 	Emit(agent.Event)
 	Ask(context.Context, agent.Question) agent.Answer // what was typed before it appeared never answers it
 	Print(text string)
 	PrintDiff(diff string)
+}
+
+// Screen is a UI that has a prompt of ours, and not an editor's.
+type Screen interface {
 	Inbox() string           // the next message that was sent during the turn, if any
 	Offer([]Suggestion) bool // has the user pick a line to send, and reports whether it can
 	Clear()
@@ -39,8 +43,9 @@ type Suggestion struct{ Text, Hint string }
 // Prompt is a conversation with /commands and completion. Only Status and Complete may be called during Submit.
 type Prompt struct {
 	*Conversation
-	ui  UI
-	now atomic.Pointer[snapshot]
+	ui     UI
+	screen Screen // the same, or nil
+	now    atomic.Pointer[snapshot]
 }
 
 // snapshot is what can be read of a conversation while a turn runs.
@@ -63,8 +68,11 @@ func (a *App) Interact(ctx context.Context, o Options, ui UI) (_ *Prompt, err er
 	if err != nil {
 		return nil, err
 	}
-	p.Agent.Inbox = ui.Inbox
-	a.warn = ui.Print // standard error would land among the screen's live lines
+	p.screen, _ = ui.(Screen)
+	if p.screen != nil {
+		p.Agent.Inbox = p.screen.Inbox
+		a.warn = ui.Print // standard error would land among the screen's live lines
+	}
 	p.reread()
 	return p, nil
 }

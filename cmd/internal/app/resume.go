@@ -32,7 +32,7 @@ func (p *Prompt) resume(_ context.Context, id string) error {
 	if list == nil {
 		return errors.New("this repository has no earlier conversation; send a message to start one")
 	}
-	if !p.ui.Offer(list) {
+	if p.screen == nil || !p.screen.Offer(list) {
 		p.ui.Print(render.Table(rows))
 	}
 	return nil

@@ -163,7 +163,9 @@ func (p *Prompt) reset(context.Context, string) error {
 }
 
 func (p *Prompt) clear(ctx context.Context, _ string) error {
-	p.ui.Clear()
+	if p.screen != nil {
+		p.screen.Clear()
+	}
 	return p.reset(ctx, "")
 }
 

@@ -12,6 +12,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
+	"ruleagent/cmd/internal/acp"
 	"ruleagent/cmd/internal/app"
 	"ruleagent/cmd/internal/mcp/server"
 	"ruleagent/cmd/internal/render"
@@ -51,6 +52,10 @@ func rootCommand(e *env) *cobra.Command {
 	find("rules", "new").ValidArgsFunction = nil
 	doctor, completion := find("doctor"), find("completion")
 	doctor.Args, doctor.RunE = cobra.NoArgs, e.doctor // it runs even if the repository does not open
+	find("hook").RunE = e.answerHook
+	find("acp").RunE = func(cmd *cobra.Command, _ []string) error { // each session opens a repository of its own
+		return acp.Serve(cmd.Context(), e.flags, e.in, e.out, e.note)
+	}
 	completion.Args = nil
 	completion.RunE = func(*cobra.Command, []string) error { // cobra would show help, and succeed
 		return errors.New("usage: agent completion bash|zsh|fish|powershell")
@@ -67,6 +72,7 @@ func addCommands(e *env, root *cobra.Command) {
 		"new": e.CreateRule, "edit": e.EditRule, "rm": e.RemoveRule, "disable": e.Disable(true), "enable": e.Disable(false),
 		"why": e.Why, "check": e.CheckChanges, "review": e.ReviewChanges, "init": e.Init, "trust": e.Trust,
 		"skills": e.Skills, "undo": e.Undo, "sessions": e.Sessions, "config": e.Settings, "mcp": e.serveMCP,
+		"install": e.setHook(true), "uninstall": e.setHook(false),
 	}
 	f, r := &e.flags, &e.NewRule
 	values := map[string]any{

@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"ruleagent/agent"
+	"ruleagent/cmd/internal/app"
+	"ruleagent/cmd/internal/hook"
+	"ruleagent/cmd/internal/term"
+)
+
+func knownHost(name string) error {
+	if !slices.Contains(hook.Names, name) {
+		return fmt.Errorf("%q is not a host; use one of %s", name, strings.Join(hook.Names, ", "))
+	}
+	return nil
+}
+
+// answerHook never fails, since a host would take that for a denial.
+func (e *env) answerHook(cmd *cobra.Command, args []string) error {
+	var notices []string
+	event := &hook.Event{HookEvent: agent.HookEvent{Host: args[0]}}
+	answer, err := e.askGuard(cmd.Context(), event, func(seen agent.Event) {
+		if seen.Type == agent.EventNotice {
+			notices = append(notices, "ruleagent: "+seen.Text)
+		}
+	})
+	if errors.Is(err, agent.ErrViolation) {
+		notices = append(notices, "ruleagent lets the turn stop, although "+err.Error())
+	} else if err != nil {
+		notices = append(notices, "ruleagent could not check this, and does not hold up the work for that: "+err.Error())
+	}
+	notice := term.Clean(e.Redact(strings.Join(notices, "\n")))
+	e.note(notice)
+	fmt.Fprint(e.out, event.Reply(answer, notice))
+	return nil
+}
+
+func (e *env) askGuard(ctx context.Context, event *hook.Event, listen func(agent.Event)) (_ agent.HookAnswer, err error) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = fmt.Errorf("it has a fault (%v); please report that", fault)
+		}
+	}()
+	if err := knownHost(event.Host); err != nil {
+		return agent.HookAnswer{}, err
+	}
+	data, readErr := io.ReadAll(e.in)
+	err = cmp.Or(readErr, event.Read(string(data)))
+	e.flags.Dir = cmp.Or(event.Dir, e.flags.Dir)
+	if err := cmp.Or(err, e.open(ctx)); err != nil {
+		return agent.HookAnswer{}, err
+	}
+	event.Loads = hook.Host(event.Host).Loads(e.Workspace.Base.Dir)
+	return e.Workspace.Hook(ctx, e.AgentOptions(listen), event.HookEvent)
+}
+
+func (e *env) setHook(install bool) handler {
+	return func(_ context.Context, name string) (r app.Result, err error) {
+		change, err := hook.Host(name).Change(e.Workspace, install)
+		if err := cmp.Or(knownHost(name), err); err != nil {
+			return r, err
+		}
+		r.Text = cmp.Or(agent.Diff(change), change.Path+" needs no change.\n")
+		if install {
+			r.Text += hook.Host(name).Fact("next").Str
+		}
+		if !bytes.Equal(change.Old, change.New) {
+			err = e.Workspace.Apply("change the hooks of "+name, change)
+		}
+		if _, missing := hook.Installed(e.Workspace); missing != nil {
+			r.Note = "Note that " + missing.Error()
+		}
+		return r, err
+	}
+}
