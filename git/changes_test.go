@@ -92,7 +92,7 @@ func TestSince(t *testing.T) {
 func TestSnapshot(t *testing.T) {
 	for _, c := range []struct{ name, before, command, want string }{
 		{"nothing", "echo 1 >a; echo u >u;" + huge, "touch a d/b; echo x >x.log; git add a", ""},
-		{"R24 edit, create, delete", "", "echo 1 >a; touch n; rm -r d", "a:one>1; d/b:two>-; n:->"},
+		{"edit, create, delete", "", "echo 1 >a; touch n; rm -r d", "a:one>1; d/b:two>-; n:->"},
 		{"uncommitted bytes are kept", "echo mine >a; echo u >u", "echo 1 >a; rm u", "a:mine>1; u:u>-"},
 		{"same size and time", "cp -p a ~/a", "echo eno >a; touch -r ~/a a", "a:one>eno"},
 		{"the mode on disk", "chmod 600 a", "chmod 640 a", "a:one>one -rw------->-rw-r-----"},

@@ -89,7 +89,7 @@ func TestEveryKindOfRepositoryWorks(t *testing.T) {
 		{name: "split index", script: seed + "git update-index --split-index"},
 		{name: "many files", script: "git init -q; git config feature.manyFiles true;" + seed},
 		{name: "symlinked folder", script: "mkdir r; ln -s r/d l; cd r;" + seed, start: "l", root: "r"},
-		{name: "R4 worktree", script: seed + "git worktree add -q .wt/x", start: ".wt/x/d", root: ".wt/x", branch: "x"},
+		{name: "worktree", script: seed + "git worktree add -q .wt/x", start: ".wt/x/d", root: ".wt/x", branch: "x"},
 		{name: "relative worktree", start: "x/d", root: "x", branch: "x",
 			script: seed + "git worktree add -q x; echo 'gitdir: ../.git/worktrees/x' >x/.git"},
 	} {

@@ -15,7 +15,7 @@ import (
 func TestAHeaderMeansTheSameHoweverItIsSaved(t *testing.T) {
 	for _, tt := range []struct{ name, header, problems string }{
 		{"clean", "---\ntrigger: file_glob\nglobs: \"*.go, docs/**\"\n---\n", ""},
-		{"R12 unquoted", "---\ntrigger: glob\nglob: *.go,docs/**\n---\n", ""},
+		{"unquoted", "---\ntrigger: glob\nglob: *.go,docs/**\n---\n", ""},
 		{"flow list", "---\npaths: ['*.go', \"docs/**\"]\n---\n", ""},
 		{"flow list over lines", "---\npaths: [\n  \"*.go\",\n  \"docs/**\",\n]\n---\n", ""},
 		{"block list", "---\npaths:\n  - \"*.go\" # code\n\n  # docs\n  - docs/**\n---\n", ""},
@@ -27,7 +27,7 @@ func TestAHeaderMeansTheSameHoweverItIsSaved(t *testing.T) {
 		{"nested unknown keys", "---\nmetadata:\n  trigger: manual\nglobs: *.go, docs/**\n---\n", ""},
 		{"blank lines inside", "---\n\ntrigger: glob\n\nglobs: *.go, docs/**\n\n---\n", ""},
 		{"blank lines before", "\n \n---\nglobs: *.go, docs/**\n---\n", ""},
-		{"R15 BOM and CRLF", "\uFEFF---\r\nglobs: *.go, docs/**\r\n---\r\n", ""},
+		{"BOM and CRLF", "\uFEFF---\r\nglobs: *.go, docs/**\r\n---\r\n", ""},
 		{"CR", "---\rglobs: *.go, docs/**\r---\r", ""},
 		{"colour codes", "---\n\x1b[1;32mglobs: *.go, docs/**\x1b[0m\n---\n", ""},
 		{"no opening", "trigger: glob\nglobs: *.go, docs/**\n---\n", ""},
@@ -61,7 +61,7 @@ func TestAScopeThatCannotBeHonouredIsReported(t *testing.T) {
 		name, file, problems string
 		status               rules.Status
 	}{
-		{"R12 an unclosed list", "---\nglobs: [\"a\n---\nx", "header:2", rules.Broken},
+		{"an unclosed list", "---\nglobs: [\"a\n---\nx", "header:2", rules.Broken},
 		{"an unclosed list with a bracket inside", "---\nglobs: [\"app/[id]/x\"\n---\nx", "header:2", rules.Broken},
 		{"an unclosed quote", "---\nglobs: \"*.go\n---\nx", "header:2", rules.Broken},
 		{"an unclosed brace", "---\nglobs: *.{go,c\n---\nx", "glob:2", rules.Broken},
@@ -147,7 +147,7 @@ func TestEncodingsGiveTheSameRule(t *testing.T) {
 		name, text, problems string
 		encoding             encoding.Encoding
 	}{
-		{"R15 UTF-16LE", "Größe 😀", "", unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)},
+		{"UTF-16LE", "Größe 😀", "", unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)},
 		{"UTF-16BE", "使用四个空格", "", unicode.UTF16(unicode.BigEndian, unicode.UseBOM)},
 		{"UTF-16LE with no BOM", "Größe", "", unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)},
 		{"Windows-1252", "Größe prüfen – “café”", "encoding:1", charmap.Windows1252},

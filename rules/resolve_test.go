@@ -25,16 +25,16 @@ func TestWhatIsSentAndWhy(t *testing.T) {
 		want     is
 		problems string
 	}{
-		{"R3 no format hides another", files{"AGENTS.md": "MARK 1", "CLAUDE.md": "MARK 2", rule: "MARK 3",
+		{"no format hides another", files{"AGENTS.md": "MARK 1", "CLAUDE.md": "MARK 2", rule: "MARK 3",
 			".cursor/rules/a.mdc": "---\nalwaysApply: true\n---\nMARK 4"}, touching(), 4, is{rule: "active: always on"}, ""},
-		{"R6 only the folder that is used", files{"AGENTS.md": "MARK", "api/AGENTS.md": "MARK a", "web/AGENTS.md": "MARK w"},
+		{"only the folder that is used", files{"AGENTS.md": "MARK", "api/AGENTS.md": "MARK a", "web/AGENTS.md": "MARK w"},
 			touching("api/v1/h.go"), 2, is{"api/AGENTS.md": "active: api/v1/h.go is in api/"}, ""},
-		{"R7 a start in a subfolder", files{"CLAUDE.md": "@docs/style.md", "docs/style.md": "MARK", rule: scoped("svc/**", "MARK s"),
+		{"a start in a subfolder", files{"CLAUDE.md": "@docs/style.md", "docs/style.md": "MARK", rule: scoped("svc/**", "MARK s"),
 			"svc/AGENTS.md": "x"}, rules.Situation{Dir: "svc/", Uses: touching("svc/m.go").Uses}, 2,
 			is{"docs/style.md": "active: imported by CLAUDE.md", "svc/AGENTS.md": "active: started in svc/"}, ""},
-		{"R13 a rule says what it waits for", files{rule: scoped("*.go", "MARK")}, touching("a.c"), 0,
+		{"a rule says what it waits for", files{rule: scoped("*.go", "MARK")}, touching("a.c"), 0,
 			is{rule: "waiting: loads when a file matching *.go is used"}, ""},
-		{"R21 a rule is sent once", files{rule: scoped("*.go", "MARK")}, touching("a.go", "b.go", "c/d.go"), 1,
+		{"a rule is sent once", files{rule: scoped("*.go", "MARK")}, touching("a.go", "b.go", "c/d.go"), 1,
 			is{rule: "active: a.go matches *.go"}, ""},
 		{"globs are relative to their folder", files{"a/" + rule: scoped("/*.go", "MARK")}, touching("x.go", "a/b/x.go", "a/x.go"), 1,
 			is{"a/" + rule: "active: a/x.go"}, ""},
@@ -54,7 +54,7 @@ func TestWhatIsSentAndWhy(t *testing.T) {
 			is{"AGENTS.md": "disabled: replaced by AGENTS.override.md"}, ""},
 		{"an empty override does not", files{"AGENTS.md": "MARK", "AGENTS.override.md": ""}, touching(), 1,
 			is{"AGENTS.override.md": "waiting: the file holds no text"}, ""},
-		{"R25 disabled beats named", files{rule: "MARK"}, rules.Situation{Disabled: []string{rule}, Uses: []rules.Use{named}}, 0,
+		{"disabled beats named", files{rule: "MARK"}, rules.Situation{Disabled: []string{rule}, Uses: []rules.Use{named}}, 0,
 			is{rule: "disabled"}, ""},
 		{"a header turns it off", files{rule: "---\nenabled: false\n---\nMARK"}, touching(), 0, is{rule: "disabled"}, ""},
 		{"--without covers copies and imports", files{"AGENTS.md": "MARK @a.md", "CLAUDE.md": "MARK @a.md", "a.md": "MARK a"},
@@ -64,12 +64,12 @@ func TestWhatIsSentAndWhy(t *testing.T) {
 		{"--no-rules keeps a named rule", files{rule: "@a.md", "a.md": "MARK", "AGENTS.md": "MARK b"},
 			rules.Situation{NoRules: true, Uses: []rules.Use{named}}, 1, is{"built-in": "disabled"}, ""},
 
-		{"R17 a link", files{"AGENTS.md": "MARK", "CLAUDE.md": "-> AGENTS.md"}, touching(), 1,
+		{"a link", files{"AGENTS.md": "MARK", "CLAUDE.md": "-> AGENTS.md"}, touching(), 1,
 			is{"CLAUDE.md": "duplicate: same text as AGENTS.md"}, ""},
-		{"R17 a copy", files{"AGENTS.md": "MARK a", "CLAUDE.md": "\nMARK  a\r\n"}, touching(), 1, is{"CLAUDE.md": "duplicate"}, ""},
+		{"a copy", files{"AGENTS.md": "MARK a", "CLAUDE.md": "\nMARK  a\r\n"}, touching(), 1, is{"CLAUDE.md": "duplicate"}, ""},
 		{"a waiting copy hides nothing", files{rule: manual, "AGENTS.md": "MARK"}, touching(), 1, is{"AGENTS.md": "active"}, ""},
 
-		{"R18 a link keeps its scope", files{".claude/rules/go.md": "-> ../../policy/go.md", "policy/go.md": "---\npaths: *.go\n---\nMARK"},
+		{"a link keeps its scope", files{".claude/rules/go.md": "-> ../../policy/go.md", "policy/go.md": "---\npaths: *.go\n---\nMARK"},
 			rules.Situation{Dir: "pkg/", Uses: touching("pkg/a.go").Uses}, 1, is{".claude/rules/go.md": "active: pkg/a.go"}, ""},
 		{"an absolute link inside", files{"AGENTS.md": "-> $ROOT/a.md", "a.md": "MARK"}, touching(), 1, nil, ""},
 		{"two folders share a linked one", files{"a/.qoder/rules": "-> ../../s", "b/.qoder/rules": "-> ../../s", "s/r.md": scoped("*.go", "MARK")},
@@ -85,9 +85,9 @@ func TestWhatIsSentAndWhy(t *testing.T) {
 		{"a link to itself", files{rule: "-> r.md"}, touching(), 0, is{rule: "broken: its links form a loop"}, "unreadable:1"},
 		{"a folder loop", files{rule: "MARK", ".qoder/rules/x": "-> ."}, touching(), 1, nil, "link:1"},
 
-		{"R16 other at signs", files{"AGENTS.md": "@acme/ui dev@a.md `@a.md`\n```\n@cache.wrap()\n@a.md\n```", "a.md": "MARK"},
+		{"other at signs", files{"AGENTS.md": "@acme/ui dev@a.md `@a.md`\n```\n@cache.wrap()\n@a.md\n```", "a.md": "MARK"},
 			touching(), 0, nil, ""},
-		{"R26 a cycle, a missing file, an outsider", files{"AGENTS.md": "@a.md\n@./gone.md\n@../out.md", "a.md": "MARK @b.md",
+		{"a cycle, a missing file, an outsider", files{"AGENTS.md": "@a.md\n@./gone.md\n@../out.md", "a.md": "MARK @b.md",
 			"b.md": "MARK @a.md", "../out.md": "MARK o"}, touching(), 2, nil, "import:2 import:3 import-cycle:1"},
 		{"each tool's imports", files{rule: "See @a.md, (@b.md).\n@[c](c.md) #[[file:d.md]]", "a.md": "MARK a", "b.md": "MARK b",
 			".qoder/rules/../../c.md": "MARK c", "d.md": "MARK d"}, touching(), 4, nil, ""},
@@ -181,7 +181,7 @@ func TestTheBudgetCutsInOrder(t *testing.T) {
 	}
 }
 
-func TestR14AHugeRuleStarvesNoNestedOne(t *testing.T) {
+func TestAHugeRuleStarvesNoNestedOne(t *testing.T) {
 	_, res := files{"AGENTS.md": strings.Repeat("使用四个空格来缩进。\n", 15000), "pkg/AGENTS.md": "NESTED"}.
 		resolve(t, using(rules.Use{Kind: rules.Written, Target: "pkg/a.go", At: 1, Current: true}))
 	equal(t, "status", entry(t, res, "AGENTS.md").Status, rules.Truncated)

@@ -193,7 +193,7 @@ func TestOnlyPlainContradictionsAreConflicts(t *testing.T) {
 	equal(t, "sibling folders", len(res.Conflicts()), 0)
 }
 
-func TestR22CitationsAreCheckedAgainstWhatWasSent(t *testing.T) {
+func TestCitationsAreCheckedAgainstWhatWasSent(t *testing.T) {
 	l := files{"AGENTS.md": "# T\n\n- Be brief.", rule: scoped("*.go", "x"), ".qoder/rules/规范.md": "一"}.loader(t)
 	_, res := resolve(l, rules.Situation{})
 	root := filepath.ToSlash(l.Root)

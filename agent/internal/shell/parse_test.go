@@ -35,7 +35,7 @@ func split(t *testing.T, test func(*Script) bool, yes, no []string) {
 	}
 }
 
-func TestACommitIsSeenThroughWrappers(t *testing.T) { // S5
+func TestACommitIsSeenThroughWrappers(t *testing.T) {
 	for _, command := range []string{
 		"git -C . commit", "git -c a.b=c --no-pager commit", "env -u B A=1 git commit", "A=1 /usr/bin/git commit",
 		`\git 'com'"mit"`, "(git commit) &", "sh -c 'git commit'", `bash -euo pipefail -c "env git commit"`,
@@ -113,7 +113,7 @@ func TestDestructive(t *testing.T) {
 	})
 }
 
-func TestAPrefixApprovesNothingChainedToIt(t *testing.T) { // S4
+func TestAPrefixApprovesNothingChainedToIt(t *testing.T) {
 	split(t, func(s *Script) bool { return s.Approved([]string{"go test", "git log", ""}) }, []string{
 		"go test ./...", "go test -run 'A|B' 2>&1", "go test && git log >/dev/null",
 	}, []string{

@@ -25,13 +25,13 @@ func TestRun(t *testing.T) {
 		{"both streams and the status", "echo a; echo b >&2; exit 3", "a\nb\n", 3},
 		{"only the given environment", "echo ${GIVEN}${KEY}.", "yes.", 0},
 		{"a signal", "kill -TERM $$", "", 143},
-		{"S7 a background child", "sleep 300 & echo ok", "ok\n\n[background processes were stopped", 0},
-		{"S8 no input", "read x", "", 1},
-		{"S8 no terminal", "(: </dev/tty) 2>/dev/null || echo none", "none", 0},
-		{"S8 no editor", commit, "empty commit message", 1},
-		{"S14 one huge line", "printf start; yes 规 | tr -d '\n' | head -c 20000000; echo end", "of 20000009 bytes left out", 0},
+		{"a background child", "sleep 300 & echo ok", "ok\n\n[background processes were stopped", 0},
+		{"no input", "read x", "", 1},
+		{"no terminal", "(: </dev/tty) 2>/dev/null || echo none", "none", 0},
+		{"no editor", commit, "empty commit message", 1},
+		{"one huge line", "printf start; yes 规 | tr -d '\n' | head -c 20000000; echo end", "of 20000009 bytes left out", 0},
 		{"the end is kept", "seq 100000", "99999\n100000\n", 0},
-		{"S14 binary", `printf 'a\0b'`, "3 bytes of binary", 0},
+		{"binary", `printf 'a\0b'`, "3 bytes of binary", 0},
 		{"text around binary lines", `printf 'FAIL x\na\0b\nbetween\n\0\n3 failed\n'`, "]\nFAIL x\nbetween\n3 failed\n", 0},
 		{"git tidies up before it ends", "git config gc.autoDetach", "false", 0},
 		{"Latin-1", `printf 'caf\351'`, "caf?", 0},
@@ -58,7 +58,7 @@ func TestRun(t *testing.T) {
 	}
 }
 
-func TestNoChildOutlivesItsCommand(t *testing.T) { // S7
+func TestNoChildOutlivesItsCommand(t *testing.T) {
 	for _, c := range []struct{ name, command string }{
 		{"timeout", "sleep 300 >held & wait"}, {"cancel", "sleep 300 >held & wait"},
 		{"exit", "exec 3>held; sleep 300 &"}, {"own group", "set -m; exec 3>held; sleep 300 &"},

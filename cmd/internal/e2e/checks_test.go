@@ -24,7 +24,7 @@ func checkedWorld(t *testing.T) *world {
 		".gitignore": "gen/local.txt\n"})
 }
 
-func TestAChangeThatBreaksACheckDoesNotReachTheDisk(t *testing.T) { // R1
+func TestAChangeThatBreaksACheckDoesNotReachTheDisk(t *testing.T) {
 	for name, c := range map[string]struct {
 		attempt reply
 		says    string
@@ -52,7 +52,7 @@ func TestAChangeThatBreaksACheckDoesNotReachTheDisk(t *testing.T) { // R1
 	}
 }
 
-func TestOldViolationsBlockNothingAndProseIsNeverCalledObeyed(t *testing.T) { // R1
+func TestOldViolationsBlockNothingAndProseIsNeverCalledObeyed(t *testing.T) {
 	w := checkedWorld(t)
 	w.will(edit("a.go", "fmt.Print(old)\nx", "\tfmt.Print(old)\ny"), write("gen/new.txt", "1"), edit("gen/new.txt", "1", "2")).run(0, "run", "go")
 	w.holds("a.go", "// SPDX\n\tfmt.Print(old)\ny\n")
@@ -101,7 +101,7 @@ func TestContentFromCommitsIsNotTheAgents(t *testing.T) {
 	w.holds("gen/a.txt", "new\n")
 }
 
-func TestARuleCanBlockCommits(t *testing.T) { // S5
+func TestARuleCanBlockCommits(t *testing.T) {
 	w := newWorld(t, files{"AGENTS.md": ticks("- No commits. <!-- agent:forbid-command 'git commit' -->")})
 	w.will(sh("git -C . commit --allow-empty -m x"), sh("git -c a.b=c commit --allow-empty -m x"), sh("env A=1 git commit --allow-empty -m x"),
 		sh("git log --grep commit; echo RAN")).run(0, "run", "--yes", "go")

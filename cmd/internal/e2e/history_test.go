@@ -37,7 +37,7 @@ func TestConversationsAreListedShownAndResumed(t *testing.T) {
 	w.has(w.run(2, "chat", "--resume", "../x", "hi").err, "agent sessions")
 }
 
-func TestEveryCallGetsOneResultAfterAnInterruptOrAKill(t *testing.T) { // S9
+func TestEveryCallGetsOneResultAfterAnInterruptOrAKill(t *testing.T) {
 	for signal, code := range map[syscall.Signal]int{syscall.SIGINT: 130, syscall.SIGKILL: -1} {
 		w := newWorld(t, nil)
 		cmd := w.will(sh("touch started; sleep 20").and(write("second", "x"))).command("run", "--yes", "go")
@@ -114,7 +114,7 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 	w.has(w.request(0).text(), "KEPT")
 }
 
-func TestUndoLeavesTheUsersWorkAlone(t *testing.T) { // S6
+func TestUndoLeavesTheUsersWorkAlone(t *testing.T) {
 	w := newWorld(t, files{"a": "a", "b": "b", "c": "c", "d": "d", "run": "x"})
 	w.shell("chmod 755 run; echo dirty > d; echo staged > s; git add s")
 	w.will(edit("a", "a", "A"), edit("b", "b", "B")).run(0, "run", "first")
@@ -136,7 +136,7 @@ func TestUndoLeavesTheUsersWorkAlone(t *testing.T) { // S6
 	w.has(w.run(0, "undo", "--yes").out, "nothing to undo")
 }
 
-func TestRulesComeThroughCompactionWordForWord(t *testing.T) { // R2
+func TestRulesComeThroughCompactionWordForWord(t *testing.T) {
 	w := newWorld(t, files{"AGENTS.md": "ROOT-RULE", ".qoder/rules/sql.md": globRule("*.sql", "SQL-RULE"), "q.sql": "1 OLD-CONTENT",
 		".qoder/rules/t.md": decisionRule("Tests", "TEST-RULE")})
 	w.route = say(`{"rules":[{"name":"t"}]}`)

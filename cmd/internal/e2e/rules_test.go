@@ -35,7 +35,7 @@ func TestTheWhyToolWithholdsAnUnsentRule(t *testing.T) {
 	w.lacks(w.request(2).body, "SECRET-FORM")
 }
 
-func TestModesGetTheirOwnRulesAndTools(t *testing.T) { // S3
+func TestModesGetTheirOwnRulesAndTools(t *testing.T) {
 	w := newWorld(t, files{"AGENTS.md": "PROJECT", "~/.verdent/VERDENT.md": "USER", "~/.qoder/rules/me.md": "MINE",
 		"~/.verdent/Plan.md": "PLAN1", "~/.verdent/plan_rules.md": "PLAN2", "~/.verdent/plan_settings.json": `{"rules":"PLAN3"}`,
 		".qoder/rules/p.md": "---\nmodes: [plan]\n---\nPLAN4", "Plan.md": "SOMEBODYS"})
@@ -63,7 +63,7 @@ func TestModesGetTheirOwnRulesAndTools(t *testing.T) { // S3
 	}
 }
 
-func TestAWorktreeHasItsOwnRules(t *testing.T) { // R4
+func TestAWorktreeHasItsOwnRules(t *testing.T) {
 	w := newWorld(t, files{"AGENTS.md": "OUTER"})
 	w.shell("git worktree add -q .wt/x")
 	w.put(".wt/x/AGENTS.md", "INNER")
@@ -81,7 +81,7 @@ func TestOutsideGitTheFolderServes(t *testing.T) {
 	w.has(w.request(-1).text(), "HERE", "made")
 }
 
-func TestAWriteIsHeldUntilItsRulesHaveBeenSent(t *testing.T) { // R5, R24
+func TestAWriteIsHeldUntilItsRulesHaveBeenSent(t *testing.T) {
 	for name, attempt := range map[string]reply{"write": write("db/new/1.sql", "x\n"), "redirect": sh("mkdir -p db/new; echo x > db/new/1.sql")} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, files{".qoder/rules/sql.md": globRule("db/**/*.sql", "SQL-RULE")})
@@ -97,7 +97,7 @@ func TestAWriteIsHeldUntilItsRulesHaveBeenSent(t *testing.T) { // R5, R24
 	}
 }
 
-func TestCommandsBringTheRulesOfWhatTheyReadOrChange(t *testing.T) { // R24
+func TestCommandsBringTheRulesOfWhatTheyReadOrChange(t *testing.T) {
 	for _, command := range []string{"cat q.sql", "sh change"} {
 		w := newWorld(t, files{".qoder/rules/sql.md": globRule("*.sql", "SQL-RULE"), "q.sql": "a\n", "change": "echo b >> q.sql"})
 		w.will(call("grep", args{"pattern": "a"}).and(call("list", nil)), sh(command)).run(0, "run", "--yes", "go")
@@ -106,7 +106,7 @@ func TestCommandsBringTheRulesOfWhatTheyReadOrChange(t *testing.T) { // R24
 	}
 }
 
-func TestNestedRulesArriveWithTheirFolder(t *testing.T) { // R6
+func TestNestedRulesArriveWithTheirFolder(t *testing.T) {
 	w := newWorld(t, files{"AGENTS.md": "ROOT", "api/AGENTS.md": "API-RULE", "web/AGENTS.md": "WEB-RULE", "api/v1/h.go": "package v1\n",
 		"api/.qoder/rules/late.md": decisionRule("Late topic", "LATE-BODY"), "node_modules/x/AGENTS.md": "STRANGER", "node_modules/x/i.js": ""})
 	w.will(read("api/v1/h.go").and(read("node_modules/x/i.js"))).run(0, "chat", "go")
@@ -115,7 +115,7 @@ func TestNestedRulesArriveWithTheirFolder(t *testing.T) { // R6
 	w.lacks(w.request(1).text(), "WEB-RULE", "LATE-BODY", "STRANGER")
 }
 
-func TestStartingInASubfolderGivesTheSameRules(t *testing.T) { // R7, R9, R11
+func TestStartingInASubfolderGivesTheSameRules(t *testing.T) {
 	w := newWorld(t, files{"CLAUDE.md": "See @docs/style.md", "docs/style.md": "IMPORTED", "svc/m.go": "CONTENT", "svc/[id]/p.tsx": "PAGE",
 		".qoder/rules/svc.md": globRule("svc/**", "SVC-RULE"), ".qoder/rules/id.md": globRule("svc/[id]/**", "ID-RULE")})
 	w.dir = "svc"
@@ -124,7 +124,7 @@ func TestStartingInASubfolderGivesTheSameRules(t *testing.T) { // R7, R9, R11
 	w.once(w.request(2).text(), "ID-RULE", "PAGE")
 }
 
-func TestRequestsOnlyAppendAndHoldEachRuleOnce(t *testing.T) { // R13, R19, R21
+func TestRequestsOnlyAppendAndHoldEachRuleOnce(t *testing.T) {
 	f := files{"AGENTS.md": "ROOT", ".qoder/rules/go.md": globRule("**/*.go", "GO-RULE"), ".qoder/rules/py.md": globRule("*.py", "PY-RULE"),
 		".qoder/rules/t.md": decisionRule("Tests", "TEST-RULE")}
 	script := []reply{read("README")}
@@ -158,7 +158,7 @@ func TestRequestsOnlyAppendAndHoldEachRuleOnce(t *testing.T) { // R13, R19, R21
 	}
 }
 
-func TestAnEditToARuleTakesEffectAtOnce(t *testing.T) { // R20
+func TestAnEditToARuleTakesEffectAtOnce(t *testing.T) {
 	w := newWorld(t, files{"AGENTS.md": "ONE", ".qoder/rules/r.md": globRule("README", "FIRST")})
 	w.will(read("README"), call("list", nil).after(func() {
 		w.put("AGENTS.md", "TWO")
@@ -199,7 +199,7 @@ func TestTheRouterSeesDescriptionsOnlyAndLosesNoRule(t *testing.T) {
 	}
 }
 
-func TestMentions(t *testing.T) { // R16
+func TestMentions(t *testing.T) {
 	w := newWorld(t, files{".qoder/rules/release.md": manualRule("RELEASE"), "deep/.qoder/rules/far.md": manualRule("FAR"), "a.txt": "ATTACHED",
 		".qoder/rules/cs.md":     globRule("**/Interfaces/*.cs, **/*Module.cs", "CS-RULE"),
 		".qoder/rules/x/twin.md": manualRule("T1"), ".qoder/rules/y/twin.md": manualRule("T2")})
@@ -217,7 +217,7 @@ func TestMentions(t *testing.T) { // R16
 	w.has(w.run(2, "chat", "--rule", "nope", "hi").err, "no rule is named")
 }
 
-func TestRulesCanBeTestedInIsolation(t *testing.T) { // R3, R17, R25
+func TestRulesCanBeTestedInIsolation(t *testing.T) {
 	w := newWorld(t, files{"AGENTS.md": "A-TEXT", "GEMINI.md": "A-TEXT\n", "CLAUDE.md": "C-TEXT @more.md", "more.md": "M-TEXT",
 		".cursor/rules/a.mdc": "---\nalwaysApply: true\n---\nCURSOR", ".qoder/rules/b.md": "QODER"})
 	w.run(0, "chat", "hi")
@@ -235,14 +235,14 @@ func TestRulesCanBeTestedInIsolation(t *testing.T) { // R3, R17, R25
 	w.has(w.request(0).text(), "QODER")
 }
 
-func TestABrokenRuleIsReportedAndStopsNoOther(t *testing.T) { // R12
+func TestABrokenRuleIsReportedAndStopsNoOther(t *testing.T) {
 	w := newWorld(t, files{".qoder/rules/bad.md": globRule(`["a`, "BAD"), ".qoder/rules/go.md": globRule("*.go", "GOOD")})
 	w.has(w.run(0, "chat", "fix a.go").err, ".qoder/rules/bad.md:3: error", "not sent")
 	w.has(w.request(0).text(), "GOOD")
 	w.lacks(w.request(0).text(), "BAD")
 }
 
-func TestEveryCutIsReported(t *testing.T) { // R14
+func TestEveryCutIsReported(t *testing.T) {
 	w := newWorld(t, files{"AGENTS.md": strings.Repeat("- "+strings.Repeat("规则", 50)+"\n", 1100) + "- **CRITICAL:** KEEP-ME\n",
 		"pkg/AGENTS.md": "NESTED", "pkg/a.go": "a\n"})
 	r := w.will(edit("pkg/a.go", "a", "b"), edit("pkg/a.go", "a", "b")).run(0, "run", "go")
@@ -252,7 +252,7 @@ func TestEveryCutIsReported(t *testing.T) { // R14
 	w.holds("pkg/a.go", "b\n")
 }
 
-func TestCitationsAreCheckedAgainstTheRecord(t *testing.T) { // R22
+func TestCitationsAreCheckedAgainstTheRecord(t *testing.T) {
 	w := newWorld(t, files{"AGENTS.md": "- Sent.\n", ".qoder/rules/m.md": manualRule("- Unsent."), "main.go": ""})
 	answer := say("See STYLE.md:3, .qoder/rules/m.md:4, AGENTS.md:1, AGENTS.md:9 and main.go:1.")
 	events := w.events(w.will(answer).run(0, "chat", "--json", "hi"))
@@ -297,7 +297,7 @@ func TestSkills(t *testing.T) {
 	w.has(w.run(0, "skills").out, "/ship", "/tidy", "Tidy up")
 }
 
-func TestRulesAreManagedByTalking(t *testing.T) { // R23
+func TestRulesAreManagedByTalking(t *testing.T) {
 	original := "\uFEFF---\r\ntrigger: glob # why\r\nglob: \"*.go\"\r\nowner: me\r\n---\r\n\r\n- Functions stay under 30 lines. <!-- note -->\r\n"
 	w := newWorld(t, files{".qoder/rules/coding-conventions.md": original, "AGENTS.md": "never\n"})
 	create := call("rule", args{"action": "create", "name": "短函数", "description": `Note: "#1" # of 2`, "globs": []string{"*.{ts,tsx}", "!gen/**"}, "body": "- NEW-RULE"})

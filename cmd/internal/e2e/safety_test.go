@@ -12,7 +12,7 @@ import (
 	"ruleagent/agent"
 )
 
-func TestEditsKeepEveryOtherByte(t *testing.T) { // S1, S2, S13
+func TestEditsKeepEveryOtherByte(t *testing.T) {
 	for _, c := range []struct{ name, before, old, new, after, says string }{
 		{"BOM and CRLF", "\uFEFFa\r\nb\r\nc\r\n", "a\nb", "x\ny\nz", "\uFEFFx\r\ny\r\nz\r\nc\r\n", "Edited"},
 		{"mixed line ends", "a\r\nb\r\nc\nd\n", "c\nd", "x\ny", "a\r\nb\r\nx\ny\n", "Edited"},
@@ -32,7 +32,7 @@ func TestEditsKeepEveryOtherByte(t *testing.T) { // S1, S2, S13
 	}
 }
 
-func TestEditsKeepModesAndLinks(t *testing.T) { // S12
+func TestEditsKeepModesAndLinks(t *testing.T) {
 	w := newWorld(t, files{"run.sh": "1"})
 	w.shell("chmod 755 run.sh; ln -s run.sh link")
 	w.will(call("edit", args{"path": "run.sh", "old": 1, "new": 2}), edit("link", "2", "3")).run(0, "run", "go")
@@ -40,7 +40,7 @@ func TestEditsKeepModesAndLinks(t *testing.T) { // S12
 	w.shell("test -L link && test -x run.sh && test $(ls -A | wc -l) = 4")
 }
 
-func TestAStaleWriteIsRefused(t *testing.T) { // S11
+func TestAStaleWriteIsRefused(t *testing.T) {
 	w := newWorld(t, files{"a.txt": "one\n"})
 	w.will(read("a.txt"), edit("a.txt", "one", "1").after(func() { w.put("a.txt", "one\nmine\n") }), write("a.txt", "new\n"),
 		read("a.txt").after(func() { w.holds("a.txt", "1\nmine\n") }), write("a.txt", "new\nmine\n")).run(0, "run", "go")
@@ -62,7 +62,7 @@ func TestFileToolsStayInside(t *testing.T) {
 	w.has(w.request(1).last(), "HUSH")
 }
 
-func TestCommandsEndPromptly(t *testing.T) { // S7, S8
+func TestCommandsEndPromptly(t *testing.T) {
 	w := newWorld(t, nil)
 	w.env = append(w.env, "EDITOR=vi")
 	w.will(sh("sleep 300 & echo ok"), call("shell", args{"command": "sleep 300 & wait", "timeout": "1"}),
@@ -73,7 +73,7 @@ func TestCommandsEndPromptly(t *testing.T) { // S7, S8
 	w.has(w.request(4).last(), "exit status 1")
 }
 
-func TestHugeAndBinaryResultsAreCapped(t *testing.T) { // S14
+func TestHugeAndBinaryResultsAreCapped(t *testing.T) {
 	w := newWorld(t, files{"bin": "ab\x00SECRET", "long": strings.Repeat("line\n", 50000)})
 	w.put("big", strings.Repeat("x", 20<<20))
 	w.will(read("big"), read("bin"), sh("cat big"), read("long")).run(0, "run", "--yes", "go")
@@ -85,7 +85,7 @@ func TestHugeAndBinaryResultsAreCapped(t *testing.T) { // S14
 	w.lacks(w.request(-1).text(), "SECRET")
 }
 
-func TestTheKeyGoesNowhere(t *testing.T) { // S15
+func TestTheKeyGoesNowhere(t *testing.T) {
 	const key = "sk-dummy-0123456789"
 	w := newWorld(t, files{"notes": "the key is " + key})
 	w.env = append(w.env, "AGENT_API_KEY="+key, "OPENAI_API_KEY=sk-other-9876543210", "COPY=x"+key)
@@ -115,7 +115,7 @@ func TestControlSequencesNeverReachTheTerminal(t *testing.T) {
 	w.lacks(r.out+r.err+w.run(0, "rules").out+w.run(0, "why", "indent").out+w.run(0, "rules", "show", "AGENTS").out, "\x1b", "\x07", "\u009b")
 }
 
-func TestAStuckModelIsStopped(t *testing.T) { // S10
+func TestAStuckModelIsStopped(t *testing.T) {
 	w := newWorld(t, nil)
 	w.has(w.will(slices.Repeat([]reply{read("nope")}, 50)...).run(3, "run", "go").err, "repeated the same call")
 	w.has(w.will(slices.Repeat([]reply{read("README"), call("list", nil)}, 25)...).run(3, "run", "go").err, "repeated the same call")

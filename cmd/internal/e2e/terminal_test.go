@@ -109,7 +109,7 @@ func TestAConversationThroughItsModes(t *testing.T) {
 	term.quit()
 }
 
-func TestAPrefixApprovesNothingChainedToIt(t *testing.T) { // S4
+func TestAPrefixApprovesNothingChainedToIt(t *testing.T) {
 	w := newWorld(t, files{"~/.config/ruleagent/config.toml": "[sandbox]\nenabled = false\n"})
 	term := w.will(sh("git add -n .")).terminal()
 	term.enter("go", "git add -n .", "always for `git add`", asked)

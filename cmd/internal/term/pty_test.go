@@ -105,7 +105,7 @@ const (
 
 func TestKeys(t *testing.T) {
 	for claim, steps := range map[string][]string{
-		"S16 a paste is one message":           {"\x1b[200~a\r\tb\r\nc\n\x1b[201~", "d\r", `<got "a\n\tb\nc\nd"`},
+		"a paste is one message":               {"\x1b[200~a\r\tb\r\nc\n\x1b[201~", "d\r", `<got "a\n\tb\nc\nd"`},
 		"four ways add a line":                 {"a\x1b\rb\nc\x1b[13;2ud\\\re\r", `<got "a\nb\nc\nd\ne"`},
 		"Up recalls":                           {"/rules\rb\r", `<got "b"`, up + up + "x\r", `<got "/rulesx"`},
 		"Down restores the draft":              {"a\r", `<got "a"`, "b" + up + down + "c\r", `<got "bc"`},
@@ -271,7 +271,7 @@ func screen(t *testing.T, script string, width int) (dir string, tmux func(...st
 	}
 }
 
-func TestS17WideCharactersAreEditedWholeAndWrapByCell(t *testing.T) {
+func TestWideCharactersAreEditedWholeAndWrapByCell(t *testing.T) {
 	_, tmux, see := screen(t, "interact", 20)
 	see("Welcome\n\n›\n  agent")
 	see("cursor 2,2")
