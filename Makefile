@@ -5,7 +5,7 @@ GORELEASER ?= $(if $(shell command -v goreleaser),goreleaser,go run github.com/g
 LIVE = go test -count=1 -tags live -run Live -v -timeout 30m ./llm
 LOOPBACK_ONLY = unshare --map-root-user --net sh -c 'ip link set lo up && exec \"\$$@\"' sh
 
-.PHONY: build test test-race demo install lint test-live test-interop bench eval dist
+.PHONY: build test test-race demo demo-local install lint test-live test-interop bench eval dist
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w' -o bin/agent ./cmd/agent
@@ -20,6 +20,10 @@ test-race:
 
 demo: build
 	@testdata/scripts/demo.sh bin/agent
+
+# This downloads a small model, 2 to 4 GB, so it is never the default.
+demo-local: build
+	@testdata/scripts/demo.sh bin/agent --local
 
 # Cursor's program is called agent too. Go records in each binary what it was built from, so none is run to find out.
 install: build
