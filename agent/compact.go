@@ -126,7 +126,7 @@ func writeSummary(ctx context.Context, model llm.Model, transcript string, windo
 		if len(transcript) > size {
 			transcript = strings.ToValidUTF8(transcript[:size/4], "") + "\n[left out]\n" + text.Tail(transcript, size*3/4)
 		}
-		request := llm.Request{Messages: aside(compactInstructions, transcript+"\nNow write the summary.")}
+		request := llm.Request{Messages: aside(compactInstructions, transcript)}
 		reply, err := model.Complete(ctx, request, nil)
 		if _, overflowed := errors.AsType[*llm.OverflowError](err); overflowed && tries < maxOverflows {
 			size /= 2

@@ -33,8 +33,7 @@ func route(ctx context.Context, s *session, candidates []*rules.Rule, message st
 		return journal.Record{}
 	}
 	s.out.working("choosing rules")
-	question := recent(s.log.Messages) + `Message: "` + text.Clip(s.options.redact(message), 4000) +
-		"\"\nWhich rules cover this work?"
+	question := recent(s.log.Messages) + `Message: "` + text.Clip(s.options.redact(message), 4000) + `"`
 	model, timeout := cmp.Or(s.options.Router, s.options.Model), 30*time.Second
 	if !llm.Hosted(model) && model.Window(ctx) > 0 { // the user's own server, which may be slow while it works
 		timeout = 10 * time.Minute
