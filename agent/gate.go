@@ -13,9 +13,9 @@ import (
 	"ruleagent/agent/internal/guard"
 	"ruleagent/agent/internal/journal"
 	"ruleagent/agent/internal/ledger"
+	"ruleagent/agent/internal/sandbox"
 	"ruleagent/agent/internal/text"
 	"ruleagent/agent/internal/tools"
-	"ruleagent/git"
 	"ruleagent/llm"
 	"ruleagent/rules"
 	"ruleagent/rules/check"
@@ -104,7 +104,8 @@ type passage struct {
 	unasked bool // its change needs approval, and no person gave it, so it lifts no check
 	call    llm.Call
 	tools.Action
-	command *guard.Command // what Action.Command visibly does
+	command *guard.Command  // what Action.Command visibly does
+	policy  *sandbox.Policy // what would confine it
 
 	result   tools.Result
 	aside    string            // what else happened meanwhile, for the model
@@ -244,59 +245,4 @@ func (g *gate) hold(p *passage, unseen []string) error {
 	}
 	return fmt.Errorf("held: nothing was written, because %s has rules that you had not seen (%s). Read them, then %s",
 		file, list, next)
-}
-
-func (g *gate) describe(ctx context.Context, p *passage, err error) {
-	e, output := &p.event, p.result.Text
-	e.Diff = Diff(e.Changes...)
-	e.Changes = slices.DeleteFunc(slices.Clone(e.Changes), func(c git.Change) bool { return g.w.Private(c.Path) })
-	if p.Command != nil || p.call.Name == "job" {
-		e.Output = output
-	}
-	switch {
-	case err == nil:
-		e.Status = "ok"
-	case e.Type == EventHeld:
-		output = err.Error()
-	case errors.Is(err, errTyped):
-		e.Status, output = "interrupted", "Not run: "+err.Error()+"."
-		e.Text = strings.TrimSpace(e.Text + " waits for your message")
-	case ctx.Err() != nil:
-		e.Status, output = "interrupted", strings.TrimSpace(output+"\nThe user interrupted this call.")
-	case errors.Is(err, errBroken): // the user has been shown the violations
-		e.Status, output = "refused", "Refused: "+err.Error()
-	case errors.As(err, new(tools.Refusal)):
-		e.Status, e.Output, output = "refused", err.Error(), "Refused: "+err.Error()
-	default:
-		output = strings.TrimSpace(output + "\nError: " + err.Error())
-		e.Status, e.Output = "error", output
-	}
-	p.result.Text = output
-	if limit := g.rules.resultLimit(); len(output) > limit {
-		whole := g.options.redact(output) // before a cut can split a secret
-		p.result.Text = fmt.Sprintf("%s\n[%d bytes left out]\n%s",
-			text.Clip(whole, limit/2), len(output)-limit, text.Tail(whole, limit/2))
-	}
-}
-
-// deliver notes what a result shows the model, and passes on what it has for the user.
-func (g *gate) deliver(p *passage) {
-	if p.command != nil {
-		p.result.Seen = tools.Printed(g.view(), p.result.Text, p.Uses)
-	}
-	for path, seen := range p.result.Seen {
-		if p.Change == nil && seen != g.log.Seen[path] {
-			g.fresh[path] = true
-		}
-	}
-	p.Uses = append(p.Uses, p.result.Uses...)
-	if p.event.Status == "ok" {
-		p.result.Text += g.warn(p.warnings)
-	}
-	if p.result.Notice != "" {
-		g.out.notice("%s", p.result.Notice)
-	}
-	if p.result.Why != "" && g.why == "" {
-		g.out.emit(Event{Type: EventWhy, Text: p.result.Why})
-	}
 }

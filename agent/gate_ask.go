@@ -2,16 +2,11 @@ package agent
 
 import (
 	"context"
-	"maps"
-	"os"
-	"slices"
 	"strings"
 
 	"ruleagent/agent/internal/guard"
 	"ruleagent/agent/internal/journal"
-	"ruleagent/agent/internal/tools"
 	"ruleagent/agent/internal/workspace"
-	"ruleagent/rules"
 )
 
 // ask puts a question to a person. With nobody to ask, the answer is no, even with Yes.
@@ -64,68 +59,4 @@ func (g *gate) approvals(kind string) (found []string) {
 		}
 	}
 	return found
-}
-
-// attach returns the text of the files that a prompt names, and what the model then knows of them.
-func (g *gate) attach(ctx context.Context, files []rules.Mention) tools.Result {
-	attached := tools.Result{Seen: map[string]string{}}
-	for i, m := range files {
-		file, name := m.Path, g.w.Display(m.Path)
-		info, err := os.Stat(g.w.Abs(file))
-		if err != nil {
-			attached.Text += "\n\nThis concerns " + name + ", which does not exist yet."
-			continue
-		}
-		if info.IsDir() || slices.Contains(files[:i], m) {
-			attached.Text += "\n\nThis concerns " + name + "."
-			continue
-		}
-		result, err := tools.Read(g.view(), tools.Page{Path: file, Offset: m.First, Limit: m.Last - max(m.First-1, 0)})
-		if err == nil && g.w.Private(file) {
-			err = g.approve(ctx, Question{Title: "Send this file, which looks secret, to the model?", Command: file})
-		}
-		if err != nil {
-			g.out.notice("%s is not attached: %v", file, err)
-			continue
-		}
-		maps.Copy(attached.Seen, result.Seen)
-		attached.Images = append(attached.Images, result.Images...)
-		attached.Text += "\n\n" + name + " holds:\n" + result.Text
-	}
-	return attached
-}
-
-// withhold cuts a result's lines short where they quote a rule that --no-rules or --without leaves out. A sentence is
-// known anywhere. Code and short lines, which other files have too, are known only by their file's name.
-func (g *gate) withhold(ctx context.Context, p *passage) {
-	const mark = "[the user left this rule out]"
-	if !g.w.Base.NoRules && len(g.w.Base.Without) == 0 {
-		return
-	}
-	_ = g.rules.discover(ctx) // failing that, the rules of the folders in use are known
-	view, used := g.rules.view(), slices.Concat(p.Uses, p.result.Uses)
-	var quotes []string
-	for _, e := range view.Entries {
-		if !strings.Contains(e.Reason, "left out by --") || !view.Set.IsRuleFile(e.Path) {
-			continue
-		}
-		shown := g.w.Display(e.Path) + ":" // as grep begins a line
-		quotes = append(quotes, "\n"+shown, shown+mark, "\n./"+shown, shown+mark)
-		named := slices.ContainsFunc(used, func(u rules.Use) bool { return u.Target == e.Path })
-		for _, c := range append(slices.Clip(e.Clauses), rules.Clause{Text: e.Description}) {
-			for line := range strings.Lines(c.Text + "\n" + c.Prose()) {
-				line = strings.Trim(line, " \t\n-*+>#")
-				if named && len(line) > 3 || c.Kind != rules.Code && len(line) > 15 {
-					quotes = append(quotes, line[:min(len(line), 80)], mark)
-				}
-			}
-		}
-	}
-	marker, lines := strings.NewReplacer(quotes...), strings.Split(p.result.Text, "\n")
-	for i, line := range lines {
-		if before, _, found := strings.Cut(marker.Replace("\n"+line), mark); found {
-			lines[i], p.result.Seen = strings.TrimPrefix(before, "\n")+mark, nil
-		}
-	}
-	p.result.Text = strings.Join(lines, "\n")
 }

@@ -71,13 +71,7 @@ func (g *gate) beginWatch(ctx context.Context, p *passage) (done func(*passage) 
 		return nil, err
 	}
 	before := g.rules.view(p.Uses...)
-	var scope ledger.Scope // what must be watched beyond what git sees
-	scope.Files, scope.Dirs, scope.Covers = g.guard.Watched(before)
-	if cmd := p.command; cmd != nil {
-		scope.Files = slices.Concat(scope.Files, cmd.Written, cmd.Moved, cmd.Removed)
-		scope.Git, scope.OnlyGit = cmd.Script.Restores()
-	}
-	watching, err := g.work.Watch(ctx, scope)
+	watching, err := g.work.Watch(ctx, g.guard.Scope(before, p.command))
 	if err != nil {
 		return nil, fmt.Errorf("it was not run, since its changes could not be tracked: %w", err)
 	}
@@ -116,27 +110,5 @@ func (g *gate) account(ctx context.Context, p *passage, before workspace.View, e
 	v, err := g.guard.After(context.WithoutCancel(ctx), p.command, effect.Changes, effect.Commits)
 	p.warnings = append(p.warnings, v.Warnings...)
 	p.broke = append(p.broke, g.settle(ctx, v, "").Violations...)
-	return err
-}
-
-// follow records and judges, as a part of a call, what the jobs have changed since it last looked. While the turn has
-// jobs, the next watch begins before the last one ends, so that no change falls between.
-func (g *gate) follow(ctx context.Context, p *passage) (err error) {
-	done := g.following
-	g.following = nil
-	if g.idle == nil && (len(g.jobs.running()) > 0 || p.Command != nil && p.Command.Background) {
-		g.following, err = g.beginWatch(ctx, &passage{})
-	}
-	if done == nil {
-		return err
-	}
-	var found passage
-	err = errors.Join(err, done(&found))
-	if len(found.event.Changes) > 0 {
-		told := "While a job ran, these changed: " + strings.Join(git.Paths(found.event.Changes), ", ")
-		g.out.notice("%s", told)
-		p.aside += "\n" + told
-	}
-	p.Uses, p.broke = append(p.Uses, found.Uses...), append(p.broke, found.broke...)
 	return err
 }

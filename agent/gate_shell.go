@@ -13,7 +13,6 @@ import (
 	"ruleagent/agent/internal/sandbox"
 	"ruleagent/agent/internal/shell"
 	"ruleagent/agent/internal/text"
-	"ruleagent/agent/internal/tools"
 )
 
 // ProbeSandbox returns nil if commands can be sandboxed on this system, and otherwise why not.
@@ -25,6 +24,7 @@ const online = "network: "
 // approveCommand asks about a command that is dangerous, or that gets more than the sandbox gives.
 func (g *gate) approveCommand(ctx context.Context, p *passage, danger string) error {
 	c, visible := p.Command, p.command
+	p.policy = g.policyFor(c.Line)
 	if danger == "" {
 		danger = g.ledger.AtRisk(ctx, slices.Concat(visible.Written, visible.Restored), visible.Removed)
 	}
@@ -42,11 +42,10 @@ func (g *gate) approveCommand(ctx context.Context, p *passage, danger string) er
 // widening asks for what a command gets beyond the sandbox, which how names. With no title, that needs no approval.
 func (g *gate) widening(p *passage) (q Question, how string) {
 	c, script := p.Command, p.command.Script
-	confined := g.policyFor(c.Line) != nil
 	q = Question{Command: c.Line, Always: script.Prefix()}
-	switch {
-	case confined && !c.Outside && !c.Network:
-	case confined && !c.Outside:
+	switch confined := p.policy != nil && !c.Outside; {
+	case confined && !c.Network:
+	case confined:
 		how, q.Reason = " with the network", "The sandbox has none otherwise. Files stay confined."
 		if q.Always != "" {
 			q.Always = online + q.Always
@@ -106,18 +105,18 @@ func (g *gate) policyFor(line string) *sandbox.Policy {
 	return policy
 }
 
-func (g *gate) optionsFor(c *tools.Command) shell.Options {
-	o := shell.Options{Command: c.Line, Dir: g.w.Abs(g.w.Base.Dir), Env: g.w.Repo.Env, Sandbox: g.policyFor(c.Line)}
-	if c.Outside {
+func (g *gate) optionsFor(p *passage) shell.Options {
+	o := shell.Options{Command: p.Command.Line, Dir: g.w.Abs(g.w.Base.Dir), Env: g.w.Repo.Env, Sandbox: p.policy}
+	if p.Command.Outside {
 		o.Sandbox = nil
-	} else if c.Network && o.Sandbox != nil {
+	} else if p.Command.Network && o.Sandbox != nil {
 		o.Sandbox.Network, o.Sandbox.Join = true, 0
 	}
 	return o
 }
 
 func (g *gate) runCommand(ctx context.Context, p *passage) error {
-	c, script, o := p.Command, p.command.Script, g.optionsFor(p.Command)
+	c, script, o := p.Command, p.command.Script, g.optionsFor(p)
 	o.Timeout = min(cmp.Or(time.Duration(c.Timeout)*time.Second, 2*time.Minute), time.Hour)
 	res, err := g.out.run(ctx, p.call.ID, o)
 	p.result.Text = res.Output

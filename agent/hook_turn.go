@@ -11,7 +11,6 @@ import (
 
 	"ruleagent/agent/internal/guard"
 	"ruleagent/agent/internal/journal"
-	"ruleagent/agent/internal/ledger"
 	"ruleagent/agent/internal/text"
 	"ruleagent/agent/internal/tools"
 	"ruleagent/git"
@@ -48,16 +47,10 @@ func (h *hook) catchUp(ctx context.Context) (err error) {
 
 // watchOn leaves a watch open for a later event. cmd is the command that is about to run, if any.
 func (h *hook) watchOn(ctx context.Context, cmd *guard.Command) error {
-	var scope ledger.Scope
-	scope.Files, scope.Dirs, scope.Covers = h.guard.Watched(h.rules.view())
-	if cmd != nil {
-		scope.Files = slices.Concat(scope.Files, cmd.Written, cmd.Moved, cmd.Removed)
-		scope.Git, _ = cmd.Script.Restores()
-	}
-	if _, err := h.work.Watch(ctx, scope); err != nil {
-		return err
-	}
-	return h.save(journal.Record{Changing: true})
+	scope := h.guard.Scope(h.rules.view(), cmd)
+	scope.OnlyGit = false // the host's other tools may write before the watch ends
+	_, err := h.work.Watch(ctx, scope)
+	return errors.Join(err, h.save(journal.Record{Changing: true}))
 }
 
 // before judges a tool's call. For a write within a turn it starts no process, unless a check needs syntax.

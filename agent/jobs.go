@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,9 +10,12 @@ import (
 	"sync"
 	"time"
 
+	"ruleagent/agent/internal/guard"
+	"ruleagent/agent/internal/ledger"
 	"ruleagent/agent/internal/sandbox"
 	"ruleagent/agent/internal/shell"
 	"ruleagent/agent/internal/text"
+	"ruleagent/git"
 )
 
 // jobs are the commands that run in the background. A job's number is its place, from 1.
@@ -86,7 +90,7 @@ func (s *session) endedJobs(ctx context.Context) (news string) {
 }
 
 func (g *gate) startJob(ctx context.Context, p *passage) error {
-	o := g.optionsFor(p.Command)
+	o := g.optionsFor(p)
 	o.Command = "trap wait EXIT; " + o.Command // or with a & the shell would end at once, and the job with it
 	process, err := shell.Start(context.WithoutCancel(ctx), o)
 	if err != nil {
@@ -106,4 +110,62 @@ func (g *gate) startJob(ctx context.Context, p *passage) error {
 		return errors.New("the job failed as soon as it started")
 	}
 	return err
+}
+
+// follow records and judges, as a part of a call, what the jobs have changed since it last looked. While the turn has
+// jobs, the next watch begins before the last one ends, so that no change falls between.
+func (g *gate) follow(ctx context.Context, p *passage) (err error) {
+	done := g.following
+	g.following = nil
+	if g.idle == nil && (len(g.jobs.running()) > 0 || p.Command != nil && p.Command.Background) {
+		g.following, err = g.beginWatch(ctx, &passage{})
+	}
+	if done == nil {
+		return err
+	}
+	var found passage
+	err = errors.Join(err, done(&found))
+	if len(found.event.Changes) > 0 {
+		told := "While a job ran, these changed: " + strings.Join(git.Paths(found.event.Changes), ", ")
+		g.out.notice("%s", told)
+		p.aside += "\n" + told
+	}
+	p.Uses, p.broke = append(p.Uses, found.Uses...), append(p.broke, found.broke...)
+	return err
+}
+
+// watchIdle keeps the files in view until the next turn, if jobs are running. Nothing tells a job's changes from the
+// user's own, so they are an undo step apart, and what they break is shown but not held against the agent.
+func (s *session) watchIdle(ctx context.Context) {
+	running := s.jobs.running()
+	if len(running) == 0 {
+		return
+	}
+	title := text.Title("what you or a job changed between turns: " + s.options.redact(running[0].line))
+	work := s.ledger.Begin(ledger.About{Title: title})
+	watching, err := work.Watch(ctx, ledger.Scope{})
+	s.idle = func() (news string) {
+		defer work.Close()
+		var effect ledger.Effect
+		if err == nil {
+			effect, err = watching.Done(ctx)
+		}
+		judge := guard.Guard{Workspace: s.w, State: &guard.State{}, Rules: s.rules.view, Turn: work}
+		v, judgeErr := judge.After(ctx, nil, effect.Changes, nil)
+		if err := cmp.Or(err, judgeErr); err != nil {
+			return "What the jobs changed between turns could not be recorded and checked: " + err.Error()
+		} else if len(effect.Changes) == 0 {
+			return ""
+		}
+		paths := text.Clip(strings.Join(git.Paths(effect.Changes), ", "), 500)
+		return strings.TrimSpace("Between turns, a job or the user changed " + paths + ".\n" + guard.Describe(v.Violations))
+	}
+}
+
+// wake ends what watchIdle began, and returns what it found.
+func (s *session) wake() (news string) {
+	if s.idle != nil {
+		news, s.idle = s.idle(), nil
+	}
+	return news
 }

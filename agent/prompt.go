@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"net/url"
 	"os"
 	"path"
@@ -158,4 +159,33 @@ func pathsIn(w *workspace.Workspace, prose string) (uses []rules.Use) {
 		}
 	}
 	return uses
+}
+
+// attach returns the text of the files that a prompt names, and what the model then knows of them.
+func (g *gate) attach(ctx context.Context, files []rules.Mention) tools.Result {
+	attached := tools.Result{Seen: map[string]string{}}
+	for i, m := range files {
+		file, name := m.Path, g.w.Display(m.Path)
+		info, err := os.Stat(g.w.Abs(file))
+		if err != nil {
+			attached.Text += "\n\nThis concerns " + name + ", which does not exist yet."
+			continue
+		}
+		if info.IsDir() || slices.Contains(files[:i], m) {
+			attached.Text += "\n\nThis concerns " + name + "."
+			continue
+		}
+		result, err := tools.Read(g.view(), tools.Page{Path: file, Offset: m.First, Limit: m.Last - max(m.First-1, 0)})
+		if err == nil && g.w.Private(file) {
+			err = g.approve(ctx, Question{Title: "Send this file, which looks secret, to the model?", Command: file})
+		}
+		if err != nil {
+			g.out.notice("%s is not attached: %v", file, err)
+			continue
+		}
+		maps.Copy(attached.Seen, result.Seen)
+		attached.Images = append(attached.Images, result.Images...)
+		attached.Text += "\n\n" + name + " holds:\n" + result.Text
+	}
+	return attached
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"ruleagent/agent/internal/ledger"
 	"ruleagent/agent/internal/sandbox"
 	"ruleagent/agent/internal/shell"
 	"ruleagent/agent/internal/text"
@@ -40,25 +41,29 @@ func (o Outcome) String() string {
 	return strings.TrimSuffix(line, ": ")
 }
 
-// Watched returns what is watched even if git ignores it: rule files, and below some folders what a check protects.
-func (g *Guard) Watched(view workspace.View) (files, dirs []string, protected func(path string) bool) {
+// Scope returns what is watched even if git ignores it: rule files, what a check protects, and what cmd, which may be
+// nil, visibly changes.
+func (g *Guard) Scope(view workspace.View, cmd *Command) (scope ledger.Scope) {
+	if cmd != nil {
+		scope.Files = slices.Concat(cmd.Written, cmd.Moved, cmd.Removed)
+		scope.Git, scope.OnlyGit = cmd.Script.Restores()
+	}
 	for _, r := range view.Set.Rules {
 		if !workspace.InHome(r.Path) && g.Workspace.Exists(r.Path) {
-			files = append(files, r.Path)
+			scope.Files = append(scope.Files, r.Path)
 		}
 	}
 	checks := about(check.Paths, g.checks(view))
 	for _, c := range checks {
-		for _, pattern := range c.In {
-			if !strings.HasPrefix(pattern, "!") {
-				literal := pattern[:strings.IndexAny(pattern+"*", "*?[{")]
-				dirs = append(dirs, path.Dir(c.Dir+strings.TrimPrefix(literal, "/")+"x"))
-			}
+		for _, pattern := range filter(c.In, func(pattern string) bool { return pattern[0] != '!' }) {
+			literal := pattern[:strings.IndexAny(pattern+"*", "*?[{")]
+			scope.Dirs = append(scope.Dirs, path.Dir(c.Dir+strings.TrimPrefix(literal, "/")+"x"))
 		}
 	}
-	return files, dirs, func(file string) bool {
+	scope.Covers = func(file string) bool {
 		return slices.ContainsFunc(checks, func(c rules.Check) bool { return c.Covers(file) })
 	}
+	return scope
 }
 
 // Changed notes that files have changed since the run checks last saw them.

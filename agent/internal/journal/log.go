@@ -67,10 +67,13 @@ func Claim(dir, id string) (string, error) {
 		return among(slices.DeleteFunc(List(dir), foreign), "")
 	}
 	whole, err := Find(dir, id)
+	if err == nil {
+		return whole, nil
+	}
 	projects, _ := os.ReadDir(filepath.Join(dir, "..", ".."))
 	for _, project := range projects {
 		from := filepath.Join(dir, "..", "..", project.Name(), filepath.Base(dir))
-		if err == nil || !slices.Contains(List(from), id) {
+		if !slices.Contains(List(from), id) {
 			continue
 		}
 		c, err := Read(from, id)
@@ -79,7 +82,7 @@ func Claim(dir, id string) (string, error) {
 		}
 		return id, cmp.Or(os.MkdirAll(dir, 0o700), os.Rename(Named(from, id).file.Path, Named(dir, id).file.Path))
 	}
-	return whole, err
+	return "", err
 }
 
 // Read returns a conversation, even one that another process has open.

@@ -119,15 +119,3 @@ func (v *View) sight(path string) (digest string, lines int) {
 	lines, _ = strconv.Atoi(count)
 	return digest, lines
 }
-
-// Printed returns what the model knows of the named files that an output, as of cat, holds from end to end.
-func Printed(v *View, output string, named []rules.Use) map[string]string {
-	seen := map[string]string{}
-	for _, u := range named[:min(len(named), 20)] {
-		c, err := v.Draft(u.Target)
-		if err == nil && len(c.Old) > 0 && strings.Contains(output, string(c.Old)) {
-			seen[c.Path] = text.Digest(c.Old)
-		}
-	}
-	return seen
-}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	securejoin "github.com/cyphar/filepath-securejoin"
 	"ruleagent/git"
 	"ruleagent/rules"
 )
@@ -34,7 +35,7 @@ func (w *Workspace) Abs(path string) string {
 
 // Rel makes a typed path real and relative to the root. It may not exist yet, but must lead to a place inside.
 func (w *Workspace) Rel(typed string) (string, error) {
-	resolved, err := followLinks(w.Locate(typed), 0)
+	resolved, err := followLinks(w.Locate(typed))
 	if err != nil {
 		return "", fmt.Errorf("%s cannot be reached: %w", typed, err)
 	}
@@ -129,22 +130,9 @@ func UsesOf(kind rules.UseKind, paths []string) (uses []rules.Use) {
 	return uses
 }
 
-// followLinks is filepath.EvalSymlinks for a path whose end, or whose link's target, may not exist yet.
-func followLinks(path string, hops int) (string, error) {
-	resolved, err := filepath.EvalSymlinks(path)
-	if !errors.Is(err, fs.ErrNotExist) || hops > 255 || filepath.Dir(path) == path {
-		return resolved, err
-	}
-	dir, err := followLinks(filepath.Dir(path), hops+1)
-	path = filepath.Join(dir, filepath.Base(path))
-	target, linkErr := os.Readlink(path)
-	if err != nil || linkErr != nil {
-		return path, err
-	}
-	if !filepath.IsAbs(target) {
-		target = filepath.Join(dir, target)
-	}
-	return followLinks(target, hops+1)
+// followLinks is filepath.EvalSymlinks for an absolute path whose end, or whose link's target, may not exist yet.
+func followLinks(path string) (string, error) {
+	return securejoin.SecureJoin(filepath.VolumeName(path)+string(filepath.Separator), path)
 }
 
 // Read returns the content and mode of a file that is to be changed or checked. The content is nil if there is none.

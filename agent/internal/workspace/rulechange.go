@@ -163,8 +163,8 @@ func (w *Workspace) realPath(path string) (string, error) {
 	if !InHome(path) {
 		return w.Rel(w.Abs(path))
 	}
-	resolved, err := followLinks(w.Abs(path), 0)
-	home, _ := followLinks(w.Loader.Home, 0)
+	resolved, err := followLinks(w.Abs(path))
+	home, _ := followLinks(w.Loader.Home)
 	rel, relErr := filepath.Rel(home, resolved)
 	return "~/" + filepath.ToSlash(rel), errors.Join(err, relErr)
 }
