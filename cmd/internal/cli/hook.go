@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,13 +15,6 @@ import (
 	"ruleagent/cmd/internal/hook"
 	"ruleagent/cmd/internal/term"
 )
-
-func knownHost(name string) error {
-	if !slices.Contains(hook.Names, name) {
-		return fmt.Errorf("%q is not a host; use one of %s", name, strings.Join(hook.Names, ", "))
-	}
-	return nil
-}
 
 // answerHook never fails, since a host would take that for a denial.
 func (e *env) answerHook(cmd *cobra.Command, args []string) error {
@@ -50,11 +42,8 @@ func (e *env) askGuard(ctx context.Context, event *hook.Event, listen func(agent
 			err = fmt.Errorf("it has a fault (%v); please report that", fault)
 		}
 	}()
-	if err := knownHost(event.Host); err != nil {
-		return agent.HookAnswer{}, err
-	}
 	data, readErr := io.ReadAll(e.in)
-	err = cmp.Or(readErr, event.Read(string(data)))
+	err = cmp.Or(hook.Host(event.Host).Known(), readErr, event.Read(string(data)))
 	e.flags.Dir = cmp.Or(event.Dir, e.flags.Dir)
 	if err := cmp.Or(err, e.open(ctx)); err != nil {
 		return agent.HookAnswer{}, err
@@ -66,7 +55,7 @@ func (e *env) askGuard(ctx context.Context, event *hook.Event, listen func(agent
 func (e *env) setHook(install bool) handler {
 	return func(_ context.Context, name string) (r app.Result, err error) {
 		change, err := hook.Host(name).Change(e.Workspace, install)
-		if err := cmp.Or(knownHost(name), err); err != nil {
+		if err := cmp.Or(hook.Host(name).Known(), err); err != nil {
 			return r, err
 		}
 		r.Text = cmp.Or(agent.Diff(change), change.Path+" needs no change.\n")

@@ -4,6 +4,8 @@ package hook
 import (
 	_ "embed"
 	"encoding/json"
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -13,11 +15,8 @@ import (
 	"ruleagent/rules"
 )
 
-// Host is one of Names.
+// Host names a row of hosts.jsonc.
 type Host string
-
-// Names are the rows of hosts.jsonc.
-var Names = []string{"claude", "codex", "qwen", "gemini", "qoder", "cursor", "copilot"}
 
 //go:embed hosts.jsonc
 var hostsText string
@@ -26,6 +25,16 @@ var facts = sync.OnceValue(func() gjson.Result {
 	plain, _ := hujson.Standardize([]byte(hostsText)) // the tests use all of it
 	return gjson.ParseBytes(plain)
 })
+
+func names() []string { return slices.Sorted(maps.Keys(facts().Get("hosts").Map())) }
+
+// Known returns an error unless the host has a row.
+func (h Host) Known() error {
+	if !slices.Contains(names(), string(h)) {
+		return fmt.Errorf("%q is not a host; use one of %s", h, strings.Join(names(), ", "))
+	}
+	return nil
+}
 
 // Fact returns a key of the host's row.
 func (h Host) Fact(key string) gjson.Result {

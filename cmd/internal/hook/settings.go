@@ -24,7 +24,7 @@ func (h Host) command() string { return program + " hook " + string(h) }
 
 // Installed names the hosts whose settings in the project run our hook. It is an error if they would not find us.
 func Installed(w *agent.Workspace) (string, error) {
-	hosts := slices.DeleteFunc(slices.Clone(Names), func(name string) bool {
+	hosts := slices.DeleteFunc(names(), func(name string) bool {
 		data, _ := os.ReadFile(w.Abs(Host(name).Fact("file").Str)) // most have none
 		return !strings.Contains(string(data), Host(name).command())
 	})
