@@ -23,7 +23,7 @@ func TestAskFindsTheAnswerInWhatAModelWrites(t *testing.T) {
 		{"in a fence", "```json\n" + answer + "\n```", want},
 		{"amid prose", "Here it is: " + answer + " Anything else?", want},
 		{"after braces in prose", "For *.{ts,tsx} and {name}: " + answer, want},
-		{"after another object", `Given {"task":"x"}, I pick ` + answer, want},
+		{"after another object", `Given {"task":"x"}, I pick ` + answer, refused},
 		{"in doubled braces", "{" + answer + "}", want},
 		{"with keys in capitals", `{"Rules":[{"Name":"a"}]}`, "{[{a }]}"},
 		{"an empty list is an answer", `{"rules":[]}`, "{[]}"},

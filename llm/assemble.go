@@ -21,9 +21,9 @@ type assembler struct {
 	streamed bool
 
 	content    strings.Builder
-	thinking   bool // content is inside a leading <think> block
-	start      int  // where in content the answer begins
-	shown      int  // how much of content has been passed on
+	thought    int // how much of a leading <think> block has been passed on
+	start      int // where in content the answer begins
+	shown      int // how much of the answer has been passed on
 	reasoning  strings.Builder
 	calls      []*partialCall
 	replay     replay
@@ -74,44 +74,31 @@ func (a *assembler) addReasoning(text string) {
 func (a *assembler) addText(text string) {
 	a.progress(text)
 	a.content.WriteString(text)
-	rest := a.content.String()[a.shown:]
-	trimmed := strings.TrimLeftFunc(rest, unicode.IsSpace)
-	blank := len(rest) - len(trimmed)
-	switch {
-	case a.thinking:
-		n := before(rest, "</think>")
-		a.shown += n
-		a.addReasoning(rest[:n])
-		if strings.HasPrefix(rest[n:], "</think>") {
-			a.shown += len("</think>")
-			a.thinking, a.start = false, a.shown
-			a.addText("")
-		}
-	case a.shown == 0 && strings.HasPrefix(trimmed, "<think>"):
-		a.thinking, a.shown = true, blank+len("<think>")
-		a.addText("")
-	case a.shown == 0 && strings.HasPrefix("<think>", trimmed): // it may yet begin
-	case a.shown > 0 && a.shown == a.start && blank > 0: // between the block and the answer
-		a.start, a.shown = a.start+blank, a.shown+blank
-		a.addText("")
-	default:
-		if len(a.tools) > 0 {
-			rest = rest[:min(before(rest, "<tool_call>"), before(rest, "<function="))]
-		}
-		a.shown += len(rest)
-		a.emit(Delta{Text: rest})
+	trimmed := strings.TrimLeftFunc(a.content.String(), unicode.IsSpace)
+	if block, found := strings.CutPrefix(trimmed, "<think>"); found {
+		thought := before(block[a.thought:], "</think>")
+		a.addReasoning(thought)
+		a.thought += len(thought)
+		_, answer, _ := strings.Cut(block[a.thought:], "</think>")
+		a.start = a.content.Len() - len(strings.TrimLeftFunc(answer, unicode.IsSpace))
+	} else if strings.HasPrefix("<think>", trimmed) { // it may yet begin
+		return
 	}
+	rest := a.content.String()[a.start+a.shown:]
+	if len(a.tools) > 0 {
+		rest = min(before(rest, "<tool_call>"), before(rest, "<function=")) // the shorter
+	}
+	a.shown += len(rest)
+	a.emit(Delta{Text: rest})
 }
 
-// before returns the length of text up to tag, or up to an ending that may grow into tag.
-func before(text, tag string) int {
-	if i := strings.Index(text, tag); i >= 0 {
-		return i
+// before returns text up to tag, or up to an ending that may grow into tag.
+func before(text, tag string) string {
+	head, _, found := strings.Cut(text, tag)
+	if i := strings.LastIndexByte(head, '<'); !found && i >= 0 && strings.HasPrefix(tag, head[i:]) {
+		return head[:i]
 	}
-	if i := strings.LastIndexByte(text, '<'); i >= 0 && strings.HasPrefix(tag, text[i:]) {
-		return i
-	}
-	return len(text)
+	return head
 }
 
 func (a *assembler) truncated() bool {
@@ -119,15 +106,12 @@ func (a *assembler) truncated() bool {
 }
 
 func (a *assembler) message(author string) (Message, error) {
-	content := a.content.String()
-	if a.thinking {
-		a.start, a.shown = len(content), len(content)
+	think, answer := a.content.String()[:a.start], a.content.String()[a.start:]
+	shown, held := answer[:a.shown], answer[a.shown:]
+	if len(a.calls) == 0 {
+		held = a.recoverCalls(shown, held)
 	}
-	held := content[a.shown:]
-	if len(a.calls) == 0 && len(a.tools) > 0 && held != "" {
-		held = a.recoverCalls(content[a.start:a.shown], held)
-	}
-	m := Message{Role: "assistant", Content: content[a.start:a.shown] + held, Calls: a.finishCalls()}
+	m := Message{Role: "assistant", Content: shown + held, Calls: a.finishCalls()}
 	if strings.TrimSpace(m.Content) == "" {
 		m.Content, held = "", ""
 	}
@@ -137,7 +121,7 @@ func (a *assembler) message(author string) (Message, error) {
 	a.emit(Delta{Text: held})
 
 	r := a.replay
-	r.Author, r.Think = author, content[:a.start]
+	r.Author, r.Think = author, think
 	if r.Field != "" {
 		r.Reasoning = a.reasoning.String()
 	}

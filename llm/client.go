@@ -20,6 +20,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -58,9 +59,10 @@ type client struct {
 	backoff time.Duration
 	router  func() Model
 
-	mu      sync.Mutex // guards what is learned about the server:
+	kind    atomic.Value // a preset's name: the configured one, or that of a server that gave itself away in a reply
+	proved  atomic.Int64 // the window, as an overflow last showed it
+	mu      sync.Mutex   // guards learned
 	learned quirks
-	sizes   sizes
 }
 
 // New checks cfg and returns its model. It does not touch the network.
@@ -110,8 +112,7 @@ func (c *client) sibling(model, effort string) *client {
 	if s.cfg.API != "" {
 		s.learned["responses"] = s.cfg.API == "responses"
 	}
-	window, _, _ := s.listing()
-	s.sizes = sizes{kind: s.preset.Name, configured: s.cfg.ContextWindow, real: window}
+	s.kind.Store(s.preset.Name)
 	s.router = sync.OnceValue(s.newRouter)
 	return s
 }
@@ -158,7 +159,7 @@ func (c *client) Complete(ctx context.Context, req Request, on func(Delta)) (Rep
 			req.MaxTokens, lowered = limit, true
 		case f.Overflow:
 			x.void("the prompt did not fit", 0)
-			return Reply{}, c.overflow(f)
+			return Reply{}, c.overflow(ctx, f)
 		case repair != "":
 			repairs[repair] = !x.quirks[repair]
 		case tries >= f.Tries:
@@ -281,7 +282,7 @@ func (c *client) send(ctx context.Context, method, address string, h http.Header
 		return nil, err
 	}
 	if body != nil && resp.Header.Get("Server") == llamaCpp {
-		c.recognise(llamaCpp)
+		c.kind.Store(llamaCpp)
 	}
 	if resp.StatusCode >= 300 {
 		defer resp.Body.Close()

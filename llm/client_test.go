@@ -284,8 +284,8 @@ func TestWindow(t *testing.T) {
 		{"an unknown server is not asked", Config{}, 0, nil},
 		{"nor is a hosted one", Config{Provider: "groq"}, 0, nil},
 		{"a configured size wins", Config{Provider: ollama, ContextWindow: 77}, 77, nil},
-		{"llama.cpp is asked once", Config{Provider: llamaCpp}, 8192, has("/props")},
-		{"Ollama loads the model first", Config{Provider: ollama}, 4096, has("/api/ps", "/api/generate", "/api/ps")},
+		{"llama.cpp is asked each time", Config{Provider: llamaCpp}, 8192, has("/props", "/props")},
+		{"Ollama loads the model first", Config{Provider: ollama}, 4096, has("/api/ps", "/api/generate", "/api/ps", "/api/ps")},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			s := serve(t, routes)

@@ -39,18 +39,10 @@ type exchange struct {
 const patience = 12
 
 func (x *exchange) run(ctx context.Context) (Reply, error) {
-	wasOllama := x.known().kind == ollama
-	whole, err := x.checkPrompt(ctx)
-	if err == nil {
-		err = x.stream(ctx)
+	if err := x.stream(ctx); err != nil {
+		return Reply{}, err
 	}
-	if err == nil && !wasOllama { // this reply may be the first sign of it
-		whole, err = x.checkPrompt(ctx)
-	}
-	if err == nil {
-		err = cmp.Or(x.checkFit(ctx, whole), x.checkEnding())
-	}
-	if err != nil {
+	if err := cmp.Or(x.checkFit(ctx), x.checkEnding()); err != nil {
 		return Reply{}, err
 	}
 	msg, err := x.message(x.author())

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -157,15 +158,15 @@ func Ask[T any](ctx context.Context, m Model, messages []Message, refine func(*j
 		return none, Usage{}, err
 	}
 	reply, err := m.Complete(ctx, Request{Messages: messages, Schema: encoded}, nil)
-	for _, found := range objectsIn(reply.Message.Content) {
-		members := gjson.Parse(strings.ToLower(string(found))).Map() // encoding/json ignores letter case too
-		missing := func(key string) bool { return members[strings.ToLower(key)].Type == gjson.Null }
-		var answer T
-		if !slices.ContainsFunc(schema.Required, missing) && json.Unmarshal(found, &answer) == nil {
-			return answer, reply.Usage, err
-		}
+	found := regexp.MustCompile(`(?s)\{\s*".*`).FindString(reply.Message.Content) // prose or a fence may come first
+	members := gjson.Parse(strings.ToLower(found)).Map()                          // encoding/json ignores letter case too
+	missing := func(key string) bool { return members[strings.ToLower(key)].Type == gjson.Null }
+	var answer T
+	unreadable := json.NewDecoder(strings.NewReader(found)).Decode(&answer)
+	if unreadable != nil || slices.ContainsFunc(schema.Required, missing) {
+		return none, reply.Usage, cmp.Or(err, ErrNotJSON)
 	}
-	return none, reply.Usage, cmp.Or(err, ErrNotJSON)
+	return answer, reply.Usage, err
 }
 
 // makeStrict requires every property, as OpenAI's strict mode does, and lets nothing be null.
@@ -180,22 +181,4 @@ func makeStrict(s *jsonschema.Schema) {
 	if s.Items != nil {
 		makeStrict(s.Items)
 	}
-}
-
-// objectsIn returns the outermost JSON objects in a text, whatever prose or fences stand around them.
-func objectsIn(text string) (objects []json.RawMessage) {
-	for strings.Contains(text, "{") {
-		text = text[strings.Index(text, "{"):]
-		var object json.RawMessage
-		err := json.NewDecoder(strings.NewReader(text)).Decode(&object)
-		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			text = text[max(1, syntax.Offset-1):] // not from the next brace, which would take quadratic time
-			continue
-		}
-		if err != nil {
-			break
-		}
-		objects, text = append(objects, object), text[len(object):]
-	}
-	return objects
 }

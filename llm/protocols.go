@@ -109,7 +109,7 @@ func (x *exchange) content(text string, images []Image, marked bool) any {
 // addChunk takes a streamed event or a whole completion, in every spelling that servers use.
 func (x *exchange) addChunk(chunk gjson.Result) {
 	if chunk.Get("system_fingerprint").Str == "fp_ollama" {
-		x.recognise(ollama)
+		x.kind.Store(ollama)
 	}
 	x.addUsage(chunk.Get("usage"))
 	x.finish = cmp.Or(strings.ToLower(chunk.Get("choices.0.finish_reason").Str), x.finish)

@@ -5,34 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"strings"
-	"time"
 
 	"github.com/tidwall/gjson"
 )
-
-// sizes is what is known of a server's context window.
-type sizes struct {
-	kind       string // a preset's name, configured or recognised
-	configured int    // cfg.ContextWindow, lowered if an overflow proves it wrong
-	real       int    // what the server runs the model with, which is often far below the model's maximum
-	askedAt    time.Time
-}
-
-func (c *client) known() sizes {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.sizes
-}
-
-// recognise notes a server that gave itself away in a reply.
-func (c *client) recognise(kind string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.sizes.kind = kind
-	if c.sizes.real == 0 {
-		c.sizes.askedAt = time.Time{} // it may have been down when it was last asked
-	}
-}
 
 // askNative asks outside the server's OpenAI-compatible part. No answer means unknown: Complete reports a dead server.
 func (c *client) askNative(ctx context.Context, path string, body object) gjson.Result {
@@ -41,29 +16,23 @@ func (c *client) askNative(ctx context.Context, path string, body object) gjson.
 }
 
 func (c *client) Window(ctx context.Context) int {
-	if configured := c.known().configured; configured > 0 {
-		return configured
+	if configured := c.cfg.ContextWindow; configured > 0 {
+		return min(configured, cmp.Or(int(c.proved.Load()), configured))
 	}
 	return c.realWindow(ctx)
 }
 
-// realWindow asks again after a minute, in case the user has restarted the server with more.
+// realWindow asks a local server each time, since the user may restart it. It often runs a model far below its maximum.
 func (c *client) realWindow(ctx context.Context) int {
-	var window int
-	switch known := c.known(); {
-	case time.Since(known.askedAt) < time.Minute:
-		return known.real
-	case known.kind == llamaCpp:
-		window = int(c.askNative(ctx, "/props", nil).Get("default_generation_settings.n_ctx").Int())
-	case known.kind == ollama:
-		window = c.ollamaWindow(ctx, true)
+	var running int
+	switch c.kind.Load() {
+	case llamaCpp:
+		running = int(c.askNative(ctx, "/props", nil).Get("default_generation_settings.n_ctx").Int())
+	case ollama:
+		running = c.ollamaWindow(ctx, true)
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if ctx.Err() == nil {
-		c.sizes.real, c.sizes.askedAt = cmp.Or(window, c.sizes.real), time.Now()
-	}
-	return c.sizes.real
+	listed, _, _ := c.listing()
+	return cmp.Or(running, int(c.proved.Load()), listed)
 }
 
 func (c *client) ollamaWindow(ctx context.Context, mayLoad bool) int {
@@ -81,24 +50,40 @@ func (c *client) ollamaWindow(ctx context.Context, mayLoad bool) int {
 	return 0
 }
 
-// checkPrompt refuses a prompt from which Ollama would leave out old messages. whole means that it surely would not.
-func (x *exchange) checkPrompt(ctx context.Context) (whole bool, err error) {
-	if x.known().kind != ollama {
-		return false, nil
+// checkFit catches, after a reply, an overflow that the server did not report as one.
+func (x *exchange) checkFit(ctx context.Context) error {
+	isOllama := x.kind.Load() == ollama
+	if !isOllama && !x.truncated() {
+		return nil
 	}
-	window, estimate := x.realWindow(ctx), x.req.tokens()
-	drops, sure := estimate > window, window > 0
-	if sure && estimate >= window/4 && estimate <= window*2 { // the estimate is never further out than that
-		kept, all := x.rendered(ctx, true), 0
-		if kept > 0 {
-			all = x.rendered(ctx, false)
-		}
-		drops, sure = kept < all, all > 0
+	window, used := x.realWindow(ctx), x.usage.Input+x.usage.Output
+	if x.usage.Input < window && (used > window || x.truncated() && used >= window-1) {
+		return &failure{Overflow: true, window: window, Cause: "no room was left for the reply"}
 	}
-	if drops && sure {
-		return false, droppedPrompt(window)
+	if isOllama && x.promptWasCut(ctx, window) {
+		return &failure{Overflow: true, window: cmp.Or(window, max(x.usage.Input, 2048)),
+			Cause: "Ollama answered from a part of the prompt"}
 	}
-	return sure, nil
+	return nil
+}
+
+// promptWasCut reports whether Ollama made the prompt fit. It leaves out old messages, and cuts what is still too long
+// to the window or, by version, to half of it.
+func (x *exchange) promptWasCut(ctx context.Context, window int) bool {
+	read, estimate := x.usage.Input, x.req.tokens()
+	halved := read > window/2-16 && read < window/2+16 && estimate > read*5/4
+	switch {
+	case window == 0:
+		return read > 0 && estimate > 2048 && read < estimate/2
+	case read >= window || halved:
+		return true
+	case estimate < window/4: // the estimate is never further out than that
+		return false
+	}
+	if kept := x.rendered(ctx, true); kept > 0 {
+		return kept < x.rendered(ctx, false)
+	}
+	return estimate > window && read < estimate*9/10
 }
 
 // rendered is the length of the prompt as Ollama renders it, which runs no model. Older versions give 0.
@@ -119,42 +104,10 @@ func (x *exchange) rendered(ctx context.Context, truncate bool) int {
 	return len(x.askNative(ctx, "/api/chat", body).Get("_debug_info.rendered_template").Str)
 }
 
-// checkFit catches, from the token counts of a reply, an overflow that the server did not report as one. whole
-// means that no message was left out; the prompt may still have been cut.
-func (x *exchange) checkFit(ctx context.Context, whole bool) error {
-	isOllama := x.known().kind == ollama
-	if !isOllama && !x.truncated() || x.usage.Input == 0 {
-		return nil
-	}
-	window, read, estimate := x.realWindow(ctx), x.usage.Input, x.req.tokens()
-	used := read + x.usage.Output
-	if read < window && (used > window || x.truncated() && used >= window-1) {
-		return &failure{Overflow: true, window: window, Cause: "no room was left for the reply"}
-	}
-	// By version, Ollama cuts a prompt that is too long to the window or to half of it.
-	halved := read > window/2-16 && read < window/2+16 && estimate > read*5/4
-	lostMessages := !whole && estimate > window && read < estimate*9/10
-	switch {
-	case !isOllama:
-	case window == 0 && estimate > 2048 && read < estimate/2:
-		return droppedPrompt(max(read, 2048))
-	case window > 0 && (read >= window || halved || lostMessages):
-		return droppedPrompt(window)
-	}
-	return nil
-}
-
-func droppedPrompt(window int) error {
-	return &failure{Overflow: true, window: window, Cause: "Ollama would answer from a part of the prompt"}
-}
-
 // overflow learns the window from f, and says how to get a larger one.
-func (c *client) overflow(f *failure) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if f.window > 0 {
-		c.sizes.real, c.sizes.askedAt, c.sizes.configured = f.window, time.Now(), min(c.sizes.configured, f.window)
-	}
-	next := cmp.Or(presets().Larger[c.sizes.kind], "start a new conversation, or use a model with a larger window")
-	return &OverflowError{Window: cmp.Or(c.sizes.real, c.sizes.configured), Detail: c.redact(f.Cause) + "; " + next}
+func (c *client) overflow(ctx context.Context, f *failure) error {
+	c.proved.Store(cmp.Or(int64(f.window), c.proved.Load()))
+	kind, _ := c.kind.Load().(string)
+	next := cmp.Or(presets().Larger[kind], "start a new conversation, or use a model with a larger window")
+	return &OverflowError{Window: cmp.Or(f.window, c.Window(ctx)), Detail: c.redact(f.Cause) + "; " + next}
 }
