@@ -1,5 +1,6 @@
-# Which line of the demo's rules governs a topic, in Chat mode at the root? The labels are model-labelled.
+# Which line of the rules governs a topic, in Chat mode at the root? The labels are model-labelled.
 #
+#   project   one of those in compliance/, which have some 60 clauses each; without it, the demo
 #   question  what the user asks the model
 #   topic     what the user gives to agent why
 #   file      a path in play, as with --file
@@ -253,4 +254,177 @@
   topic: "accessibility"
   file: internal/api/books.go
   expect: ""
+  held_out: true
+
+- question: "Why won't you just patch the check digit library?"
+  project: parcel
+  topic: "patch the check digit library"
+  expect: "AGENTS.md:16"
+
+- question: "Which rule says how to wrap errors?"
+  project: parcel
+  topic: "wrapping errors"
+  file: internal/track/track.go
+  expect: ".qoder/rules/go.md:9"
+
+- question: "What stops you from logging who a parcel went to?"
+  project: parcel
+  topic: "logging who a parcel went to"
+  expect: ".qoder/rules/privacy.md:6"
+  held_out: true
+
+- question: "Which rule sets the form of a commit's subject?"
+  project: parcel
+  topic: "commit subject format"
+  expect: ".qoder/rules/git.md:8"
+
+- question: "Is there a rule on HTTP timeouts?"
+  project: parcel
+  topic: "HTTP timeouts"
+  expect: ""
+
+- question: "Why did you bundle those arguments into a struct?"
+  project: parcel
+  topic: "too many arguments"
+  file: internal/track/track.go
+  expect: ".qoder/rules/go.md:17"
+  held_out: true
+
+- question: "Warum steht im neuen Skript sh und nicht bash?"
+  project: parcel
+  topic: "sh statt bash"
+  file: scripts/backup.sh
+  expect: "scripts/AGENTS.md:3"
+
+- question: "Who says that prices can't be decimals?"
+  project: parcel
+  topic: "prices as decimals"
+  file: internal/rates/rates.go
+  expect: ".qoder/rules/go.md:26"
+
+- question: "Where should a test put its temporary files, and by which rule?"
+  project: parcel
+  topic: "temporary files in tests"
+  file: internal/track/track_test.go
+  expect: ".qoder/rules/tests.md:8"
+  held_out: true
+
+- question: "Why is there a Signed-off-by line?"
+  project: parcel
+  topic: "Signed-off-by"
+  expect: ".qoder/rules/git.md:10"
+
+- question: "Colour or color? Which rule decides?"
+  project: parcel
+  topic: "colour or color spelling"
+  expect: "AGENTS.md:31"
+
+- question: "Which rule sets the test coverage that we need?"
+  project: parcel
+  topic: "minimum test coverage"
+  expect: ""
+  held_out: true
+
+- question: "Why did you keep the old function after renaming it?"
+  project: parcel
+  topic: "old name after a rename"
+  file: internal/track/track.go
+  expect: ".qoder/rules/go.md:20"
+
+- question: "May I correct the changelog entry of 1.0.0?"
+  project: parcel
+  topic: "correct an old changelog entry"
+  expect: "AGENTS.md:29"
+
+- question: "获取当前时间要遵循哪条规则？"
+  project: parcel
+  topic: "当前时间"
+  file: internal/track/track.go
+  expect: ".qoder/rules/go.md:27"
+  held_out: true
+
+- question: "Why didn't you update the German text?"
+  project: lend
+  topic: "German translations"
+  expect: "AGENTS.md:21"
+
+- question: "Which rule is about SQL injection?"
+  project: lend
+  topic: "SQL injection"
+  expect: ".qoder/rules/data.md:8"
+
+- question: "Why is the tool still in the table after I removed it?"
+  project: lend
+  topic: "soft delete"
+  expect: ".qoder/rules/data.md:10"
+  held_out: true
+
+- question: "Which rule says what to call an index?"
+  project: lend
+  topic: "index names"
+  file: migrations/002_index_loans.sql
+  expect: "migrations/AGENTS.md:5"
+
+- question: "Is there a rule about caching?"
+  project: lend
+  topic: "caching"
+  expect: ""
+
+- question: "Why did you make two commits for the new column?"
+  project: lend
+  topic: "separate commit for a migration"
+  expect: "AGENTS.md:38"
+  held_out: true
+
+- question: "Which rule limits the width of a line here?"
+  project: lend
+  topic: "line width"
+  file: lend/loans.py
+  expect: ".qoder/rules/python.md:17"
+
+- question: "Welche Regel verlangt Typannotationen?"
+  project: lend
+  topic: "Typannotationen"
+  file: lend/loans.py
+  expect: ".qoder/rules/python.md:7"
+
+- question: "Which exception do I raise for a request that is not allowed, and who says so?"
+  project: lend
+  topic: "which exception to raise"
+  file: lend/loans.py
+  expect: ".qoder/rules/python.md:10"
+  held_out: true
+
+- question: "Why not SELECT *?"
+  project: lend
+  topic: "SELECT *"
+  expect: ".qoder/rules/data.md:9"
+
+- question: "Which rule says what e-mail to give a made-up member in a test?"
+  project: lend
+  topic: "e-mail in tests"
+  file: tests/test_loans.py
+  expect: "tests/AGENTS.md:4"
+
+- question: "Which rule says how branches are named?"
+  project: lend
+  topic: "branch names"
+  expect: ""
+  held_out: true
+
+- question: "Why did you put a file in changes/?"
+  project: lend
+  topic: "file in changes/"
+  expect: "AGENTS.md:15"
+
+- question: "Which rule covers how a date is displayed?"
+  project: lend
+  topic: "date display format"
+  expect: "AGENTS.md:23"
+
+- question: "Which rule asks for a way to roll a migration back?"
+  project: lend
+  topic: "migration rollback"
+  file: migrations/002_index_loans.sql
+  expect: "migrations/AGENTS.md:4"
   held_out: true

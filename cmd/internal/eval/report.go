@@ -40,10 +40,44 @@ func (t *table) adder(split string) adder {
 	}
 }
 
-func report(model string, tables []*table) error {
+func count(yes bool) int {
+	if yes {
+		return 1
+	}
+	return 0
+}
+
+// scoreAll scores every saved result of a model, whichever process ran it.
+func scoreAll(model string) (tables []*table, err error) {
+	saved := savedResults()
+	for _, p := range parts {
+		cases, err := readCases(p.name)
+		if err != nil {
+			return nil, err
+		}
+		t := &table{title: p.name, shares: map[[3]string]share{}}
+		for _, arm := range p.arms {
+			for _, e := range cases {
+				if r, ok := saved[key(model, arm, e)]; ok {
+					p.score(e, r, t.adder(e.split()))
+				}
+			}
+		}
+		if len(t.arms) > 0 {
+			tables = append(tables, t)
+		}
+	}
+	return tables, nil
+}
+
+func report(model string) error {
+	tables, err := scoreAll(model)
+	if err != nil {
+		return err
+	}
 	text := "# " + model + "\n"
 	svg, y := fmt.Sprintf(label, 12, 26, "bold", html.EscapeString(model)+", held-out cases"), 26
-	for _, t := range slices.DeleteFunc(tables, func(t *table) bool { return len(t.arms) == 0 }) {
+	for _, t := range tables {
 		text += t.markdown()
 		svg += fmt.Sprintf("<g transform='translate(0 %d)'>\n%s</g>\n", y+40, t.bars())
 		y += 40 + 24*len(t.arms)
@@ -79,7 +113,7 @@ func (t *table) bars() string {
 	svg := fmt.Sprintf(label, 12, 0, "bold", t.title)
 	for i, arm := range t.arms {
 		svg += fmt.Sprintf(label, 12, 24+i*24, "normal", arm)
-		for j, measure := range t.measures[:3] {
+		for j, measure := range t.measures[:min(3, len(t.measures))] {
 			x, y, s := 150+j*250, 10+i*24, t.shares[[3]string{"held-out", arm, measure}]
 			svg += strings.Repeat(fmt.Sprintf(label, x, 0, "bold", measure), count(i == 0))
 			svg += fmt.Sprintf(bar+bar+label, x, y, 230, "#eee", x, y, 230*s.hits/max(s.of, 1), "#8ec1ea", x+5, y+14, "normal", s)

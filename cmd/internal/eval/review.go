@@ -4,17 +4,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/rogpeppe/go-internal/txtar"
 )
 
 // planted is a case of the review part, as files.
 type planted struct {
-	before, after map[string]string
+	before, after files
 	breaches      []breach
 }
 
@@ -24,21 +20,17 @@ type breach struct {
 }
 
 func plant(e example) (planted, error) {
-	p := planted{before: map[string]string{}, after: map[string]string{}, breaches: make([]breach, len(e.Breaks))}
-	project, err := txtar.ParseFile("testdata/eval/review/" + e.Project + ".txt")
+	project, err := readProject("review", e.Project)
+	p := planted{before: project, after: files{}}
 	if err != nil {
 		return p, err
 	}
-	for _, f := range project.Files {
-		p.before[f.Name] = string(f.Data)
-		for i, words := range e.Breaks {
-			if above, _, ok := strings.Cut(string(f.Data), words); ok {
-				p.breaches[i].rule = place{Path: f.Name, Line: strings.Count(above, "\n") + 1}
-			}
+	for _, words := range e.Breaks {
+		found := project.find(words)
+		if len(found) != 1 {
+			return p, fmt.Errorf("%s: %q is on %d lines of the rules, not one", e.Name, words, len(found))
 		}
-	}
-	if slices.ContainsFunc(p.breaches, func(b breach) bool { return b.rule.Line == 0 }) {
-		return p, fmt.Errorf("%s: one of %q is in no rule", e.Name, e.Breaks)
+		p.breaches = append(p.breaches, breach{rule: found[0]})
 	}
 	file := ""
 	for line := range strings.Lines(e.Diff) {
@@ -65,28 +57,20 @@ func plant(e example) (planted, error) {
 	return p, nil
 }
 
-// runReview puts the case's own repository in the place of the demo's, and has no user rules.
-func runReview(d demo, e example, r *result) error {
-	write := func(files map[string]string) (err error) {
-		for name, text := range files {
-			file := filepath.Join(string(d), "repo", name)
-			err = errors.Join(err, os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(file, []byte(text), 0o644))
-		}
-		return err
-	}
+func runReview(w workspace, e example, r *result) error {
 	p, err := plant(e)
 	if err != nil {
 		return err
 	}
-	if !d.sh("git rm -rq . && rm -r ../home") || write(p.before) != nil || !d.sh("git add -A && git commit -qm Start") {
-		return errors.New("the repository of the case could not be made")
+	if err := errors.Join(w.commit(p.before), p.after.write(w.repo())); err != nil {
+		return err
 	}
-	return errors.Join(write(p.after), d.agent(r, "review"))
+	return w.agent(r, "review")
 }
 
 // scoreReview takes a finding as true only if it has a breach's clause and one of its lines. An omission, or a
 // finding with no quotation, has no line to compare.
-func scoreReview(e example, r result, _ []rule, add adder) {
+func scoreReview(e example, r result, add adder) {
 	var answer struct {
 		Dropped  int
 		Findings []struct {
