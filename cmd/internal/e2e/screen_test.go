@@ -100,7 +100,7 @@ func TestTheStatusLineShowsAJobUntilItEnds(t *testing.T) {
 	s.until(idle)
 	s.enter("start it", turnOver, "1 job: seq 101 120")
 	w.put("go", "")
-	s.until("!1 job", "This job has ended")
+	s.until("!1 job")
 }
 
 func TestTheUsersOwnCommandIsShownWholeAndReachesTheModel(t *testing.T) {

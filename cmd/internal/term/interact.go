@@ -10,9 +10,10 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/charmbracelet/x/ansi"
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/app"
+
+	"github.com/charmbracelet/x/ansi"
 )
 
 // Session is the conversation behind the prompt. Status and Complete are called at any time, and must not use the UI.
@@ -31,9 +32,8 @@ type prompt struct {
 	end     context.CancelCauseFunc
 	session Session
 
-	cancel   func()   // stops the work under way; nil when idle
-	queue    []string // what was sent while busy
-	idleJobs []string // those that ran at the last idle frame
+	cancel func()   // stops the work under way; nil when idle
+	queue  []string // what was sent while busy
 
 	draft    *input
 	regained time.Time // when another program last gave the terminal back
@@ -54,8 +54,8 @@ func Interact(ctx context.Context, o Options, start func(app.UI) (Session, error
 	}
 	c := New(o)
 	c.ctx, c.end = context.WithCancelCause(ctx)
-	c.history = append(loadHistory(o.History), "")
-	c.margin, c.unfold = "  ", " · ctrl+o shows all"
+	c.draft, c.history = newInput(), append(loadHistory(o.History), "")
+	c.unfold = " · ctrl+o shows all"
 	interrupts := make(chan os.Signal, 1)
 	signal.Notify(interrupts, os.Interrupt)
 	defer signal.Stop(interrupts)
@@ -93,7 +93,7 @@ func Interact(ctx context.Context, o Options, start func(app.UI) (Session, error
 // work runs a job beside the prompt, and then whatever is queued.
 func (c *Console) work(job func(context.Context)) {
 	ctx, cancel := context.WithCancel(c.ctx)
-	c.cancel, c.idleJobs, c.turn = cancel, nil, turn{began: time.Now(), running: true}
+	c.cancel, c.turn = cancel, turn{began: time.Now(), running: true}
 	go func() {
 		defer c.rescue()
 		defer cancel()
@@ -151,19 +151,6 @@ func (c *Console) Clear() {
 // interrupt stops the work under way. What is queued goes back to the draft, since it may no longer make sense.
 func (c *Console) interrupt() {
 	c.cancel()
-	c.draft.set(c.unsent())
+	c.draft.set(strings.TrimSuffix(strings.Join(append(c.queue, c.draft.text()), "\n"), "\n"))
 	c.queue, c.working = nil, "Stopping"
-}
-
-func (c *Console) unsent() string {
-	return strings.TrimSuffix(strings.Join(append(c.queue, c.draft.text()), "\n"), "\n")
-}
-
-// lend gives the terminal to another program. The turn's events wait meanwhile.
-func (c *Console) lend(run func() error) error {
-	c.release()
-	err := run()
-	c.listen()
-	c.regained = time.Now()
-	return err
 }

@@ -7,9 +7,10 @@ import (
 	"strings"
 	"time"
 
+	"ruleagent/agent"
+
 	tea "charm.land/bubbletea/v2"
 	uv "github.com/charmbracelet/ultraviolet"
-	"ruleagent/agent"
 )
 
 // field returns where keys go.
@@ -99,17 +100,4 @@ func (c *Console) send() {
 		c.notice("History is not being saved: " + err.Error())
 	}
 	c.startNext()
-}
-
-func (c *Console) recall(back int) {
-	newest := len(c.history) - 1
-	if back < 0 || back > newest {
-		return
-	}
-	if c.recalled == 0 {
-		c.history[newest] = c.draft.text()
-	}
-	c.recalled = back
-	c.draft.set(c.history[newest-back])
-	c.menu = menu{word: c.draft.word()} // closed, or it would take the next Up
 }

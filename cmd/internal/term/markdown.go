@@ -1,123 +1,93 @@
 package term
 
 import (
-	"fmt"
+	"cmp"
+	"regexp"
 	"strings"
+	"sync"
 
-	"github.com/charmbracelet/x/ansi"
-	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
 )
 
-// page is rendered Markdown. Its number of rows does not depend on the width, so streaming survives a resize.
+// lineStart matches a line that opens a block of code, or else the indentation and the marks of lists and quotations.
+var lineStart = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile("^ *(```+|~~~+)[^`]*$" + `|^ *(> ?|[-*+] +|\d+[.)] +)*`)
+})
+
+// page renders Markdown a line at a time, so that no line changes once it is shown. Blocks keep their written shape.
 type page struct {
-	rows    []row
-	settled int // the rows before this one stay as they are, whatever lines are added to the source
-
-	source      []byte
-	first, rest string // the margins of the next row
+	fence  string // what opened the block of code that the next line is in
+	indent string // empty until the first row, which has a bullet instead
 }
 
-func parse(source string) *page {
-	p := &page{source: []byte(Clean(source)), first: "• ", rest: "  "}
-	if source != "" { // most calls come between replies, and need no parser
-		p.blocks(goldmark.DefaultParser().Parse(text.NewReader(p.source)))
-	}
-	return p
-}
-
-func (p *page) add(text string, exact bool) {
-	p.rows = append(p.rows, row{p.first, p.rest, text, exact})
-	p.first = p.rest
-}
-
-func (p *page) nest(n ast.Node, first, rest string) {
-	outer, before := p.rest, len(p.rows)
-	p.first, p.rest = p.first+first, p.rest+rest
-	p.blocks(n)
-	if len(p.rows) == before {
-		p.add("", false)
-	}
-	p.first, p.rest = outer, outer
-}
-
-func (p *page) blocks(parent ast.Node) {
-	for n, i := parent.FirstChild(), 0; n != nil; n, i = n.NextSibling(), i+1 {
-		p.settled = len(p.rows)
-		// Lists are always drawn tight: whether one is loose is not known until it ends.
-		if i > 0 && parent.Kind() != ast.KindList && parent.Kind() != ast.KindListItem {
-			p.add("", false)
+func (p *page) rows(source string) (rows []row) {
+	for line := range strings.Lines(Clean(source)) {
+		line = strings.TrimRight(strings.ReplaceAll(line, "\t", "    "), " \n")
+		if *p == (page{}) {
+			line = strings.TrimSpace(line)
 		}
-		switch n := n.(type) {
-		case *ast.Heading:
-			p.add(bold.on(strings.Repeat("#", n.Level)+" ")+p.inline(n, bold), false)
-		case *ast.ThematicBreak:
-			p.add(faint.on("───"), false)
-		case *ast.Blockquote:
-			p.nest(n, faint.on("│ "), faint.on("│ "))
-		case *ast.List:
-			p.blocks(n)
-		case *ast.ListItem:
-			mark := "- "
-			if list := parent.(*ast.List); list.IsOrdered() {
-				mark = fmt.Sprint(list.Start+i, ". ")
-			}
-			p.nest(n, mark, strings.Repeat(" ", len(mark)))
-		case *ast.Paragraph, *ast.TextBlock:
-			p.add(p.inline(n, plain), false)
-		default: // code, HTML and link definitions, as written
-			lines := string(n.Lines().Value(p.source))
-			if h, ok := n.(*ast.HTMLBlock); ok && h.HasClosure() {
-				lines += string(h.ClosureLine.Value(p.source))
-			}
-			for line := range strings.Lines(lines) {
-				p.add(cyan.on(strings.TrimSuffix(line, "\n")), true)
-				p.settled = len(p.rows)
-			}
+		r, shown := p.row(line)
+		if shown && (p.indent != "" || line != "") {
+			rows = append(rows, row{cmp.Or(p.indent, "• ") + r.first, "  " + r.rest, r.text, r.exact})
+			p.indent = "  "
 		}
 	}
+	return rows
 }
 
-func (p *page) inline(parent ast.Node, s style) string {
-	var b strings.Builder
+func (p *page) row(line string) (_ row, shown bool) {
+	start := lineStart().FindStringSubmatch(line)
+	margin, fence, mark := start[0], start[1], start[2]
+	switch {
+	case p.fence == "" && fence != "":
+		p.fence = fence
+		return row{}, false
+	case p.fence != "" && strings.HasPrefix(fence, p.fence) && strings.HasSuffix(line, fence):
+		p.fence = ""
+		return row{}, false
+	case p.fence != "" || len(margin) >= 4 && mark == "":
+		return row{text: cyan.on(line), exact: true}, true
+	}
+	s, source := plain, []byte(line[len(margin):])
+	if strings.HasPrefix(line, "#") {
+		s = bold
+	}
+	spans := parser.NewParser(parser.WithBlockParsers(util.Prioritized(parser.NewParagraphParser(), 0)),
+		parser.WithInlineParsers(parser.DefaultInlineParsers()...)).Parse(text.NewReader(source))
+	return row{first: margin, rest: strings.Repeat(" ", len(margin)), text: inline(spans, source, s)}, true
+}
+
+func inline(parent ast.Node, source []byte, s style) (line string) {
 	for n := parent.FirstChild(); n != nil; n = n.NextSibling() {
 		switch n := n.(type) {
 		case *ast.Text:
-			value := string(n.Value(p.source))
-			if !n.IsRaw() { // cleaned again, since an entity can spell a control character
-				value = Clean(string(util.ResolveEntityNames(util.ResolveNumericReferences(
-					util.UnescapePunctuations([]byte(value))))))
+			value := n.Value(source)
+			if !n.IsRaw() {
+				value = util.ResolveEntityNames(util.ResolveNumericReferences(util.UnescapePunctuations(value)))
 			}
-			b.WriteString(s.on(value))
-			if n.SoftLineBreak() || n.HardLineBreak() {
-				b.WriteByte('\n')
-			}
+			line += s.on(Clean(string(value))) // again, since an entity can spell a control character
 		case *ast.CodeSpan:
-			code := p.inline(n, s+cyan)
+			code := inline(n, source, s+cyan)
 			if noColor() {
 				code = "`" + code + "`"
 			}
-			b.WriteString(code)
+			line += code
 		case *ast.Emphasis:
-			b.WriteString(p.inline(n, s+[]style{italic, bold}[n.Level-1]))
+			line += inline(n, source, s+[]style{italic, bold}[n.Level-1])
 		case *ast.Link:
-			b.WriteString(link(p.inline(n, s+under), n.Destination))
+			line += inline(n, source, s+under) + faint.on(" ("+string(n.Destination)+")")
 		case *ast.Image:
-			b.WriteString(link(p.inline(n, s), n.Destination))
+			line += inline(n, source, s) + faint.on(" ("+string(n.Destination)+")")
 		case *ast.AutoLink:
-			b.WriteString((s + under).on(string(n.Label(p.source))))
+			line += (s + under).on(string(n.Label(source)))
 		case *ast.RawHTML:
-			b.WriteString(s.on(string(n.Segments.Value(p.source))))
+			line += s.on(string(n.Segments.Value(source)))
+		default:
+			line += inline(n, source, s)
 		}
 	}
-	return b.String()
-}
-
-func link(label string, target []byte) string {
-	if ansi.Strip(label) == string(target) {
-		return label
-	}
-	return label + faint.on(" ("+string(target)+")")
+	return line
 }

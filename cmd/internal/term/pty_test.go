@@ -170,8 +170,6 @@ func TestOnlyADeliberateAnswerApproves(t *testing.T) {
 				term.play("!", p.asked, c.answer, "<answer "+c.want)
 				if c.early != "" && name != "one turn" {
 					term.play("\r", fmt.Sprintf("<got %q", c.early))
-				} else if c.early != "" {
-					term.play("<nor sent:\r\n" + c.early)
 				}
 			})
 		}

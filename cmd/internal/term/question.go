@@ -5,8 +5,9 @@ import (
 	"strings"
 	"time"
 
-	tea "charm.land/bubbletea/v2"
 	"ruleagent/agent"
+
+	tea "charm.land/bubbletea/v2"
 )
 
 // typingPause is how long a rest in typing a question waits for.
@@ -21,8 +22,11 @@ func (c *Console) Ask(ctx context.Context, q agent.Question) agent.Answer {
 	}
 	c.asking.Lock()
 	defer c.asking.Unlock()
-	if c.ctx == nil { // a single turn takes the keyboard only for this
-		c.with(c.listen)
+	if c.ctx == nil { // a single turn takes the keyboard only for this, and drops what was typed ahead
+		c.with(func() {
+			c.draft, c.history, c.queue = newInput(), []string{""}, nil
+			c.listen()
+		})
 		defer c.with(c.release)
 	}
 	c.with(func() { c.asked, c.entered = true, false })
@@ -30,7 +34,11 @@ func (c *Console) Ask(ctx context.Context, q agent.Question) agent.Answer {
 	if !c.settles(ctx, func() bool { return time.Since(c.typed) > typingPause }) {
 		return agent.Answer{}
 	}
-	c.with(func() { c.pose(q) })
+	c.with(func() {
+		c.show(other, questionRows(q)...)
+		c.display.print(c.o.Err, "\a")
+		c.response, c.approved = newInput(), q.Diff
+	})
 	answered := c.settles(ctx, func() bool { return c.entered })
 	var answer agent.Answer
 	c.with(func() {
@@ -54,16 +62,6 @@ func (c *Console) settles(ctx context.Context, holds func() bool) bool {
 		c.mu.Unlock()
 	}
 	return ctx.Err() == nil
-}
-
-func (c *Console) pose(q agent.Question) {
-	if early := c.unsent(); c.ctx == nil && early != "" {
-		c.show(other, textRows("", "Typed before the question, so neither an answer nor sent:\n"+early)...)
-		c.draft, c.queue = newInput(), nil
-	}
-	c.show(other, questionRows(q)...)
-	c.display.print(c.o.Err, "\a")
-	c.response, c.approved = newInput(), q.Diff
 }
 
 func (c *Console) responseKey(k tea.KeyPressMsg) {

@@ -12,8 +12,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/charmbracelet/x/ansi"
 	"ruleagent/agent"
+
+	"github.com/charmbracelet/x/ansi"
 )
 
 func TestCleanAndReveal(t *testing.T) {
@@ -99,7 +100,8 @@ func TestTranscript(t *testing.T) {
 		{"types in angle brackets survive", text(`Vec<T> a\_b &amp;`), "Vec<T> a_b &", `\`},
 		{"link definitions survive", text("[a]\n\n[a]: http://b"), "http://b", "\x1b"},
 		{"a table keeps its rows", text("a|b\n-|-:\nxx|`10`"), "a|b\n  -|-:\n  xx|", "─"},
-		{"an answer that was never shown is shown", one(event(agent.EventDone, "hi")), "• hi", "tokens"},
+		{"code is shown as written", text("````md\n```\n*a*\n````\n*b*\n\n    *c*"), "• ```\n  *a*\n  b\n  \n      *c*", "md"},
+		{"an item hangs from its mark", text("12. " + strings.Repeat("word ", 12)), "word\n      word", "\n  word"},
 		{"a long diff is cut", one(agent.Event{Type: agent.EventTool, Diff: long}), "… 60 more lines", "new 98"},
 		{"a read hides its output", one(agent.Event{Type: agent.EventTool, Tool: "read", Output: "x"}), "✓ read", "x"},
 		{"usage marks estimates and skips zeros",
@@ -107,7 +109,7 @@ func TestTranscript(t *testing.T) {
 			"~1.5k in · ~2 out", "cached"},
 		{"a retry drops the tail and voids the rest", []agent.Event{
 			event(agent.EventDelta, "one\n\ntwo\nthree"), event(agent.EventRetry, "busy"), event(agent.EventText, "new"),
-		}, "• one\n\n↑ The partial reply above is void.\n↻ Retrying: busy\n\n• new", "two"},
+		}, "two\n\n↑ The partial reply above is void.\n↻ Retrying: busy\n\n• new", "three"},
 		{"a notice keeps its place in a reply", []agent.Event{
 			event(agent.EventDelta, "one"), event(agent.EventNotice, "n"), event(agent.EventText, "one two"),
 		}, "• one\n\n! n\n\n• two", "void"},

@@ -2,16 +2,16 @@
 package term
 
 import (
-	"cmp"
 	"io"
 	"os"
 	"strings"
 	"sync"
 	"time"
 
+	"ruleagent/agent"
+
 	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/ansi"
-	"ruleagent/agent"
 )
 
 const frame = 80 * time.Millisecond
@@ -47,7 +47,6 @@ func New(o Options) *Console {
 	c := &Console{o: o, display: display{w: o.Err}}
 	c.transcript = transcript{reasoning: o.Reasoning, write: c.print}
 	c.cancel, c.end = raiseInterrupt, func(error) { raiseInterrupt() }
-	c.draft, c.history = newInput(), []string{""}
 	if isScreen(o.Out) {
 		c.display.w = o.Out
 	}
@@ -87,15 +86,10 @@ func (c *Console) Emit(e agent.Event) {
 		case e.Type == agent.EventDelta:
 			e.Text = ""
 		case e.Type == agent.EventText:
-			if strings.TrimSpace(e.Text) != "" {
-				c.narrate()
-				c.held = e.Text
-			}
+			c.narrate()
+			c.held = e.Text
 			return
-		case e.Type == agent.EventDone:
-			c.held, e.Text = cmp.Or(c.held, e.Text), ""
-			c.answer()
-		case e.Type == agent.EventError && e.Answer != "":
+		case e.Type == agent.EventDone || e.Answer != "":
 			c.answer()
 		case e.Type == agent.EventError, e.Type == agent.EventTool, e.Type == agent.EventHeld, e.Type == agent.EventPrompt:
 			c.narrate()
@@ -105,7 +99,7 @@ func (c *Console) Emit(e agent.Event) {
 }
 
 func (c *Console) Print(text string) {
-	c.with(func() { c.show(other, textRows(c.margin, Clean(text))...) })
+	c.with(func() { c.show(other, textRows("  ", Clean(text))...) })
 }
 
 func (c *Console) PrintDiff(diff string) { c.with(func() { c.show(other, diffRows(Clean(diff))...) }) }
@@ -124,7 +118,7 @@ func (c *Console) narrate() {
 }
 
 func (c *Console) answer() {
-	c.finish()
+	c.endReply()
 	if text := Clean(c.held); text != "" {
 		c.display.print(c.o.Out, strings.TrimSuffix(text, "\n")+"\n")
 	}

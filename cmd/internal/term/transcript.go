@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"time"
+	"unicode"
 
 	"ruleagent/agent"
 )
@@ -25,13 +26,12 @@ type transcript struct {
 	write     func(k kind, lines []string)
 	width     int
 	reasoning bool
-	margin    string // of plain text
 	unfold    string // how to see what was left out of a call
 
 	previous kind
-	partial  []byte      // the reply so far, kept raw since a control sequence may span deltas
-	shown    int         // how many of its rows are written
-	parted   string      // the start of the reply, when another event has come in the middle of it
+	page     page
+	written  string      // the start of the reply under way, which has reached the scrollback
+	partial  string      // the rest of it so far, kept raw since a control sequence may span deltas
 	thinking string      // the unfinished line of reasoning
 	lastCall agent.Event // the latest that had output or a diff
 	turn
@@ -39,13 +39,13 @@ type transcript struct {
 
 // turn is what a transcript forgets between turns.
 type turn struct {
-	began, retry    time.Time
-	working         string
-	running         bool // it has shown progress, and has not ended
-	replied, failed bool
-	approved        string // a diff that a question has just shown
-	output          string // the end of what the running command has written
-	whole           bool   // calls are shown with nothing left out
+	began, retry time.Time
+	working      string
+	running      bool // it has shown progress, and has not ended
+	failed       bool
+	approved     string // a diff that a question has just shown
+	output       string // the end of what the running command has written
+	whole        bool   // calls are shown with nothing left out
 }
 
 // lines fits rows to the width, after a blank line if they begin a group.
@@ -75,7 +75,7 @@ func (t *transcript) emit(e agent.Event) {
 	switch e.Type {
 	case agent.EventDelta:
 		t.think("\n")
-		t.partial = append(t.partial, e.Text...)
+		t.partial += e.Text
 	case agent.EventReasoning:
 		t.working = "Thinking"
 		if t.reasoning {
@@ -88,25 +88,20 @@ func (t *transcript) emit(e agent.Event) {
 		t.retry = time.Now().Add(e.Wait)
 		t.put(step, marked(yellow.on("↻"), faint.on("Retrying: "+Clean(e.Text))))
 	case agent.EventText:
-		if !strings.HasPrefix(strings.TrimSpace(e.Text), strings.TrimSpace(t.parted+string(t.partial))) {
+		written := strings.TrimLeftFunc(t.written, unicode.IsSpace)
+		rest, continues := strings.CutPrefix(strings.TrimSpace(e.Text), written)
+		if !continues {
 			t.void()
 		}
-		t.partial = []byte(strings.TrimPrefix(e.Text, t.parted))
-		t.finish()
-	case agent.EventDone:
-		if !t.replied && len(t.partial) == 0 {
-			t.partial = []byte(e.Text)
-		}
-		t.finish()
-		t.running, t.replied = false, false
-		t.put(other, summary(e)...)
-	case agent.EventError:
-		t.running, t.failed = false, true
-		t.finish()
+		t.partial = rest
+		t.endReply()
+	case agent.EventDone, agent.EventError:
+		t.running, t.failed = false, e.Type == agent.EventError
+		t.endReply()
 		t.put(other, summary(e)...)
 		if e.Status == "interrupted" {
 			t.put(other, marked(yellow.on("■"), Clean(e.Text)))
-		} else {
+		} else if t.failed {
 			t.put(other, marked(red.on("■"), red.on("Error: "+Clean(e.Text))))
 		}
 	case agent.EventPrompt:
@@ -128,9 +123,7 @@ func (t *transcript) emit(e agent.Event) {
 // show writes rows after all that came before. A reply that is under way is parted, and goes on below them.
 func (t *transcript) show(k kind, rows ...row) {
 	if len(rows) > 0 {
-		parted := t.parted + string(t.partial)
-		t.finish()
-		t.parted = parted
+		t.flush()
 		t.put(k, rows...)
 	}
 }
@@ -141,44 +134,52 @@ func (t *transcript) think(text string) {
 	t.put(thought, thoughtRows(lines)...)
 }
 
-func (t *transcript) unwritten() []row {
-	rows := parse(string(t.partial)).rows
-	return last(rows, len(rows)-t.shown)
+// unwritten leaves out white space at the end, which shows only if more follows.
+func (t *transcript) unwritten() string { return strings.TrimRightFunc(t.partial, unicode.IsSpace) }
+
+// commit writes the start of what is unwritten.
+func (t *transcript) commit(start string) {
+	t.put(reply, t.page.rows(start)...)
+	t.written, t.partial = t.written+start, t.partial[len(start):]
 }
 
-// finish writes the rest of the reply, whether it is whole or was interrupted.
-func (t *transcript) finish() {
+// flush writes all that has come of the reasoning and the reply.
+func (t *transcript) flush() {
 	t.think("\n")
-	t.put(reply, t.unwritten()...)
+	t.commit(t.unwritten())
+	t.page.indent = ""
+}
+
+// endReply writes the rest of the reply, whether it is whole or was interrupted.
+func (t *transcript) endReply() {
+	t.flush()
 	if t.previous == reply {
-		t.previous, t.replied = other, true
+		t.previous = other
 	}
-	t.partial, t.shown, t.parted = nil, 0, ""
+	t.page, t.written, t.partial = page{}, "", ""
 }
 
 // void drops the reply so far. What has reached the scrollback can only be marked.
 func (t *transcript) void() {
-	t.think("\n")
-	if t.shown > 0 || t.parted != "" {
+	if t.written != "" {
 		t.put(step, marked(yellow.on("↑"), faint.on("The partial reply above is void.")))
 	}
-	t.partial, t.shown, t.parted = nil, 0, ""
+	t.partial = ""
+	t.endReply()
 }
 
 // tail writes what can no longer change, and returns the lines that still can.
 func (t *transcript) tail() []string {
-	lines, _ := cutLastLine(string(t.partial)) // half a line could yet turn out to be anything
-	if p := parse(lines); p.settled > t.shown {
-		t.put(reply, p.rows[t.shown:p.settled]...)
-		t.shown = p.settled
-	}
+	lines, rest := cutLastLine(t.unwritten())
+	t.commit(lines)
 	if t.output != "" {
 		return t.lines(step, outputRows(last(outputLines(t.output), shortOutput), t.width))
 	}
 	if t.thinking != "" {
-		return t.lines(thought, append(t.unwritten(), thoughtRows(t.thinking)...))
+		return t.lines(thought, thoughtRows(t.thinking))
 	}
-	return t.lines(reply, t.unwritten())
+	trial := t.page // half a line could yet turn out to be anything
+	return t.lines(reply, trial.rows(rest))
 }
 
 func cutLastLine(s string) (lines, rest string) {

@@ -6,9 +6,10 @@ import (
 	"strings"
 	"time"
 
+	"ruleagent/cmd/internal/render"
+
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
-	"ruleagent/cmd/internal/render"
 )
 
 const answerHint = "  Answer, then Enter"
@@ -19,7 +20,6 @@ func (c *Console) draw() {
 		c.display.draw(c.plainLine(), nil)
 		return
 	}
-	c.noteJobs()
 	c.display.draw(c.view())
 	pause := 3 * frame
 	if c.running {
@@ -31,20 +31,6 @@ func (c *Console) draw() {
 			c.with(func() { c.ticking, c.changing = false, c.tail() })
 		})
 	}
-}
-
-// noteJobs tells of a job that ends at the prompt. During a turn, the agent does.
-func (c *Console) noteJobs() {
-	if c.session == nil || c.cancel != nil {
-		return
-	}
-	now := c.session.Status().Jobs
-	for _, line := range c.idleJobs {
-		if !slices.Contains(now, line) {
-			c.notice("This job has ended, and the model will get its last output: " + oneLine(line))
-		}
-	}
-	c.idleJobs = now
 }
 
 // plainLine is the prompt where the cursor cannot be moved: the end of what is being typed.
