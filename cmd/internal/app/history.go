@@ -58,7 +58,7 @@ func (a *App) session(id string) (Result, error) {
 			fmt.Fprintf(&b, "  [%s]\n", event.Text)
 		}
 	}
-	return Result{Value: s, Text: fmt.Sprintf("%s\n%s\nIt used %s.", s.ID, &b, render.Usage(s.Usage))}, nil
+	return Result{Value: s, Text: fmt.Sprintf("%s\n%s\nTokens used: %s", s.ID, &b, render.Usage(s.Usage))}, nil
 }
 
 func (c *Command) Stats(ctx context.Context, _ string) (Result, error) {

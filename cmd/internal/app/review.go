@@ -11,13 +11,14 @@ import (
 	"strings"
 	"unicode"
 
-	udiff "github.com/aymanbagabas/go-udiff"
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/config"
 	"ruleagent/cmd/internal/render"
 	"ruleagent/git"
 	"ruleagent/llm"
 	"ruleagent/rules"
+
+	udiff "github.com/aymanbagabas/go-udiff"
 )
 
 //go:embed prompts/review.txt

@@ -183,6 +183,6 @@ func (p *Prompt) model(ctx context.Context, arg string) error {
 
 func (p *Prompt) cost(context.Context, string) error {
 	used := render.Usage(p.Agent.Conversation().Usage)
-	p.ui.Print(fmt.Sprintf("The model is %s.\nThis conversation has used %s.", p.Agent.Model.Name(), used))
+	p.ui.Print(fmt.Sprintf("The model is %s.\nTokens used in this conversation: %s", p.Agent.Model.Name(), used))
 	return nil
 }

@@ -10,12 +10,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spf13/cobra"
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/app"
 	"ruleagent/cmd/internal/config"
 	"ruleagent/cmd/internal/templates"
 	"ruleagent/cmd/internal/term"
+
+	"github.com/spf13/cobra"
 )
 
 const keysHelp = `Enter sends, also during a turn; Ctrl+J adds a line; Ctrl+G opens $EDITOR.
@@ -73,7 +74,7 @@ func converse(ctx context.Context, e *env, o app.Options, text string) error {
 		text = strings.TrimSpace(message + "\n\n" + text)
 	}
 	if text == "" && term.IsTerminal(e.in) && !e.json {
-		return interact(e, o)
+		return interact(ctx, e, o)
 	}
 	if o.Resume == fromList {
 		list, _ := e.Sessions(ctx, "") // it fails only for an id
@@ -132,28 +133,24 @@ func (e *env) writeEvent(event agent.Event) {
 	}
 }
 
-func interact(e *env, o app.Options) error {
-	ctx := e.writable // Ctrl-C stops a turn, not the program
+func interact(ctx context.Context, e *env, o app.Options) error {
 	options := e.terminal()
-	options.History = filepath.Join(config.StateDir(), "history-v1")
-	pick := o.Resume == fromList
-	o.Resume = strings.TrimPrefix(o.Resume, fromList)
-	var prompt *app.Prompt
-	err := term.Interact(ctx, options, func(ui app.UI) (_ term.Session, err error) {
-		prompt, err = e.Interact(ctx, o, ui)
-		if err != nil {
-			return nil, err
-		}
-		place := strings.TrimSuffix(e.Workspace.Repo.Root+" on "+e.Workspace.Repo.Branch(), " on ")
-		ui.Print("agent in " + place + ". /help lists commands and keys.")
-		prompt.Recap()
-		if pick {
-			_ = prompt.Submit(ctx, "/resume") // an error has been shown
-		}
-		return prompt, nil
-	})
-	if prompt != nil {
-		prompt.Close()
+	if term.IsTerminal(e.stdout) {
+		options.Err = e.stdout
 	}
-	return err
+	options.History = filepath.Join(config.StateDir(), "history-v1")
+	console := term.New(options)
+	var first []string
+	if o.Resume == fromList {
+		o.Resume, first = "", []string{"/resume"}
+	}
+	prompt, err := e.Interact(ctx, o, console)
+	if err != nil {
+		return err
+	}
+	defer prompt.Close()
+	place := strings.TrimSuffix(e.Workspace.Repo.Root+" on "+e.Workspace.Repo.Branch(), " on ")
+	console.Print("agent in " + place + ". /help lists commands and keys.")
+	prompt.Recap()
+	return console.Interact(e.writable, prompt, first...) // Ctrl-C stops a turn, and ctx, but not the program
 }

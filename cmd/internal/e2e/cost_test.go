@@ -1,6 +1,10 @@
 package e2e
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/charmbracelet/x/ansi"
+)
 
 func TestTheModelItsEffortAndItsRouterChangeAtThePrompt(t *testing.T) {
 	v := &vendor{}
@@ -8,11 +12,15 @@ func TestTheModelItsEffortAndItsRouterChangeAtThePrompt(t *testing.T) {
 	term := w.terminal()
 	term.enter("/model high", "Changed to high")
 	term.enter("write a test", "at least $0.0100")
-	term.enter("/cost", "This conversation has used", "at least $0.0100")
+	term.enter("/cost", "Tokens used", "at least $0.0100")
 	term.enter("/new", "new conversation")
 	term.enter("/model openrouter/openai/other low", "The model is openrouter/openai/other")
 	term.enter("write a test", "tokens:")
-	term.enter("/cost", "no price is known")
+	before := term.from
+	term.enter("/cost", "Tokens used", "agent>")
+	term.lock.Lock()
+	w.lacks(ansi.Strip(string(term.seen))[before:], "$")
+	term.lock.Unlock()
 	term.quit()
 	var asked string
 	for _, body := range v.bodies {

@@ -33,7 +33,7 @@ func TestConversationsAreListedShownAndResumed(t *testing.T) {
 	w.will().run(0, "chat", "--resume", id, "more")
 	w.has(w.request(0).text(), "FIRST-ANSWER")
 	w.has(w.run(0, "sessions").out, id, "first", "second")
-	w.has(w.run(0, "sessions", id).out, "> first", "[read README: ok]", "FIRST-ANSWER", "tokens in")
+	w.has(w.run(0, "sessions", id).out, "> first", "[read README: ok]", "FIRST-ANSWER", "Tokens used: ")
 	w.has(w.run(2, "chat", "--resume", "../x", "hi").err, "agent sessions")
 }
 

@@ -10,10 +10,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/charmbracelet/x/ansi"
 	"ruleagent/agent"
 	"ruleagent/rules"
 	"ruleagent/rules/check"
+
+	"github.com/charmbracelet/x/ansi"
 )
 
 // OneLine joins the lines of text, and cuts it to limit characters.
@@ -95,25 +96,32 @@ func Problems(problems []rules.Problem) string {
 	return b.String()
 }
 
-// Usage is a phrase that follows "used".
+// Usage counts tokens, and gives their price where that is known. It leaves out what is zero.
 func Usage(u agent.Usage) string {
 	about := ""
 	if u.Estimated {
-		about = "about "
+		about = "~"
 	}
-	return fmt.Sprintf("%s%d tokens in (%d cached, about %d for rules) and %d out; %d of these for the router; %s",
-		about, u.Input, u.Cached, u.Rules, u.Output, u.Router, cmp.Or(Cost(u), "no price is known"))
+	var parts []string
+	formats := []string{about + "%s in", "%s cached", about + "%s out", about + "%s router", "~%s rules"}
+	for i, n := range []int{u.Input, u.Cached, u.Output, u.Router, u.Rules} {
+		if n > 0 {
+			parts = append(parts, fmt.Sprintf(formats[i], Tokens(n)))
+		}
+	}
+	if u.Cost != nil && u.CostIncomplete {
+		parts = append(parts, fmt.Sprintf("at least $%.4f", *u.Cost))
+	} else if u.Cost != nil {
+		parts = append(parts, fmt.Sprintf("$%.4f", *u.Cost))
+	}
+	return cmp.Or(strings.Join(parts, " · "), "none")
 }
 
-// Cost is empty when no price is known.
-func Cost(u agent.Usage) string {
-	if u.Cost == nil {
-		return ""
+func Tokens(n int) string {
+	if n < 1000 {
+		return fmt.Sprint(n)
 	}
-	if u.CostIncomplete {
-		return fmt.Sprintf("at least $%.4f", *u.Cost)
-	}
-	return fmt.Sprintf("$%.4f", *u.Cost)
+	return strings.TrimSuffix(fmt.Sprintf("%.1f", float64(n)/1000), ".0") + "k"
 }
 
 // Review is what the checks found, and what a model did, as far as code could verify that.

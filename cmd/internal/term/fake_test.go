@@ -2,7 +2,6 @@ package term
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -23,15 +22,10 @@ func TestMain(m *testing.M) {
 	switch script := os.Getenv("FAKE_UI"); script {
 	case "":
 		os.Exit(m.Run())
-	case "interact", "broken":
-		err := Interact(context.Background(), o, func(ui app.UI) (Session, error) {
-			ui.Print("Welcome")
-			if script == "broken" {
-				return nil, errors.New("no model")
-			}
-			return &fake{ui: ui}, nil
-		})
-		fmt.Println("ended:", err)
+	case "interact":
+		c := New(o)
+		c.Print("Welcome")
+		fmt.Println("ended:", c.Interact(context.Background(), &fake{ui: c}))
 	default:
 		p := New(o)
 		_ = (&fake{ui: p}).Submit(context.Background(), script)

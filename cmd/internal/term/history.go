@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"ruleagent/cmd/internal/app"
 	"slices"
 	"strconv"
 	"strings"
@@ -55,4 +56,12 @@ func (c *Console) recall(back int) {
 	c.recalled = back
 	c.draft.set(c.history[newest-back])
 	c.menu = menu{word: c.draft.word()} // closed, or it would take the next Up
+}
+
+func (c *Console) searchHistory() {
+	var list []app.Suggestion
+	for _, text := range slices.Backward(c.history[:len(c.history)-1]) {
+		list = append(list, app.Suggestion{Text: text})
+	}
+	c.search(list)
 }

@@ -26,7 +26,7 @@ type Session interface {
 	NextMode()                             // called only while idle
 }
 
-// prompt is what a conversation adds to a Console. A single turn is always busy, and has no ctx.
+// prompt is what a conversation adds to a Console. A single turn is always busy, and has no session.
 type prompt struct {
 	ctx     context.Context
 	end     context.CancelCauseFunc
@@ -44,30 +44,21 @@ type prompt struct {
 	menu     menu
 }
 
-// Interact runs a conversation until the user quits. In must be a terminal.
+// Interact runs a conversation, beginning with any lines that are given, until the user quits. In must be a terminal.
 // It handles SIGINT, SIGTERM and SIGHUP itself; when one of them, or ctx, ends it, it returns a context error.
-func Interact(ctx context.Context, o Options, start func(app.UI) (Session, error)) error {
+func (c *Console) Interact(ctx context.Context, session Session, lines ...string) error {
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	if isScreen(o.Out) {
-		o.Err = o.Out
-	}
-	c := New(o)
-	c.ctx, c.end = context.WithCancelCause(ctx)
-	c.draft, c.history = newInput(), append(loadHistory(o.History), "")
-	c.unfold = " · ctrl+o shows all"
 	interrupts := make(chan os.Signal, 1)
 	signal.Notify(interrupts, os.Interrupt)
 	defer signal.Stop(interrupts)
 	c.with(func() {
+		c.endTurn()
+		c.prompt = prompt{session: session, queue: lines, history: append(loadHistory(c.o.History), "")}
+		c.ctx, c.end = context.WithCancelCause(ctx)
+		c.unfold = " · ctrl+o shows all"
 		c.listen()
-		c.work(func(context.Context) {
-			session, err := start(c)
-			if err != nil {
-				c.end(err)
-			}
-			c.with(func() { c.session = session })
-		})
+		c.startNext()
 	})
 	for c.ctx.Err() == nil {
 		select {
@@ -90,16 +81,22 @@ func Interact(ctx context.Context, o Options, start func(app.UI) (Session, error
 	return ctx.Err()
 }
 
-// work runs a job beside the prompt, and then whatever is queued.
-func (c *Console) work(job func(context.Context)) {
+// startNext submits what is queued, a line at a time, beside the prompt.
+func (c *Console) startNext() {
+	if c.cancel != nil || c.ctx.Err() != nil || len(c.queue) == 0 {
+		return
+	}
+	line := c.take()
 	ctx, cancel := context.WithCancel(c.ctx)
-	c.cancel, c.turn = cancel, turn{began: time.Now(), running: true}
+	c.cancel, c.turn = cancel, turn{began: time.Now(), running: true, whole: strings.HasPrefix(line, "!")}
 	go func() {
 		defer c.rescue()
 		defer cancel()
-		job(ctx)
+		err := c.session.Submit(ctx, line)
 		c.with(func() {
-			if ctx.Err() != nil && c.ctx.Err() == nil && !c.failed {
+			if errors.Is(err, io.EOF) {
+				c.end(err)
+			} else if ctx.Err() != nil && c.ctx.Err() == nil && !c.failed {
 				c.show(other, marked(faint.on("■"), faint.on("Stopped.")))
 			}
 			c.cancel = nil
@@ -109,25 +106,11 @@ func (c *Console) work(job func(context.Context)) {
 	}()
 }
 
-func (c *Console) startNext() {
-	if c.cancel != nil || c.ctx.Err() != nil || len(c.queue) == 0 {
-		return
-	}
-	line := c.take()
-	c.work(func(ctx context.Context) {
-		if err := c.session.Submit(ctx, line); errors.Is(err, io.EOF) {
-			c.end(err)
-		}
-	})
-	c.whole = strings.HasPrefix(line, "!") // the user ran it to see its output
-}
-
 // take moves a line from the queue to the transcript.
 func (c *Console) take() string {
 	line := c.queue[0]
 	c.queue = c.queue[1:]
-	c.narrate()
-	c.emit(agent.Event{Type: agent.EventPrompt, Text: line})
+	c.event(agent.Event{Type: agent.EventPrompt, Text: line})
 	return line
 }
 

@@ -1,6 +1,7 @@
 package term
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -40,7 +41,7 @@ func (c *Console) listen() {
 		}
 		_, _ = reader.Close(), xterm.Restore(in.Fd(), state) // they fail only if the terminal has gone
 	}}
-	c.keyboard = k
+	c.keyboard, c.draft = k, cmp.Or(c.draft, newInput())
 	go func() {
 		_ = uv.NewTerminalReader(reader, os.Getenv("TERM")).StreamEvents(context.Background(), events)
 		close(events)

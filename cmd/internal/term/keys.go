@@ -32,10 +32,10 @@ func (c *Console) input(event uv.Event) {
 		c.interrupt()
 	case name == "ctrl+z":
 		_ = c.lend(uv.Suspend) // Windows has no such thing
-	case in == c.draft:
-		c.draftKey(tea.KeyPressMsg(key), warned)
-	default:
+	case in == c.response:
 		c.responseKey(tea.KeyPressMsg(key))
+	case c.session != nil:
+		c.draftKey(tea.KeyPressMsg(key), warned)
 	}
 	c.suggest()
 }
@@ -72,7 +72,7 @@ func (c *Console) draftKey(k tea.KeyPressMsg, warned bool) {
 		if err := c.edit(); err != nil {
 			c.notice("The editor failed (" + err.Error() + "). Check $VISUAL, $EDITOR and $TMPDIR.")
 		}
-	case name == "shift+tab" && c.cancel == nil && c.session != nil:
+	case name == "shift+tab" && c.cancel == nil:
 		c.mu.Unlock() // it may use the UI. Nothing starts meanwhile, since the next key waits
 		defer c.mu.Lock()
 		c.session.NextMode()
@@ -90,8 +90,7 @@ func (c *Console) send() {
 	}
 	c.draft.set("")
 	c.history[len(c.history)-1] = text
-	c.queue, c.history = append(c.queue, text), append(slices.Compact(c.history), "")
-	c.recalled = 0
+	c.queue, c.history, c.recalled = append(c.queue, text), append(slices.Compact(c.history), ""), 0
 	if c.cancel == nil { // this turn's first question need not wait
 		c.typed = time.Time{}
 	}

@@ -25,18 +25,7 @@ func (c *Console) Offer(list []app.Suggestion) bool {
 func (c *Console) search(list []app.Suggestion) {
 	if isScreen(c.o.Out) {
 		c.menu = menu{list: list, items: list}
-		c.suggest()
 	}
-}
-
-func (c *Console) searchHistory() {
-	var list []app.Suggestion
-	for _, text := range slices.Backward(c.history[:len(c.history)-1]) {
-		if item := (app.Suggestion{Text: text}); !slices.Contains(list, item) {
-			list = append(list, item)
-		}
-	}
-	c.search(list)
 }
 
 // suggest keeps the menu in step with the draft.
@@ -48,16 +37,15 @@ func (c *Console) suggest() {
 	if word == c.menu.word {
 		return
 	}
-	c.menu = menu{list: list, word: word}
+	c.menu = menu{list: list, word: word, items: slices.Clone(list)}
+	for part := range strings.FieldsSeq(strings.ToLower(word)) {
+		lacks := func(item app.Suggestion) bool {
+			return !strings.Contains(strings.ToLower(item.Text+" "+item.Hint), part)
+		}
+		c.menu.items = slices.DeleteFunc(c.menu.items, lacks)
+	}
 	if list == nil && c.session != nil && strings.IndexAny(word, "/@") == 0 {
 		c.menu.items = c.session.Complete(word)
-	}
-	for _, item := range list {
-		text := strings.ToLower(item.Text + " " + item.Hint)
-		missing := func(part string) bool { return !strings.Contains(text, part) }
-		if !slices.ContainsFunc(strings.Fields(strings.ToLower(word)), missing) {
-			c.menu.items = append(c.menu.items, item)
-		}
 	}
 }
 

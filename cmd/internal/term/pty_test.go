@@ -3,7 +3,6 @@
 package term
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -183,23 +182,22 @@ func TestCtrlCInTheEditorKeepsThePromptAndTheDraft(t *testing.T) {
 
 func TestEveryExitRestoresTheTerminal(t *testing.T) {
 	for name, c := range map[string]struct {
-		script, keys string
-		signal       os.Signal
-		want         string
+		keys   string
+		signal os.Signal
+		want   string
 	}{
 		"Ctrl-D":       {keys: "\x04", want: "ended: <nil>"},
 		"Ctrl-C twice": {keys: "\x03\x03", want: "ended: <nil>"},
 		"a command":    {keys: "/quit\r", want: "ended: <nil>"},
 		"a panic":      {keys: "panic\r", want: "panic: scripted"},
-		"a bad start":  {script: "broken", want: "ended: no model"},
 		"SIGTERM":      {signal: syscall.SIGTERM, want: "ended: context canceled"},
 		"SIGHUP":       {signal: syscall.SIGHUP, want: "ended: context canceled"},
 		"SIGINT":       {signal: syscall.SIGINT, want: "ended: context canceled"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			p := launch(t, cmp.Or(c.script, "interact"))
-			if p.play("<Welcome", c.keys); c.signal != nil {
+			p := launch(t, "interact")
+			if p.play(ready, c.keys); c.signal != nil {
 				p.play("wait\r", "<Half a thought")
 				_ = p.cmd.Process.Signal(c.signal)
 				p.play("<waited: context canceled")

@@ -22,11 +22,8 @@ func (c *Console) Ask(ctx context.Context, q agent.Question) agent.Answer {
 	}
 	c.asking.Lock()
 	defer c.asking.Unlock()
-	if c.ctx == nil { // a single turn takes the keyboard only for this, and drops what was typed ahead
-		c.with(func() {
-			c.draft, c.history, c.queue = newInput(), []string{""}, nil
-			c.listen()
-		})
+	if c.session == nil { // a single turn takes the keyboard only for this, and drops what was typed ahead
+		c.with(c.listen)
 		defer c.with(c.release)
 	}
 	c.with(func() { c.asked, c.entered = true, false })

@@ -124,22 +124,8 @@ func summary(e agent.Event) (rows []row) {
 	if e.Facts != nil {
 		rows = append(rows, marked(cyan.on("="), oneLine(e.Facts.String())))
 	}
-	u, about := cmp.Or(e.Usage, &agent.Usage{}), ""
-	if u.Estimated {
-		about = "~"
-	}
-	var parts []string
-	formats := []string{about + "%s in", "%s cached", about + "%s out", about + "%s router", "~%s rules"}
-	for i, n := range []int{u.Input, u.Cached, u.Output, u.Router, u.Rules} {
-		if n > 0 {
-			parts = append(parts, fmt.Sprintf(formats[i], tokens(n)))
-		}
-	}
-	if cost := render.Cost(*u); cost != "" {
-		parts = append(parts, cost)
-	}
-	if len(parts) > 0 {
-		rows = append(rows, marked(" ", faint.on("tokens: "+strings.Join(parts, " · "))))
+	if e.Usage != nil && e.Usage.Input+e.Usage.Output > 0 {
+		rows = append(rows, marked(" ", faint.on("tokens: "+render.Usage(*e.Usage))))
 	}
 	return rows
 }

@@ -78,24 +78,23 @@ func (c *Console) print(k kind, lines []string) {
 	c.changing = nil
 }
 
-// Emit shows an event. Narration and half-answers are kept out of a pipe.
-func (c *Console) Emit(e agent.Event) {
-	c.with(func() {
-		switch {
-		case isScreen(c.o.Out):
-		case e.Type == agent.EventDelta:
-			e.Text = ""
-		case e.Type == agent.EventText:
-			c.narrate()
-			c.held = e.Text
-			return
-		case e.Type == agent.EventDone || e.Answer != "":
-			c.answer()
-		case e.Type == agent.EventError, e.Type == agent.EventTool, e.Type == agent.EventHeld, e.Type == agent.EventPrompt:
-			c.narrate()
-		}
-		c.emit(e)
-	})
+func (c *Console) Emit(e agent.Event) { c.with(func() { c.event(e) }) }
+
+// event keeps narration and half-answers out of a pipe.
+func (c *Console) event(e agent.Event) {
+	switch {
+	case isScreen(c.o.Out):
+	case e.Type == agent.EventDelta:
+		e.Text = ""
+	case e.Type == agent.EventDone || e.Answer != "":
+		c.answer()
+	case e.Type == agent.EventText:
+		c.narrate()
+		c.held, e.Text = e.Text, ""
+	case e.Type == agent.EventError, e.Type == agent.EventTool, e.Type == agent.EventHeld, e.Type == agent.EventPrompt:
+		c.narrate()
+	}
+	c.emit(e)
 }
 
 func (c *Console) Print(text string) {

@@ -121,10 +121,3 @@ func count(n int, noun string) string {
 	}
 	return fmt.Sprint(n, " ", noun)
 }
-
-func tokens(n int) string {
-	if n < 1000 {
-		return fmt.Sprint(n)
-	}
-	return strings.TrimSuffix(fmt.Sprintf("%.1f", float64(n)/1000), ".0") + "k"
-}

@@ -45,7 +45,7 @@ type turn struct {
 	failed       bool
 	approved     string // a diff that a question has just shown
 	output       string // the end of what the running command has written
-	whole        bool   // calls are shown with nothing left out
+	whole        bool   // the user ran the command, to see all its output
 }
 
 // lines fits rows to the width, after a blank line if they begin a group.

@@ -16,7 +16,7 @@ const answerHint = "  Answer, then Enter"
 
 // draw brings the live lines up to date, and keeps frames coming: for the spinner, and when idle for jobs and resizes.
 func (c *Console) draw() {
-	if !isScreen(c.display.w) || c.ctx != nil && !isScreen(c.o.Out) {
+	if !isScreen(c.display.w) || c.session != nil && !isScreen(c.o.Out) {
 		c.display.draw(c.plainLine(), nil)
 		return
 	}
@@ -41,7 +41,7 @@ func (c *Console) plainLine() []string {
 		return nil
 	case c.response != nil:
 		label = answerHint + ": "
-	case c.cancel == nil && c.session != nil:
+	case c.cancel == nil:
 		label = oneLine(c.session.Status().Mode) + "> "
 	}
 	line := label + strings.ReplaceAll(c.field().Value(), "\n", "↵")
@@ -79,7 +79,7 @@ func (c *Console) progress() []string {
 	case c.asked:
 		lines = append(lines, "", yellow.on("? A question is waiting"))
 	case time.Since(c.began) < frame:
-	case c.ctx == nil:
+	case c.session == nil:
 		lines = append(lines, c.spinner(""))
 	default:
 		lines = append(lines, "", c.spinner(" · esc stops"))
@@ -126,7 +126,7 @@ func (c *Console) statusLines() []string {
 	if s.Window > 0 {
 		rest += fmt.Sprintf(" · %d%% context", 100*s.Tokens/s.Window)
 	} else if s.Tokens > 0 {
-		rest += " · " + tokens(s.Tokens) + " tokens"
+		rest += " · " + render.Tokens(s.Tokens) + " tokens"
 	}
 	if room := c.width - ansi.StringWidth(mode+rest); room >= 10 && s.Model != "" {
 		rest = cut(" · "+oneLine(s.Model), room) + rest
