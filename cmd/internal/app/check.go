@@ -8,6 +8,7 @@ import (
 
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/render"
+	"ruleagent/git"
 	"ruleagent/rules"
 	"ruleagent/rules/check"
 )
@@ -62,33 +63,21 @@ func (c *Command) checkForPreCommit(ctx context.Context, _ agent.Range) (*agent.
 	if from, to := os.Getenv("PRE_COMMIT_FROM_REF"), os.Getenv("PRE_COMMIT_TO_REF"); from != "" && to != "" {
 		return c.Check(ctx, agent.Range{Base: from, Head: to})
 	}
-	if os.Getenv("GIT_INDEX_FILE") != "" { // git sets it for its hooks, so this is a commit
-		return c.Check(ctx, agent.Range{Staged: true})
+	staged, err := c.Check(ctx, agent.Range{Staged: true})
+	if err != nil || os.Getenv("GIT_INDEX_FILE") != "" { // git sets it for its hooks, so this is a commit
+		return staged, err
 	}
-	changes, err := c.Workspace.Repo.Staged(ctx)
-	if err != nil {
-		return nil, err
-	}
-	isStaged := map[string]bool{}
-	for _, change := range changes {
-		isStaged[change.Path] = true
-	}
-	if !slices.ContainsFunc(c.Args, func(file string) bool { return !isStaged[file] }) {
-		return c.Check(ctx, agent.Range{Staged: true})
+	paths := git.Paths(staged.Changes)
+	if !slices.ContainsFunc(c.Args, func(file string) bool { return !slices.Contains(paths, file) }) {
+		return staged, nil
 	}
 	// Files are judged as if they were new. That cannot see a change to a protected file, so what is staged is added.
 	whole, err := c.Check(ctx, agent.Range{All: true, Paths: c.Args})
-	staged, stagedErr := c.Check(ctx, agent.Range{Staged: true, NoRun: true})
-	if err := cmp.Or(err, stagedErr); err != nil {
-		return nil, err
-	}
 	for _, v := range staged.Violations {
-		same := func(o check.Violation) bool {
-			return o.Path == v.Path && o.Line == v.Line && check.Same(o.Rule, v.Rule)
-		}
-		if !slices.ContainsFunc(whole.Violations, same) {
+		same := func(o check.Violation) bool { return o.String() == v.String() }
+		if err == nil && !slices.ContainsFunc(whole.Violations, same) {
 			whole.Violations = append(whole.Violations, v)
 		}
 	}
-	return whole, nil
+	return whole, err
 }

@@ -6,15 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"ruleagent/agent"
-	"ruleagent/cmd/internal/config"
 	"ruleagent/cmd/internal/mcp"
-	"ruleagent/git"
 	"ruleagent/modes"
 )
 
@@ -92,15 +88,15 @@ func (c *Conversation) Once(ctx context.Context, text, input string) error {
 	if text == "" {
 		return errors.New("there is no prompt; give one as an argument or on standard input, or run this in a terminal")
 	}
-	if name := slashName(text); c.unknown(name) {
-		return fmt.Errorf("/%s is not a skill that can be started here; `agent skills` lists them", name)
-	}
 	c.Next.Input = input
 	return c.turn(ctx, text)
 }
 
 // turn sends a message, and keeps a plan that comes back.
 func (c *Conversation) turn(ctx context.Context, text string) error {
+	if name := slashName(text); !isPath(name) && !c.isSkill(name) {
+		return fmt.Errorf("/%s is not a skill or a command that can be started here; see `agent skills`, or /help", name)
+	}
 	prompt := c.Next
 	prompt.Text = text
 	c.Next = agent.Prompt{}
@@ -136,44 +132,6 @@ func (a *App) servers() (servers []*mcp.Server, leftOut error) {
 	return servers, err
 }
 
-// CarryOut returns the message that has the agent carry out the plan in a file.
-func (a *App) CarryOut(file string) (string, error) {
-	data, err := os.ReadFile(a.path(file))
-	plan := config.Text(data)
-	if err == nil && strings.TrimSpace(plan) == "" {
-		err = errors.New("it is empty")
-	}
-	if err != nil {
-		return "", fmt.Errorf("the plan cannot be read: %w; save one with `agent plan -o FILE`", err)
-	}
-	return modes.CarryOut(plan), nil
-}
-
-// savePlan asks before it replaces a plan of its own: the user may have edited that, and an answer may be no plan.
-func (c *Conversation) savePlan(ctx context.Context, plan []byte) error {
-	w, file := c.app.Workspace, c.app.path(c.options.PlanFile)
-	old, err := os.ReadFile(file)
-	exists := err == nil
-	if exists && c.planSaved {
-		diff := agent.Diff(git.Change{Path: c.options.PlanFile, Old: old, New: plan})
-		if diff == "" || !c.approves(ctx, agent.Question{Title: "Save this answer as the plan?", Diff: diff}) {
-			return nil
-		}
-	}
-	abs, _ := filepath.Abs(file)
-	rel, err := w.Rel(abs)
-	if exists && err == nil { // a file of the repository, which undo can then bring back
-		err = w.Apply("save the plan", git.Change{Path: rel, Old: old, New: plan})
-	} else {
-		err = os.WriteFile(file, plan, 0o666)
-	}
-	if err != nil {
-		return fmt.Errorf("the plan was not saved: %w; `agent sessions %s` shows it", err, c.Agent.Conversation().ID)
-	}
-	c.planSaved = true
-	return nil
-}
-
-func (c *Conversation) approves(ctx context.Context, q agent.Question) bool {
-	return c.Agent.Ask != nil && c.Agent.Ask(ctx, q).Yes
+func (c *Conversation) confirm(ctx context.Context, q agent.Question) error {
+	return unless(c.Agent.Ask != nil && c.Agent.Ask(ctx, q).Yes, "%w", ErrDeclined)
 }

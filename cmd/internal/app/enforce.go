@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
@@ -19,6 +20,10 @@ import (
 //go:embed prompts/enforce.txt
 var enforceInstructions string
 
+type proposals struct {
+	Checks []proposal `json:"checks"`
+}
+
 type proposal struct {
 	Line  int    `json:"line"`
 	Check string `json:"check"`
@@ -34,49 +39,38 @@ type addition struct {
 }
 
 // Enforce has the model propose checks for the rule called name, or for all of the project's, and adds those that
-// pass their examples and are confirmed. Questions come between the outcomes, so tell is given each as it is known.
-func (a *App) Enforce(ctx context.Context, name string, confirm Confirm, tell func(outcome string)) error {
-	targets, files, err := a.toEnforce(ctx, name)
+// pass their examples and are confirmed.
+func (c *Command) Enforce(ctx context.Context, name string) (Result, error) {
+	targets, files, err := c.toEnforce(ctx, name)
 	if err != nil {
-		return err
+		return Result{}, err
 	}
 	var additions []addition
-	for _, r := range targets {
-		tested, err := a.propose(ctx, r, files, tell)
-		if err != nil {
-			return err
-		}
-		additions = append(additions, tested...)
-	}
-	if err := a.offer(ctx, additions, confirm, tell); err != nil {
-		return err
-	}
-	targets, _, err = a.toEnforce(ctx, name)
-	if err != nil {
-		return err
-	}
 	checked, left := 0, 0
 	for _, r := range targets {
 		with, without := clausesOf(r)
 		checked, left = checked+len(with), left+len(without)
+		tested, err := c.propose(ctx, r, without, files)
+		if err != nil {
+			return Result{}, err
+		}
+		additions = append(additions, tested...)
 	}
-	tell(fmt.Sprintf("Clauses checked: %d. Left to `agent review`: %d.", checked, left))
-	return nil
+	added, err := c.offer(ctx, additions)
+	gained := len(slices.CompactFunc(added, func(a, b addition) bool { return a.clause == b.clause }))
+	return Result{Text: fmt.Sprintf("Clauses checked: %d. Left to `agent review`: %d.", checked+gained, left-gained)}, err
 }
 
 func (a *App) toEnforce(ctx context.Context, name string) (targets []*rules.Rule, files []string, err error) {
 	set, files, err := a.Workspace.LoadAll(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	if name != "" {
+	if name != "" && err == nil {
 		r, err := a.Workspace.FindRule(ctx, name)
 		return []*rules.Rule{r}, files, err
 	}
 	targets = slices.DeleteFunc(slices.Clone(set.Rules), func(r *rules.Rule) bool {
 		return r.Scope != rules.Project || r.Skill() || r.Chars == 0 || r.Imported
 	})
-	return targets, files, unless(len(targets) > 0, "the project has no rules to enforce; start with `agent init`")
+	return targets, files, cmp.Or(err, unless(len(targets) > 0, "the project has no rules; start with `agent init`"))
 }
 
 func clausesOf(r *rules.Rule) (checked, unchecked []rules.Clause) {
@@ -90,14 +84,13 @@ func clausesOf(r *rules.Rule) (checked, unchecked []rules.Clause) {
 	return checked, unchecked
 }
 
-func (a *App) propose(ctx context.Context, r *rules.Rule, files []string, tell func(string)) ([]addition, error) {
-	_, unchecked := clausesOf(r)
+func (c *Command) propose(ctx context.Context, r *rules.Rule, unchecked []rules.Clause, files []string) (
+	additions []addition, _ error) {
 	if len(unchecked) == 0 {
-		tell(r.Path + " has no clause without a check.")
 		return nil, nil
 	}
 	if r.Trigger == rules.ModelDecision || r.Trigger == rules.Manual {
-		a.warn(fmt.Sprintf("%s is a %s rule, so its checks will hold only once it is loaded, and not in `agent check`.",
+		c.warn(fmt.Sprintf("%s is a %s rule, so its checks will hold only once it is loaded, and not in `agent check`.",
 			r.Path, r.Trigger))
 	}
 	var sample []string // from all over the tree
@@ -106,23 +99,19 @@ func (a *App) propose(ctx context.Context, r *rules.Rule, files []string, tell f
 	}
 	text := fmt.Sprintf("Some of the repository's files: %s\n\n%s, whose globs start at ./%s:\n%s",
 		strings.Join(sample, " "), r.Path, r.Dir, render.Numbered(unchecked))
-	type proposals struct {
-		Checks []proposal `json:"checks"`
-	}
-	answer, err := consult[proposals](ctx, a, enforceInstructions+check.Forms(), text)
+	answer, err := consult[proposals](ctx, c.App, enforceInstructions+check.Forms(), text)
 	if err != nil {
 		return nil, err
 	}
-	var additions []addition
 	for _, clause := range unchecked {
 		elsewhere := func(p proposal) bool { return p.Line < clause.Line || p.Line > clause.EndLine }
 		proposed := slices.DeleteFunc(slices.Clone(answer.Checks), elsewhere)
 		if len(proposed) == 0 {
-			tell(clause.Place() + ": cannot be checked mechanically: " + render.OneLine(clause.Prose(), 100))
+			c.Print(clause.Place() + ": cannot be checked mechanically: " + render.OneLine(clause.Prose(), 100))
 		}
 		for _, p := range proposed {
-			if k, evidence, err := a.try(ctx, r, p); err != nil {
-				tell(fmt.Sprintf("%s: the proposal %q was dropped: %v", clause.Place(), p.Check, err))
+			if k, evidence, err := c.try(ctx, r, p); err != nil {
+				c.Print(fmt.Sprintf("%s: the proposal %q was dropped: %v", clause.Place(), p.Check, err))
 			} else {
 				additions = append(additions, addition{clause, k, evidence})
 			}
@@ -159,40 +148,35 @@ func (a *App) try(ctx context.Context, r *rules.Rule, p proposal) (k rules.Check
 	return k, evidence, err
 }
 
-// offer asks about all the additions at once and, after a no, about each.
-func (a *App) offer(ctx context.Context, additions []addition, confirm Confirm, tell func(string)) error {
-	changes, evidence, err := a.draft(ctx, additions)
+// offer asks about all the additions at once and, after a no, about each. It returns those that it has made.
+func (c *Command) offer(ctx context.Context, additions []addition) (added []addition, _ error) {
+	changes, evidence, err := c.draft(ctx, additions)
 	if len(changes) == 0 {
-		return err
+		return nil, err
 	}
 	title := "Add this check?"
 	if len(additions) > 1 {
 		title = fmt.Sprintf("Add all %d checks? After a no, you choose one by one.", len(additions))
 	}
-	err = confirm(ctx, agent.Question{Title: title, Command: evidence, Diff: agent.Diff(changes...)})
+	err = c.Confirm(ctx, agent.Question{Title: title, Command: evidence, Diff: agent.Diff(changes...)})
 	if err == ErrDeclined && len(additions) > 1 { //nolint:errorlint // a wrapped one means that nobody could answer
 		for one := range slices.Chunk(additions, 1) {
-			if err := a.offer(ctx, one, confirm, tell); err != nil {
-				return err
+			made, err := c.offer(ctx, one)
+			if err != nil {
+				return nil, err
 			}
+			added = append(added, made...)
 		}
-		return nil
+		return added, nil
 	}
-	if errors.Is(err, ErrDeclined) {
-		tell(additions[0].clause.Place() + ": " + err.Error())
-		return ctx.Err()
+	if err != nil {
+		c.Print(additions[0].clause.Place() + ": " + err.Error())
+		return nil, ctx.Err()
 	}
 	for _, change := range changes {
-		if err == nil {
-			err = a.Workspace.Apply("add checks to "+change.Path, change)
-		}
+		err = errors.Join(err, c.Workspace.Apply("add checks to "+change.Path, change))
 	}
-	for _, added := range additions {
-		if err == nil {
-			tell(added.clause.Place() + ": added " + added.check.String())
-		}
-	}
-	return err
+	return additions, err
 }
 
 // draft returns the rule files with the additions made, and the case for each of those.

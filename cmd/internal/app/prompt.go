@@ -80,10 +80,14 @@ func (a *App) Interact(ctx context.Context, o Options, ui UI) (_ *Prompt, err er
 // Submit handles a message or a /command. The UI has been told of any error but a stop, and io.EOF: quit.
 func (p *Prompt) Submit(ctx context.Context, line string) error {
 	defer p.reread()
-	err := p.dispatch(ctx, strings.TrimSpace(line))
+	text, err := p.dispatch(ctx, strings.TrimSpace(line))
 	if errors.Is(err, ErrDeclined) {
-		p.ui.Print("Nothing was done.")
-	} else if err != nil && ctx.Err() == nil && !errors.Is(err, io.EOF) && !errors.As(err, new(Shown)) {
+		text, err = "Nothing was done.", nil
+	}
+	if text != "" {
+		p.ui.Print(text)
+	}
+	if err != nil && ctx.Err() == nil && !errors.Is(err, io.EOF) && !errors.As(err, new(Shown)) {
 		p.ui.Emit(agent.Event{Type: agent.EventError, Text: p.app.Redact(err.Error())})
 	}
 	return err

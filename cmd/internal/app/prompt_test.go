@@ -53,7 +53,7 @@ func TestOnlyAKnownSlashNameIsACommand(t *testing.T) {
 	w := newWorld(t, files{".agents/skills/ship/SKILL.md": "---\nname: ship\ndescription: Ship it\n---\nTag the release.\n"},
 		"A path.", "Shipped.")
 	p := w.interact(app.Options{Mode: "chat", Keys: "Press F1."})
-	w.has(w.say(p, "/nope"), "neither a command nor a skill")
+	w.has(w.say(p, "/nope"), "is not a skill or a command")
 	w.has(w.say(p, "/help"), "/compact", "Press F1.", "!Ctrl")
 	w.has(w.say(p, "/etc/hosts is what?"), "done: A path.")
 	w.has(w.say(p, "/ship now"), "done: Shipped.")
@@ -131,6 +131,6 @@ func TestEveryCommandThatHelpListsIsOfferedAndRuns(t *testing.T) {
 	}
 	w.has(offered, "{Text:/rules Hint:list the rules, or drop one}", "{Text:/quit Hint:leave}")
 	for _, command := range offered {
-		w.has(w.say(p, command.Text), "!neither a command nor a skill")
+		w.has(w.say(p, command.Text), "!is not a skill or a command")
 	}
 }

@@ -92,12 +92,12 @@ func TestEnforceAddsOnlyChecksThatPassTheirExamplesAndAreConfirmed(t *testing.T)
 	const answer = "{\"checks\":[{\"line\":1,\"check\":\"forbid `TODO` in `*.go`\",\"pass\":\"x\",\"fail\":\"// TODO\"}," +
 		"{\"line\":2,\"check\":\"forbid `panic`\",\"pass\":\"panic(1)\",\"fail\":\"x\"}]}"
 	w := newWorld(t, files{"AGENTS.md": "- No TODO.\n- No panics.\n- Be kind.\n", "a.go": "// TODO\n"}, answer, answer)
-	w.must(w.open().Enforce(t.Context(), "", w.confirm, w.Print))
+	w.has(w.result(w.command().Enforce(t.Context(), "")), "checked: 0. Left to `agent review`: 3.")
 	w.has(w.shown, "AGENTS.md:1: nothing was done", "AGENTS.md:2: the proposal", "AGENTS.md:3: cannot be checked")
 	w.has(w.questions, "it covers: 1.", "would trip it: 1.")
 	w.has(w.get("AGENTS.md"), "!agent:")
 	w.answer = true
-	w.must(w.open().Enforce(t.Context(), "AGENTS.md", w.confirm, w.Print))
+	w.has(w.result(w.command().Enforce(t.Context(), "AGENTS.md")), "checked: 1. Left to `agent review`: 2.")
 	w.has(w.get("AGENTS.md"), "- No TODO. <!-- agent:forbid `TODO` in `*.go` -->\n- No panics.\n")
 }
 

@@ -6,7 +6,6 @@ import (
 	_ "embed"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -17,20 +16,10 @@ import (
 	"ruleagent/git"
 	"ruleagent/llm"
 	"ruleagent/rules"
-
-	udiff "github.com/aymanbagabas/go-udiff"
 )
 
 //go:embed prompts/review.txt
 var reviewInstructions string
-
-const (
-	maxReviewed  = 4 << 20 // bytes in a file
-	batchBytes   = 48_000  // of diff in a request
-	contextLines = 20
-	maxLineRunes = 1000 // a longer line is shown as several of one number
-	inParallel   = 4
-)
 
 // reviewer holds one change against the clauses that no check decides.
 type reviewer struct {
@@ -39,30 +28,6 @@ type reviewer struct {
 	named     []rules.Use
 	ran       []rules.Check
 	standings map[rules.Clause]string // of those that its files give a clause, the last in the alphabet
-}
-
-// batch is diffs of files that have the same rules.
-type batch struct {
-	rules, diff string // as the model is shown them
-	clauses     []rules.Clause
-	lines       []diffLine
-	answer      claims // without Findings until a model has answered
-	err         error
-}
-
-// diffLine has the number of a line in the new file. A removed line has that of the line that now stands there.
-type diffLine struct {
-	path, mark, text string
-	number           int
-}
-
-type claims struct {
-	Findings []struct {
-		Rule    string `json:"rule"`
-		Path    string `json:"path"`
-		Quote   string `json:"quote"`
-		Problem string `json:"problem"`
-	} `json:"findings"`
 }
 
 // Review applies the checks to a range of changes, and has a model judge it by the other clauses: with none given,
@@ -75,17 +40,17 @@ func (a *App) Review(ctx context.Context, r agent.Range, m llm.Model, progress f
 	return a.judge(ctx, found, r.Staged || r.Base != "", m, progress)
 }
 
-func (p *Prompt) review(ctx context.Context, ref string) error {
+func (p *Prompt) review(ctx context.Context, ref string) (string, error) {
 	if p.isSkill("review") { // a common name for one, and the repository's own comes first
-		return p.turn(ctx, "/review "+ref)
+		return "", p.turn(ctx, "/review "+ref)
 	}
 	r, err := p.app.Review(ctx, agent.Range{Base: ref}, p.Agent.Model, p.working)
-	if r != nil {
-		text := p.app.Redact(render.Report(r.Merged(false)) + render.Summary(r.Report) + "\n" + r.Counts())
-		p.ui.Print(text)
-		p.Agent.Tell("The user ran a review.\n" + rules.Escape(text))
+	if r == nil {
+		return "", err
 	}
-	return err
+	text := p.app.Redact(render.Report(r.Merged(false)) + render.Summary(r.Report) + "\n" + r.Counts())
+	p.Agent.Tell("The user ran a review.\n" + rules.Escape(text))
+	return text, err
 }
 
 func (c *Conversation) working(text string) {
@@ -109,36 +74,33 @@ func (c *Conversation) secondOpinion(ctx context.Context, changes []git.Change) 
 }
 
 func (a *App) judge(ctx context.Context, found *agent.Report, committing bool, model llm.Model,
-	progress func(string)) (_ *render.Review, failure error) {
-	v := &reviewer{App: a, standings: map[rules.Clause]string{}, Review: render.Review{Report: found,
+	progress func(string)) (*render.Review, error) {
+	named, err := a.named(ctx)
+	if err != nil {
+		return nil, err
+	}
+	v := &reviewer{App: a, named: named, standings: map[rules.Clause]string{}, Review: render.Review{Report: found,
 		Findings: []render.Finding{}, LeftOut: []rules.Problem{},
 		Coverage: map[string]int{"checked": 0, "judged": 0, "unjudged": 0}}}
 	checks := rules.Resolve(found.Sets[0], a.Workspace.Base).Checks()
 	v.ran = slices.DeleteFunc(checks, func(c rules.Check) bool { return c.BeforeCommit && !committing })
-	for _, name := range a.Flags.Named {
-		rule, err := a.Workspace.FindRule(ctx, name)
-		if err != nil {
-			return nil, fmt.Errorf("--rule: %w", err)
-		}
-		v.named = append(v.named, rules.Use{Kind: rules.Named, Target: rule.Path})
-	}
 	batches := v.groups()
 	if model == nil && len(batches) > 0 {
-		model, _, _, failure = a.Models(ctx)
+		model, _, _, err = a.Models(ctx)
 	}
-	if failure == nil && len(batches) > 0 {
+	if err == nil && len(batches) > 0 {
 		room := min(batchBytes, cmp.Or(model.Window(ctx), batchBytes)) // in bytes, so a quarter of the window
 		batches = split(batches, room)
 		v.ask(ctx, model, batches, progress)
 	}
 	for _, b := range batches {
 		v.record(b)
-		failure = cmp.Or(failure, modelFault(b.err))
+		err = cmp.Or(err, modelFault(b.err))
 	}
 	for _, standing := range v.standings {
 		v.Coverage[cmp.Or(standing, "unjudged")]++
 	}
-	return &v.Review, failure
+	return &v.Review, err
 }
 
 // groups returns the diffs that are to be judged, in one batch for each set of clauses.
@@ -163,52 +125,46 @@ func (v *reviewer) groups() (groups []*batch) {
 	return groups
 }
 
-// inForce returns the rules that hold for a file. There is no router: every rule that it could choose is taken.
-func (v *reviewer) inForce(set *rules.Set, file string) []rules.Entry {
-	s := v.Workspace.Base
+// rulesFor starts a batch with the clauses that a model should see beside a file, and accounts for the others.
+// There is no router: every rule that it could choose is taken.
+func (v *reviewer) rulesFor(file string) *batch {
+	b, s := &batch{}, v.Workspace.Base
 	s.Mode, s.Dir = "review", ""
 	s.Uses = append(slices.Clip(v.named), rules.Use{Kind: rules.Touched, Target: file, Current: true})
-	for _, rule := range rules.Resolve(set, s).Candidates() {
+	for _, rule := range rules.Resolve(v.Sets[0], s).Candidates() {
 		s.Uses = append(s.Uses, rules.Use{Kind: rules.Chosen, Target: rule.Path})
 	}
-	return slices.DeleteFunc(rules.Resolve(set, s).Entries, func(e rules.Entry) bool {
-		if e.Status == rules.Broken && set == v.Sets[0] {
+	for _, e := range rules.Resolve(v.Sets[0], s).Entries {
+		if e.Status == rules.Broken {
 			v.leaveOut(e.Path, 1, rules.Warning, e.Reason)
 		}
-		return e.BuiltIn() || !e.InForce() && e.Status != rules.Dropped
-	})
-}
-
-// rulesFor starts a batch with the clauses that a model should see beside a file, and accounts for the others.
-func (v *reviewer) rulesFor(file string) *batch {
-	b, holding := &batch{}, map[string]bool{}
-	for _, e := range v.inForce(v.Sets[0], file) {
-		first := len(b.clauses)
-		for _, c := range e.Clauses {
-			holding[c.Prose()] = true
-			ran := func(k rules.Check) bool { return cites(c, k.Path, k.Line) }
-			missed := func(p rules.Problem) bool { return cites(c, p.Path, p.Line) || p.Path == file }
-			switch {
-			case slices.ContainsFunc(v.ran, ran) && !slices.ContainsFunc(v.NotRun, missed):
-				v.standings[c] = max(v.standings[c], "checked")
-			case e.Status != rules.Active && !slices.Contains(e.Sent, c):
-				v.stand(c, "unjudged", "it does not fit the budget for rules")
-			default:
-				b.clauses = append(b.clauses, c)
-				v.stand(c, "", "")
-			}
-		}
-		b.rules += fmt.Sprintf("<agent-rule path=%q description=%q>\n%s</agent-rule>\n", rules.Escape(e.Path),
-			rules.Escape(render.OneLine(e.Description, 400)), rules.Escape(render.Numbered(b.clauses[first:])))
-	}
-	for _, e := range v.inForce(v.Sets[len(v.Sets)-1], file) {
-		for _, c := range e.Clauses {
-			if !holding[c.Prose()] {
-				v.stand(c, "unjudged", "this change removes, rewords or narrows the rule")
-			}
+		if !e.BuiltIn() && (e.InForce() || e.Status == rules.Dropped) {
+			clauses := v.undecided(e, file)
+			b.clauses = append(b.clauses, clauses...)
+			b.rules += fmt.Sprintf("<agent-rule path=%q description=%q>\n%s</agent-rule>\n", rules.Escape(e.Path),
+				rules.Escape(render.OneLine(e.Description, 400)), rules.Escape(render.Numbered(clauses)))
 		}
 	}
 	return b
+}
+
+// undecided returns those of a rule's clauses that fit the budget, and that no check has decided for the file.
+func (v *reviewer) undecided(e rules.Entry, file string) (clauses []rules.Clause) {
+	for _, c := range e.Clauses {
+		ran := func(k rules.Check) bool { return cites(c, k.Path, k.Line) }
+		missed := func(p rules.Problem) bool { return cites(c, p.Path, p.Line) || p.Path == file }
+		switch {
+		case slices.ContainsFunc(v.ran, ran) && !slices.ContainsFunc(v.NotRun, missed):
+			v.standings[c] = max(v.standings[c], "checked")
+		case e.Status == rules.Active || slices.Contains(e.Sent, c):
+			clauses = append(clauses, c)
+			v.stand(c, "")
+		case asks(c):
+			v.stand(c, "unjudged")
+			v.leaveOut(c.Path, c.Line, rules.Warning, "it does not fit the budget for rules: "+render.OneLine(c.Prose(), 200))
+		}
+	}
+	return clauses
 }
 
 func cites(c rules.Clause, path string, line int) bool {
@@ -220,13 +176,9 @@ func asks(c rules.Clause) bool {
 	return c.Kind == rules.Prose && strings.ContainsFunc(c.Prose(), unicode.IsLetter)
 }
 
-func (v *reviewer) stand(c rules.Clause, standing, why string) {
-	if !asks(c) {
-		return
-	}
-	v.standings[c] = max(v.standings[c], standing)
-	if why != "" {
-		v.leaveOut(c.Path, c.Line, rules.Warning, why+": "+render.OneLine(c.Prose(), 200))
+func (v *reviewer) stand(c rules.Clause, standing string) {
+	if asks(c) {
+		v.standings[c] = max(v.standings[c], standing)
 	}
 }
 
@@ -236,47 +188,6 @@ func (v *reviewer) leaveOut(path string, line int, level rules.Severity, why str
 	if !slices.Contains(v.LeftOut, p) {
 		v.LeftOut = append(v.LeftOut, p)
 	}
-}
-
-// diffLines starts with an entry that has no mark, so that a file whose lines are the same is shown too.
-func diffLines(path, before, after string) []diffLine {
-	diff, _ := udiff.ToUnifiedDiff("", "", before, udiff.Lines(before, after), contextLines) // the edits are its own
-	marks := map[udiff.OpKind]string{udiff.Delete: "-", udiff.Insert: "+", udiff.Equal: " "}
-	lines := []diffLine{{path: path, number: 1}}
-	for _, hunk := range diff.Hunks {
-		number := hunk.ToLine
-		for _, line := range hunk.Lines {
-			for part := range slices.Chunk([]rune(line.Content), maxLineRunes) {
-				lines = append(lines, diffLine{path, marks[line.Kind], strings.TrimSuffix(string(part), "\n"), number})
-			}
-			if line.Kind != udiff.Delete {
-				number++
-			}
-		}
-	}
-	return lines
-}
-
-// split cuts groups into batches of about room bytes, between files where it can. Every line of a file is marked, so
-// that none can pass for a rule or for another file.
-func split(groups []*batch, room int) (batches []*batch) {
-	for _, group := range groups {
-		var b *batch
-		for _, line := range group.lines {
-			if b == nil || len(b.diff) > room || line.mark == "" && len(b.diff) > room/2 {
-				b = &batch{rules: group.rules, clauses: group.clauses}
-				batches = append(batches, b)
-			}
-			if line.mark == "" || b.lines == nil {
-				b.diff += fmt.Sprintf("\nFile %q\n", line.path)
-			}
-			if line.mark != "" {
-				b.diff += fmt.Sprintf("%s%d| %s\n", line.mark, line.number, line.text)
-			}
-			b.lines = append(b.lines, line)
-		}
-	}
-	return batches
 }
 
 func (v *reviewer) ask(ctx context.Context, model llm.Model, batches []*batch, progress func(string)) {
@@ -310,7 +221,7 @@ func (v *reviewer) record(b *batch) {
 		}
 	}
 	for _, c := range b.clauses {
-		v.stand(c, standing, "")
+		v.stand(c, standing)
 	}
 	for _, claim := range b.answer.Findings {
 		f, ok := b.verify(claim.Rule, path.Clean(claim.Path), strings.TrimSpace(claim.Quote))
@@ -322,44 +233,4 @@ func (v *reviewer) record(b *batch) {
 			v.Findings = append(v.Findings, f)
 		}
 	}
-}
-
-// verify wants a clause and a file of the batch, and any quotation to be in that file's added or removed lines.
-func (b *batch) verify(place, file, quote string) (f render.Finding, ok bool) {
-	colon, number := strings.LastIndex(place, ":"), 0 // no clause is at line 0
-	_, _ = fmt.Sscanf(place[colon+1:], "%d", &number)
-	at := slices.IndexFunc(b.clauses, func(k rules.Clause) bool { return cites(k, place[:max(colon, 0)], number) })
-	if at < 0 || b.clauses[at].Kind == rules.Heading {
-		return f, false
-	}
-	f = render.Finding{Path: file, Line: 1, Quote: quote, Rule: b.clauses[at]}
-	f.Rule.Text = f.Rule.Prose()
-	if quote == "" {
-		return f, slices.ContainsFunc(b.lines, func(line diffLine) bool { return line.path == file })
-	}
-	ourMarks := regexp.MustCompile(`(?m)^[-+ ]?(\d+\|)?`) // which a model may have copied along with a line
-	bare := cmp.Or(strings.TrimSpace(ourMarks.ReplaceAllString(quote, "")), quote)
-	line := cmp.Or(b.find(file, quote, "+"), b.find(file, quote, "-"), b.find(file, bare, "+"), b.find(file, bare, "-"))
-	f.Line, f.Source = line.number, line.mark+" "+render.OneLine(line.text, 300)
-	return f, line.mark != ""
-}
-
-// find returns the first line with this mark in a quotation, which may run into the context. White space is ignored.
-func (b *batch) find(path, quote, mark string) diffLine {
-	squeeze := func(text string) string { return strings.Join(strings.Fields(rules.Escape(text)), "") }
-	text, ends := "", []int{0}
-	for _, line := range b.lines {
-		if line.path == path && (line.mark == mark || line.mark == " ") {
-			text += squeeze(line.text)
-		}
-		ends = append(ends, len(text))
-	}
-	quote = squeeze(quote)
-	for i, line := range b.lines {
-		reach := text[max(0, ends[i]-len(quote)+1):min(len(text), ends[i+1]+len(quote)-1)]
-		if line.mark == mark && ends[i] < ends[i+1] && strings.Contains(reach, quote) {
-			return line
-		}
-	}
-	return diffLine{}
 }

@@ -24,9 +24,8 @@ func (c *Command) resolve(ctx context.Context) (*view, error) {
 	w, situation := c.Workspace, c.Workspace.Base
 	situation.Mode = c.Mode
 	_, modeErr := modes.Named(c.Mode)
-	if !w.Repo.InGit {
-		c.warn("This is not a git repository, so " + w.Repo.Root + " serves as the root.")
-	}
+	named, nameErr := c.named(ctx)
+	situation.Uses = named
 	files, err := w.Repo.Files(ctx, "")
 	paths := append(slices.Clip(files), situation.Dir)
 	for _, file := range c.Flags.Files {
@@ -37,15 +36,20 @@ func (c *Command) resolve(ctx context.Context) (*view, error) {
 			situation.Uses = append(situation.Uses, rules.Use{Kind: rules.Touched, Target: target, Current: true})
 		}
 	}
-	for _, name := range c.Flags.Named {
-		r, nameErr := w.FindRule(ctx, name)
-		err = errors.Join(err, nameErr)
-		if nameErr == nil {
-			situation.Uses = append(situation.Uses, rules.Use{Kind: rules.Named, Target: r.Path})
-		}
-	}
 	set := w.Loader.Load(paths...)
-	return &view{rules.Resolve(set, situation), set.Problems, files}, cmp.Or(modeErr, err)
+	return &view{rules.Resolve(set, situation), set.Problems, files}, cmp.Or(modeErr, nameErr, err)
+}
+
+// named returns what --rule asks for.
+func (a *App) named(ctx context.Context) (uses []rules.Use, _ error) {
+	for _, name := range a.Flags.Named {
+		r, err := a.Workspace.FindRule(ctx, name)
+		if err != nil {
+			return nil, fmt.Errorf("--rule: %w", err)
+		}
+		uses = append(uses, rules.Use{Kind: rules.Named, Target: r.Path})
+	}
+	return uses, nil
 }
 
 func (c *Command) listing(v *view, text string) Result {

@@ -72,7 +72,7 @@ func (a *App) whyLast(topic string) (Result, error) {
 	}{x, last.Answered, last.ID, outcomes}}, nil
 }
 
-func (p *Prompt) why(ctx context.Context, topic string) error {
+func (p *Prompt) why(ctx context.Context, topic string) (string, error) {
 	undiscovered := p.Agent.Discover(ctx)
 	res, _ := p.Agent.Rules()
 	record, err := p.app.Workspace.Why(ctx, topic, p.Agent.Conversation().ID, res)
@@ -81,5 +81,5 @@ func (p *Prompt) why(ctx context.Context, topic string) error {
 	} else if err == nil {
 		p.ui.Emit(agent.Event{Type: agent.EventWhy, Text: record.String()})
 	}
-	return errors.Join(err, undiscovered)
+	return "", errors.Join(err, undiscovered)
 }

@@ -69,7 +69,7 @@ var commandTable string
 
 func addCommands(e *env, root *cobra.Command) {
 	handlers := map[string]handler{
-		"rules": e.Rules, "show": e.Rule, "lint": e.Lint, "stats": e.Stats, "enforce": e.enforce, "test": e.TestRules,
+		"rules": e.Rules, "show": e.Rule, "lint": e.Lint, "stats": e.Stats, "enforce": e.Enforce, "test": e.TestRules,
 		"new": e.CreateRule, "edit": e.EditRule, "rm": e.RemoveRule, "disable": e.Disable(true), "enable": e.Disable(false),
 		"why": e.Why, "check": e.CheckChanges, "review": e.ReviewChanges, "init": e.Init, "trust": e.Trust,
 		"skills": e.Skills, "undo": e.Undo, "sessions": e.Sessions, "config": e.Settings, "mcp": e.serveMCP,
@@ -118,10 +118,6 @@ func addFlag(cmd *cobra.Command, name, letter, help string, value any) {
 	default:
 		cmd.PersistentFlags().StringArrayVarP(value.(*[]string), name, letter, nil, help)
 	}
-}
-
-func (e *env) enforce(ctx context.Context, name string) (app.Result, error) {
-	return app.Result{}, e.Enforce(ctx, name, e.confirm, e.print)
 }
 
 func (e *env) serveMCP(ctx context.Context, _ string) (app.Result, error) {

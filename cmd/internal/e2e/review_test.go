@@ -148,18 +148,6 @@ func TestReviewJudgesAClauseWhoseCheckDidNotRun(t *testing.T) {
 	w.coverage(w.review(2), "{0 0 1}")
 }
 
-func TestReviewSaysWhenAChangeTakesItsRuleAway(t *testing.T) {
-	w := newWorld(t, files{"AGENTS.md": "- Be kind.\n- Never print.\n", ".qoder/rules/py.md": globRule("'*.py'", "- Use types.")})
-	w.shell("git checkout -qb topic")
-	w.put("AGENTS.md", "\n\n- Be kind.\n")
-	w.put(".qoder/rules/py.md", globRule("'*.rb'", "- Use types."))
-	w.put("a.py", "print(1)\n")
-	w.shell("git add -A && git commit -qm change")
-	r := w.will(claims()).review(0, "--base", "main")
-	w.coverage(r, "{0 1 2}")
-	w.once(fmt.Sprint(r.LeftOut), "narrows the rule: Never print.", "narrows the rule: Use types.")
-}
-
 func TestReviewOfTheIndexReadsTheIndex(t *testing.T) {
 	w := printing(t)
 	w.shell("git add -A && echo unstaged >>a.py && echo '- Unstaged.' >AGENTS.md")

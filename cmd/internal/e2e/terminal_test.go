@@ -100,7 +100,7 @@ func TestAConversationThroughItsModes(t *testing.T) {
 	w.will(say("SUMMARY"))
 	term.enter("/compact", "Compacted")
 	term.enter("/model other", "The model is other")
-	term.enter("/nope", "neither a command")
+	term.enter("/nope", "not a skill or a command")
 	term.enter("/chat hello", turnOver)
 	w.has(w.request(1).body, `"model":"other"`, "SUMMARY", "Indent with tabs", "ran undo")
 	term.enter("/new", "new conversation")

@@ -5,13 +5,14 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/render"
 )
+
+const noConversations = "This repository has no conversations yet."
 
 // conversations reads the repository's logs, the latest first.
 func (a *App) conversations(visit func(*agent.Conversation) bool) {
@@ -36,7 +37,7 @@ func (c *Command) Sessions(context.Context, string) (Result, error) {
 		updated, turns := s.Updated.Format("2006-01-02 15:04"), fmt.Sprintf("turns: %d", s.Turns)
 		rows = append(rows, []string{s.ID, updated, s.Mode, turns, render.OneLine(s.Title, 60)})
 	}
-	text := cmp.Or(render.Table(rows), "This repository has no conversations yet.")
+	text := cmp.Or(render.Table(rows), noConversations)
 	return Result{Value: object{"sessions": list}, Text: text}, nil
 }
 
@@ -86,32 +87,40 @@ func (c *Command) Stats(ctx context.Context, _ string) (Result, error) {
 	return Result{Value: object{"never_sent": never, "rules": costs, "sessions": sessions}, Text: text}, err
 }
 
-// Undo takes back the last turn that changed files. It asks first: a file saved in it may be the user's.
-func (c *Command) Undo(ctx context.Context, _ string) (r Result, _ error) {
-	report := func(text string) Result { return Result{Value: object{"text": text}, Text: text} }
-	u, err := c.Workspace.Undo()
-	if err != nil || u == nil {
-		return report("There is nothing to undo."), err
-	}
-	q := agent.Question{Title: fmt.Sprintf("Take back %q?", u.Title), Command: strings.Join(u.Conflicts, "\n"),
-		Diff: c.Redact(agent.Diff(u.Changes...))}
-	if err := c.Confirm(ctx, q); err != nil {
-		return r, err
-	}
-	if err := u.Apply(); err != nil {
-		return r, err
-	}
-	var lines []string
-	if _, err := os.Stat(u.Kept); err == nil { // no folder is made if nothing had to be kept
-		lines = append(lines, "Undo keeps copies of what it removes or replaces in "+u.Kept)
-	}
-	lines = append(lines, u.Conflicts...)
-	for _, change := range u.Changes {
-		verb := "Restored "
-		if change.New == nil {
-			verb = "Removed "
+// resume goes on with a conversation, or with no id offers the latest ones.
+func (p *Prompt) resume(_ context.Context, id string) (string, error) {
+	if id != "" {
+		err := p.Agent.Resume(id)
+		if err == nil {
+			p.Recap()
 		}
-		lines = append(lines, verb+change.Path)
+		return "", err
 	}
-	return report(cmp.Or(strings.Join(lines, "\n"), "No file needed restoring.")), nil
+	var list []Suggestion
+	var text string
+	for c := range p.app.conversations {
+		line := "/resume " + c.ID[max(len(c.ID)-4, 0):] // the random part
+		about := c.Updated.Format("Jan _2 15:04  ") + render.OneLine(c.Title, 100)
+		list, text = append(list, Suggestion{line, about}), text+line+"  "+about+"\n"
+		if len(list) == 50 {
+			break
+		}
+	}
+	if list != nil && p.screen != nil && p.screen.Offer(list) {
+		return "", nil
+	}
+	return cmp.Or(text, noConversations), nil
+}
+
+// Recap shows the last few messages of a conversation that was resumed.
+func (p *Prompt) Recap() {
+	c := p.Agent.Conversation()
+	unsaid := func(e agent.Event) bool { return e.Type != agent.EventPrompt && e.Type != agent.EventText }
+	said := slices.DeleteFunc(slices.Clone(c.Events), unsaid)
+	if c.Turns > 0 {
+		p.ui.Print(fmt.Sprintf("Resumed %q at turn %d.", c.Title, c.Turns+1))
+	}
+	for _, e := range said[max(len(said)-6, 0):] {
+		p.ui.Emit(e)
+	}
 }
