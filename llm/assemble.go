@@ -63,6 +63,19 @@ func (a *assembler) addUsage(usage gjson.Result) {
 	}
 }
 
+// cost is what the server says that it charged, or else its counts at a known price.
+func (x *exchange) cost() (dollars float64, known bool) {
+	u := x.usage
+	if u.Cost != nil {
+		return *u.Cost, true
+	}
+	_, pricedUpTo, listed := x.listing()
+	p := cmp.Or(x.cfg.Price, &listed)
+	millionths := float64(u.Input-u.Cached-x.written)*p.Input + float64(u.Output)*p.Output +
+		float64(u.Cached)*cmp.Or(p.Cached, p.Input) + float64(x.written)*cmp.Or(p.CacheWrite, p.Input)
+	return millionths / 1e6, u.Input > 0 && (x.cfg.Price != nil || u.Input <= pricedUpTo)
+}
+
 func (a *assembler) addReasoning(text string) {
 	a.progress(text)
 	a.reasoning.WriteString(text)

@@ -1,29 +1,17 @@
 package llm
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"maps"
-	"math/rand/v2"
-	"net"
 	"net/http"
 	"net/url"
-	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/tidwall/gjson"
 )
 
 // Config says which model to use and how to reach it. Model, and Provider or BaseURL, are required.
@@ -106,8 +94,8 @@ func (c *client) sibling(model, effort string) *client {
 	if s.cfg.Model != c.cfg.Model {
 		s.cfg.Price = nil
 	}
-	for name, prefixes := range presets().Presumed {
-		s.learned[name] = slices.ContainsFunc(prefixes, s.begins)
+	for name, prefixes := range presets("presumed").Map() {
+		s.learned[name] = slices.ContainsFunc(prefixes.Array(), s.begins)
 	}
 	if s.cfg.API != "" {
 		s.learned["responses"] = s.cfg.API == "responses"
@@ -127,206 +115,45 @@ func WithEffort(m Model, effort string) Model {
 
 func (c *client) Name() string { return strings.TrimPrefix(c.cfg.Provider+"/"+c.cfg.Model, "/") }
 
-func (c *client) Complete(ctx context.Context, req Request, on func(Delta)) (Reply, error) {
-	if on == nil {
-		on = func(Delta) {}
+// Router returns the model for quick questions beside m: a small one of the same hosted provider, or else m.
+func Router(m Model) Model {
+	if c, ok := m.(*client); ok {
+		return c.router()
 	}
-	req.MaxTokens = cmp.Or(req.MaxTokens, c.cfg.MaxTokens)
-	repairs, lowered, mayRaise, spent := quirks{}, false, req.MaxTokens == 0, 0.0
-	for tries := 1; ; {
-		x := c.newExchange(req, repairs, on)
-		reply, err := x.run(ctx)
-		if cost, known := x.cost(); known {
-			spent += cost
-			reply.Usage.Cost = &spent
-		}
-		if x.truncated() && x.quirks["low_limit"] && mayRaise && !lowered && req.MaxTokens < 32_768 {
-			req.MaxTokens = max(4*req.MaxTokens, 8192)
-			x.void("the reply reached the output limit", 0)
-			continue
-		}
-		if err == nil {
-			x.remember(repairs)
-			return reply, nil
-		}
-		if ctx.Err() != nil {
-			return Reply{}, ctx.Err()
-		}
-		f := c.asFailure(err)
-		var wait time.Duration
-		switch limit, repair := x.limitFor(f), x.repairFor(f, repairs); {
-		case limit >= 128 && limit != x.req.MaxTokens && !lowered:
-			req.MaxTokens, lowered = limit, true
-		case f.Overflow:
-			x.void("the prompt did not fit", 0)
-			return Reply{}, c.overflow(ctx, f)
-		case repair != "":
-			repairs[repair] = !x.quirks[repair]
-		case tries >= f.Tries:
-			return Reply{}, c.explain(f, tries)
-		default:
-			wait = c.backoff << (tries - 1)
-			wait = cmp.Or(f.wait, wait+rand.N(wait/4+1))
-			tries++
-		}
-		if f.Tell != "" {
-			req.Messages = append(slices.Clip(req.Messages), Message{Role: "user", Content: f.Tell})
-		}
-		x.void(c.redact(f.Cause), wait)
-		select {
-		case <-ctx.Done():
-			return Reply{}, ctx.Err()
-		case <-time.After(wait):
-		}
-	}
+	return m
 }
 
-// limitFor returns an output limit that may cure a refusal. Some servers count the limit as part of the prompt.
-func (x *exchange) limitFor(f *failure) int {
-	if !f.Overflow || f.said == "" {
-		return count(f.said, "output")
-	}
-	if requested := count(f.said, "requested"); requested > 0 {
-		return x.req.MaxTokens - (requested - f.window)
-	}
-	return min(x.req.MaxTokens, (f.window-x.req.tokens())/2)
+// Hosted reports whether m is reached through the preset of a hosted provider.
+func Hosted(m Model) bool {
+	c, ok := m.(*client)
+	return ok && c.preset.KeyVar != "" && !c.preset.Local
 }
 
-// repairFor names a quirk whose change may cure a refusal, if one is left. Each changes once, so that repairs end.
-func (x *exchange) repairFor(f *failure, made quirks) string {
-	for _, r := range failures().Repairs {
-		_, tried := made[r.Quirk]
-		futile := r.Needs != "" && !regexp.MustCompile(r.Needs).Match(x.sent) ||
-			r.Quirk == "responses" && x.cfg.API != "" || r.Quirk == "few_tools" && len(x.req.Tools) <= maxTools
-		open := f.Refusal && !tried && !futile && x.quirks[r.Quirk] == r.Off
-		if open && regexp.MustCompile(r.Match).MatchString(f.said) {
-			return r.Quirk
-		}
-	}
-	return ""
+// A router is a small model until that fails, and the main one from then on.
+type router struct {
+	Model
+	small  *client
+	failed atomic.Bool
 }
 
-// remember keeps the repairs that led to a reply, and says what was lost. Those of a failed request prove nothing.
-func (x *exchange) remember(repairs quirks) {
-	x.mu.Lock()
-	maps.Copy(x.learned, repairs)
-	x.mu.Unlock()
-	for _, repair := range slices.Sorted(maps.Keys(repairs)) {
-		if notice := failures().Notices[repair]; notice != "" {
-			x.on(Delta{Notice: x.Name() + " " + notice})
+func (c *client) newRouter() Model {
+	for _, row := range presets("routers").Array() {
+		if c.begins(row.Get("for")) {
+			small := c.sibling(row.Get("model").Str, row.Get("effort").Str)
+			small.backoff = 50 * time.Millisecond // the main model is the better retry
+			return &router{Model: c, small: small}
 		}
 	}
-	if x.truncated() {
-		x.on(Delta{Notice: x.Name() + " " + failures().Notices["truncated"]})
-	}
+	return c
 }
 
-// maxReply bounds what one reply may hold in memory. Streams spend about 250 bytes on each token.
-const maxReply = 128 << 20
-
-func newHTTPClient(cfg Config, base *url.URL) (*http.Client, error) {
-	t := &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
-		TLSHandshakeTimeout: 10 * time.Second,
-		IdleConnTimeout:     90 * time.Second,
-		ForceAttemptHTTP2:   true,
-	}
-	if cfg.Proxy != "" {
-		proxy, err := url.Parse(cfg.Proxy)
-		if err != nil || proxy.Host == "" {
-			return nil, errors.New("the proxy must look like http://host:3128")
+func (r *router) Complete(ctx context.Context, req Request, on func(Delta)) (Reply, error) {
+	if !r.failed.Load() {
+		reply, err := r.small.Complete(ctx, req, on)
+		if err == nil || ctx.Err() != nil {
+			return reply, err
 		}
-		t.Proxy = http.ProxyURL(proxy)
+		r.failed.Store(true)
 	}
-	if cfg.CAFile != "" {
-		pem, err := os.ReadFile(cfg.CAFile)
-		if err != nil {
-			return nil, fmt.Errorf("cannot read ca_file: %w", err)
-		}
-		system, _ := x509.SystemCertPool() // nil if there is none
-		pool := cmp.Or(system, x509.NewCertPool())
-		if !pool.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("ca_file %s holds no certificate: it must be in PEM form", cfg.CAFile)
-		}
-		t.TLSClientConfig = &tls.Config{RootCAs: pool}
-	}
-	// Go would drop only Authorization, and not for a subdomain or another port. The prompt is private too.
-	sameOrigin := func(req *http.Request, via []*http.Request) error {
-		if req.URL.Scheme != base.Scheme || req.URL.Host != base.Host || req.Method != via[0].Method || len(via) > 5 {
-			return http.ErrUseLastResponse
-		}
-		return nil
-	}
-	return &http.Client{Transport: t, CheckRedirect: sameOrigin}, nil
-}
-
-// send adds the configured credentials to a request. Any status but success is a *failure.
-func (c *client) send(ctx context.Context, method, address string, h http.Header, body []byte) (*http.Response, error) {
-	req, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
-	if err != nil {
-		return nil, err
-	}
-	req.Header, req.URL.User, req.URL.RawQuery = h, c.base.User, c.base.RawQuery
-	if c.cfg.API == messagesAPI {
-		req.Header.Set("X-Api-Key", c.cfg.APIKey)
-		req.Header.Set("Anthropic-Version", "2023-06-01")
-	} else if c.cfg.APIKey != "" {
-		req.Header.Set("Authorization", "Bearer "+c.cfg.APIKey)
-	}
-	for name, value := range c.cfg.Headers {
-		req.Header.Set(name, value)
-	}
-	resp, err := c.http.Do(req)
-	if err != nil {
-		return nil, err
-	}
-	if body != nil && resp.Header.Get("Server") == llamaCpp {
-		c.kind.Store(llamaCpp)
-	}
-	if resp.StatusCode >= 300 {
-		defer resp.Body.Close()
-		said, _ := io.ReadAll(io.LimitReader(resp.Body, 1<<20)) // a part of the explanation is better than none
-		return nil, c.serverError(resp.StatusCode, resp.Header, string(said))
-	}
-	return resp, nil
-}
-
-// endpoint is the base URL without the password or the query, either of which may be secret.
-func (c *client) endpoint() string { return c.base.Scheme + "://" + c.base.Host + c.base.Path }
-
-// Models lists the models that a server offers. cfg.Model may be empty.
-func Models(ctx context.Context, cfg Config) (names []string, err error) {
-	c, err := newClient(cfg)
-	if err != nil {
-		return nil, err
-	}
-	defer c.http.CloseIdleConnections()
-	list, err := c.ask(ctx, c.endpoint()+"/models", nil)
-	if err != nil {
-		return nil, c.explain(c.asFailure(err), 1)
-	}
-	for _, id := range list.Get("data.#.id").Array() {
-		names = append(names, id.Str)
-	}
-	return names, nil
-}
-
-// ask makes a small request beside the conversation: a quick GET, or with a body a POST, which may load a model.
-func (c *client) ask(ctx context.Context, address string, body object) (gjson.Result, error) {
-	method, limit, encoded := http.MethodGet, 10*time.Second, []byte(nil)
-	if body != nil {
-		method, limit = http.MethodPost, c.silence
-		encoded, _ = json.Marshal(body) // callers pass plain data
-	}
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	resp, err := c.send(ctx, method, address, http.Header{"Content-Type": {"application/json"}}, encoded)
-	if err != nil {
-		return gjson.Result{}, err
-	}
-	defer resp.Body.Close()
-	var answer json.RawMessage
-	err = json.NewDecoder(io.LimitReader(resp.Body, maxReply)).Decode(&answer)
-	return gjson.ParseBytes(answer), err
+	return r.Model.Complete(ctx, req, on)
 }

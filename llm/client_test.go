@@ -156,8 +156,8 @@ func TestEveryRowOfFailuresCanBeUsed(t *testing.T) {
 		}
 	}
 	known := slices.Collect(maps.Keys(table.Quirks))
-	for _, row := range presets().Rewrites {
-		known = append(known, row.Quirk)
+	for _, quirk := range presets("rewrites.#.quirk").Array() {
+		known = append(known, quirk.Str)
 	}
 	for _, row := range table.Repairs {
 		if _, err := regexp.Compile(row.Match + row.Needs); err != nil || !slices.Contains(known, row.Quirk) {
@@ -182,10 +182,10 @@ func TestTheCodeAndTheTablesNameTheSameQuirks(t *testing.T) {
 	if explained := slices.Sorted(maps.Keys(failures().Quirks)); !slices.Equal(known, explained) {
 		t.Errorf("the code uses %q, and failures.toml explains %q", known, explained)
 	}
-	for _, row := range presets().Rewrites {
-		known = append(known, row.Quirk)
+	for _, quirk := range presets("rewrites.#.quirk").Array() {
+		known = append(known, quirk.Str)
 	}
-	for name := range presets().Presumed {
+	for name := range presets("presumed").Map() {
 		if !slices.Contains(known, name) {
 			t.Errorf("%q is presumed, and does nothing", name)
 		}
@@ -193,11 +193,20 @@ func TestTheCodeAndTheTablesNameTheSameQuirks(t *testing.T) {
 }
 
 func TestEveryKeyOfThePresetsIsRead(t *testing.T) {
-	var table presetTable
+	var table struct {
+		Providers []Provider
+		Presumed  map[string][]string
+		Larger    map[string]string
+		Routers   []struct{ For, Model, Effort string }
+		Rewrites  []struct {
+			Quirk, If, Is, Beta string
+			Set                 object
+		}
+	}
 	decoder := json.NewDecoder(strings.NewReader(providersFile))
 	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&table); err != nil || len(table.Providers) == 0 {
-		t.Errorf("error %v, %d providers", err, len(table.Providers))
+	if err := decoder.Decode(&table); err != nil || !slices.Equal(table.Providers, Providers()) {
+		t.Errorf("error %v, providers %v", err, Providers())
 	}
 }
 

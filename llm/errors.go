@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/BurntSushi/toml"
@@ -44,7 +45,10 @@ type failureTable struct {
 //go:embed failures.toml
 var failuresFile string
 
-var failures = decoded[failureTable](failuresFile, toml.Unmarshal)
+var failures = sync.OnceValue(func() (table failureTable) {
+	_, _ = toml.Decode(failuresFile, &table) // the tests read it
+	return table
+})
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 

@@ -135,10 +135,11 @@ func (x *exchange) library() *openai.Client {
 func (x *exchange) Do(req *http.Request) (*http.Response, error) {
 	body, _ := io.ReadAll(req.Body) // it is in memory
 	x.sent = edit(body, x.fields)
-	for _, r := range presets().Rewrites {
-		if x.quirks[r.Quirk] && (r.If == "" || gjson.GetBytes(x.sent, r.If).Raw == r.Is) {
-			x.sent = edit(x.sent, r.Set)
-			req.Header["Anthropic-Beta"] = append(req.Header["Anthropic-Beta"], strings.Fields(r.Beta)...)
+	for _, rewrite := range presets("rewrites").Array() {
+		r := rewrite.Map()
+		if x.quirks[r["quirk"].Str] && gjson.GetBytes(x.sent, r["if"].Str).Raw == r["is"].Str {
+			x.sent = edit(x.sent, r["set"].Value().(object))
+			req.Header["Anthropic-Beta"] = append(req.Header["Anthropic-Beta"], strings.Fields(r["beta"].Str)...)
 		}
 	}
 	resp, err := x.send(x.ctx, req.Method, req.URL.String(), req.Header, x.sent)

@@ -45,6 +45,8 @@ func (c *client) newExchange(req Request, repairs quirks, on func(Delta)) *excha
 	return &exchange{client: c, req: req, quirks: q, fields: fields, assembler: assembler{on: on, tools: req.Tools}}
 }
 
+type object = map[string]any
+
 // edit sets members of a JSON object by their paths, and drops those that are set to nil.
 func edit(body []byte, members object) []byte {
 	for _, path := range slices.Sorted(maps.Keys(members)) {

@@ -1,11 +1,11 @@
 package llm
 
 import (
-	_ "embed" // for providers.json
-	"encoding/json"
-	"slices"
+	_ "embed" // for providers.json and catalogue.txt
+	"fmt"
 	"strings"
-	"sync"
+
+	"github.com/tidwall/gjson"
 )
 
 // Provider is a preset for one kind of server.
@@ -24,40 +24,49 @@ const (
 	maxTools    = 128
 )
 
-// presetTable is read at every start, so it is JSON, which parses much faster than TOML.
-type presetTable struct {
-	Providers []Provider
-	Presumed  map[string][]string                   // beginnings of "provider/model"; the rest is learned
-	Larger    map[string]string                     // how to get a larger window
-	Routers   []struct{ For, Model, Effort string } // the first whose For begins "provider/model" is used
-	Rewrites  []struct {                            // the quirks that only add or drop members of a request
-		Quirk  string
-		If, Is string // it applies only to a request in which this path has this JSON
-		Set    object // by path; null drops the member
-		Beta   string // the Anthropic-Beta header that it needs
-	}
-}
-
 //go:embed providers.json
 var providersFile string
-var presets = decoded[presetTable](providersFile, json.Unmarshal)
 
-// decoded parses an embedded table on first use. The tests read each one.
-func decoded[T any](text string, unmarshal func([]byte, any) error) func() T {
-	return sync.OnceValue(func() (table T) {
-		_ = unmarshal([]byte(text), &table)
-		return table
-	})
-}
+// presets reads a part of providers.json in place: decoding all of it would slow every start. Beside the providers:
+//
+//	presumed  for each quirk, the beginnings of the "provider/model" that have it; the rest is learned
+//	rewrites  the quirks that only "set" members of a request by path, or drop them with null; with "if", only in a
+//	          request where that path "is" this JSON; "beta" is the Anthropic-Beta header that one needs
+//	larger    how to get a larger window
+//	routers   small models; the first whose "for" begins "provider/model" is used
+func presets(path string) gjson.Result { return gjson.Get(providersFile, path) }
 
 // Providers lists the presets.
-func Providers() []Provider { return slices.Clone(presets().Providers) }
+func Providers() (all []Provider) {
+	for _, p := range presets("providers").Array() {
+		all = append(all, Provider{Name: p.Get("name").Str, BaseURL: p.Get("baseURL").Str,
+			KeyVar: p.Get("keyVar").Str, Model: p.Get("model").Str, Local: p.Get("local").Bool()})
+	}
+	return all
+}
 
 // quirks are the ways in which a server wants requests to differ from the textbook. failures.toml explains each.
 type quirks map[string]bool
 
-func (c *client) begins(prefix string) bool {
-	return strings.HasPrefix(c.cfg.Provider+"/"+c.cfg.Model, prefix)
+func (c *client) begins(prefix gjson.Result) bool {
+	return strings.HasPrefix(c.cfg.Provider+"/"+c.cfg.Model, prefix.Str)
 }
 
-type object = map[string]any
+// Price is in US dollars for a million tokens. Cached and CacheWrite, when 0, are the same as Input.
+type Price struct {
+	Input      float64 `toml:"input"`
+	Output     float64 `toml:"output"`
+	Cached     float64 `toml:"cached"`
+	CacheWrite float64 `toml:"cache_write"`
+}
+
+//go:embed catalogue.txt
+var catalogue string
+
+// listing returns the model's row of the catalogue. What it does not say is 0.
+func (c *client) listing() (window, pricedUpTo int, p Price) {
+	if _, row, found := strings.Cut(catalogue, "\n"+c.Name()+" "); found && c.cfg.Provider != "" {
+		_, _ = fmt.Sscanln(row, &window, &pricedUpTo, &p.Input, &p.Output, &p.Cached, &p.CacheWrite) // it may end early
+	}
+	return window, pricedUpTo, p
+}

@@ -108,6 +108,6 @@ func (x *exchange) rendered(ctx context.Context, truncate bool) int {
 func (c *client) overflow(ctx context.Context, f *failure) error {
 	c.proved.Store(cmp.Or(int64(f.window), c.proved.Load()))
 	kind, _ := c.kind.Load().(string)
-	next := cmp.Or(presets().Larger[kind], "start a new conversation, or use a model with a larger window")
+	next := cmp.Or(presets("larger").Map()[kind].Str, "start a new conversation, or use a model with a larger window")
 	return &OverflowError{Window: cmp.Or(f.window, c.Window(ctx)), Detail: c.redact(f.Cause) + "; " + next}
 }
