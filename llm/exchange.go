@@ -75,8 +75,10 @@ func (x *exchange) checkEnding() error {
 func (x *exchange) stream(ctx context.Context) error {
 	x.ctx, x.cancel = context.WithCancelCause(ctx)
 	defer x.cancel(nil) // which closes the body too
-	x.quiet = time.NewTimer(x.silence)
-	idle := time.NewTimer(patience * x.silence)
+	x.quiet = time.AfterFunc(x.silence, x.onSilence)
+	defer x.quiet.Stop()
+	idle := time.AfterFunc(patience*x.silence, func() { x.giveUp(patience * x.silence) })
+	defer idle.Stop()
 	x.progress = func(piece string) {
 		if piece != "" {
 			x.quiet.Reset(x.silence)
@@ -84,7 +86,6 @@ func (x *exchange) stream(ctx context.Context) error {
 		}
 	}
 	x.replay = replay{Extra: map[int]json.RawMessage{}, Thoughts: map[int]object{}}
-	go x.watch(idle)
 	send, add := x.sendChat, x.addChunk
 	if x.quirks["responses"] {
 		send, add = x.sendResponses, x.addEvent
@@ -101,27 +102,19 @@ func (x *exchange) stream(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// watch ends an exchange with a server that hangs. A local one that answers a second request is reading a long prompt.
-func (x *exchange) watch(idle *time.Timer) {
+// onSilence gives up on a server that hangs. A local one that answers a second request is reading a long prompt.
+func (x *exchange) onSilence() {
 	local := x.preset.Local || x.base.Hostname() == "localhost" || net.ParseIP(x.base.Hostname()).IsLoopback()
-	for x.ctx.Err() == nil {
-		waited := x.silence
-		select {
-		case <-x.ctx.Done():
-		case <-idle.C:
-			waited *= patience
-		case <-x.quiet.C:
-			if !local || x.cfg.Timeout > 0 {
-				break
-			}
-			if _, err := x.ask(x.ctx, x.endpoint()+"/models", nil); err == nil {
-				x.quiet.Reset(x.silence)
-				continue
-			}
-		}
-		x.cancel(&failure{Cause: fmt.Sprint("no answer for ", waited), Tries: 2,
-			Next: "check the server, or raise timeout in the config"})
+	if local && x.cfg.Timeout == 0 && x.askNative(x.ctx, "/v1/models", nil).Exists() {
+		x.quiet.Reset(x.silence)
+		return
 	}
+	x.giveUp(x.silence)
+}
+
+func (x *exchange) giveUp(waited time.Duration) {
+	x.cancel(&failure{Cause: fmt.Sprint("no answer for ", waited), Tries: 2,
+		Next: "check the server, or raise timeout in the config"})
 }
 
 func (x *exchange) library() *openai.Client {

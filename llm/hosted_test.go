@@ -110,9 +110,8 @@ func messagesCases() []wireCase {
 			status(200, "event: error\n"+data(`{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`)), claudeOK)},
 		{name: "Anthropic's spent credit stops at once", cfg: native, err: "out of credit",
 			script: script(refuse(400, "Your credit balance is too low to access the Anthropic API."))},
-		{name: "a whole message is read", cfg: native, text: "ok", calls: `a read {"path":"x"}`, script: script(status(200,
-			`{"type":"message","stop_reason":"tool_use","content":[{"type":"text","text":"ok"},`+
-				`{"type":"tool_use","id":"a","name":"read","input":{"path":"x"}}]}`))},
+		{name: "a message that is not streamed is no answer", cfg: native, err: "empty", requests: 3,
+			script: script(status(200, `{"type":"message","stop_reason":"end_turn","content":[{"type":"text","text":"ok"}]}`))},
 		{name: "a moved Anthropic preset speaks Chat Completions", cfg: Config{Provider: "anthropic"}, script: script(ok), text: "ok",
 			sent: has("stream_options")},
 	}

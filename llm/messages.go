@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	anthropic "github.com/anthropics/anthropic-sdk-go"
@@ -83,30 +82,23 @@ func (x *exchange) blocks(m Message) (blocks []anthropic.ContentBlockParamUnion)
 	return []anthropic.ContentBlockParamUnion{{OfToolResult: &result}}
 }
 
-// addMessageEvent takes a streamed event, or a whole message.
+// addMessageEvent takes the start of a block of content, the next piece of one, or news of the whole message.
 func (x *exchange) addMessageEvent(event gjson.Result) {
 	x.addUsage(first(event, "message.usage", "usage"))
-	x.addBlock(int(event.Get("index").Int()), first(event, "content_block", "delta"))
-	for i, block := range event.Get("content").Array() {
-		x.addBlock(i, block)
-	}
-	x.finish = cmp.Or(first(event, "delta.stop_reason", "stop_reason").Str, x.finish)
+	x.finish = cmp.Or(event.Get("delta.stop_reason").Str, x.finish)
 	x.done = x.done || event.Get("type").Str == "message_stop"
-}
-
-// addBlock takes a block of content, or the next piece of one.
-func (a *assembler) addBlock(index int, piece gjson.Result) {
-	a.addText(piece.Get("text").Str)
-	a.addReasoning(piece.Get("thinking").Str)
+	index, piece := event.Get("index"), first(event, "content_block", "delta")
+	x.addText(piece.Get("text").Str)
+	x.addReasoning(piece.Get("thinking").Str)
 	switch kind := piece.Get("type").Str; kind {
-	case "tool_use", "input_json_delta": // a streamed call opens with an empty input
-		args := strings.TrimPrefix(piece.Get("input").Raw, "{}") + piece.Get("partial_json").Str
-		a.addCall(partialCall{index: strconv.Itoa(index), id: piece.Get("id").Str, name: piece.Get("name").Str,
+	case "tool_use", "input_json_delta":
+		args := strings.TrimPrefix(piece.Get("input").Raw, "{}") + piece.Get("partial_json").Str // a call opens with {}
+		x.addCall(partialCall{index: index.Raw, id: piece.Get("id").Str, name: piece.Get("name").Str,
 			args: []byte(args)})
 	case "thinking", "redacted_thinking":
-		a.replay.Thoughts[index] = piece.Value().(object)
+		x.replay.Thoughts[int(index.Int())] = piece.Value().(object)
 	case "thinking_delta", "signature_delta":
-		if block, key := a.replay.Thoughts[index], strings.TrimSuffix(kind, "_delta"); block != nil {
+		if block, key := x.replay.Thoughts[int(index.Int())], strings.TrimSuffix(kind, "_delta"); block != nil {
 			sofar, _ := block[key].(string)
 			block[key] = sofar + piece.Get(key).Str
 		}
