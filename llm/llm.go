@@ -158,8 +158,9 @@ func Ask[T any](ctx context.Context, m Model, messages []Message, refine func(*j
 		return none, Usage{}, err
 	}
 	reply, err := m.Complete(ctx, Request{Messages: messages, Schema: encoded}, nil)
-	found := regexp.MustCompile(`(?s)\{\s*".*`).FindString(reply.Message.Content) // prose or a fence may come first
-	members := gjson.Parse(strings.ToLower(found)).Map()                          // encoding/json ignores letter case too
+	// Prose or a fence may stand around the object, and encoding/json ignores the letter case of its keys.
+	found := regexp.MustCompile(`(?s)\{\s*".*`).FindString(reply.Message.Content)
+	members := gjson.Parse(strings.ToLower(found)).Map()
 	missing := func(key string) bool { return members[strings.ToLower(key)].Type == gjson.Null }
 	var answer T
 	unreadable := json.NewDecoder(strings.NewReader(found)).Decode(&answer)
