@@ -163,16 +163,4 @@ func (c call) written() []word {
 	return skip(c.files(), writer.Skip)
 }
 
-func (c call) danger() string {
-	if c.git == "submodule" && len(c.operands) > 0 && c.operands[0].text == "foreach" {
-		foreach := newCall("", c.args[slices.Index(c.args, c.operands[0]):])
-		each := reader{Script: &Script{}}
-		each.nested(joined(foreach.operands, " "))
-		if each.ReadOnly() {
-			return ""
-		}
-	}
-	return strings.ReplaceAll(c.find("destroys").Why, "NAME", c.git)
-}
-
 func skip(words []word, n int) []word { return words[min(n, len(words)):] }

@@ -5,6 +5,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"ruleagent/agent/internal/text"
 )
 
 // command records a simple command, looking through whatever wraps it.
@@ -23,7 +25,7 @@ func (r *reader) command(words []word) {
 	}
 	c := outer.subcommand()
 	r.list(c)
-	r.danger = cmp.Or(r.danger, c.danger())
+	r.danger = cmp.Or(r.danger, strings.ReplaceAll(c.find("destroys").Why, "NAME", c.git))
 	r.paths(c)
 	known := joined(c.args, "").literal // an unknown word could be any option
 	readOnly := c.in("harmless") || known && c.in("reads") && len(c.written()) == 0
@@ -194,8 +196,11 @@ func (s *Script) Commit() (last Commit, found bool) {
 			last.All = last.All || c.has("-a --all")
 			last.Paths = slices.Clone(before.Paths)
 			c.dir.add(&last.Paths, c.operands...)
-			if message := joined(c.values("-m --message"), "\n\n"); message.literal {
+			message := joined(c.values("-m --message"), "\n\n")
+			if message.literal {
 				last.Message = message.text
+			} else if m := hereDocument().FindStringSubmatch(message.text); m != nil {
+				last.Message = m[1]
 			}
 		}
 		if c.git != "add" {
@@ -208,3 +213,5 @@ func (s *Script) Commit() (last Commit, found bool) {
 	}
 	return last, found
 }
+
+var hereDocument = text.Lazy(`(?s)^"\$\(cat << ?'\w+'\n(.*)\n\w+\s+\)"$`)

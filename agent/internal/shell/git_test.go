@@ -52,7 +52,7 @@ func TestCommit(t *testing.T) {
 		"git commit -am a; git commit -m b":              `chained [] "b"`,
 
 		"git commit -m \"$(cat <<'EOF'\nfix: $a \"b\" \\n\n\nBody\nEOF\n)\"": `[] "fix: $a \"b\" \\n\n\nBody"`,
-		"git commit -m \"$(cat <<EOF\nplain\nEOF\n)\"":                       `[] "plain"`,
+		"git commit -m \"$(cat <<EOF\nplain\nEOF\n)\"":                       `[] ""`,
 		"git commit -m \"$(cat <<EOF\nfix $a\nEOF\n)\"":                      `[] ""`,
 	}, func(s *Script) any {
 		c, found := s.Commit()

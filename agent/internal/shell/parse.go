@@ -3,9 +3,7 @@
 package shell
 
 import (
-	"errors"
 	"fmt"
-	"io"
 	"path"
 	"slices"
 	"strings"
@@ -159,40 +157,22 @@ func (r *reader) word(w *syntax.Word) word {
 	braces := *w
 	syntax.SplitBraces(&braces)
 	if !slices.ContainsFunc(braces.Parts, expands) {
-		if fields, err := expand.Fields(&expand.Config{CmdSubst: document}, w); err == nil && len(fields) == 1 {
+		if fields, err := expand.Fields(&expand.Config{}, w); err == nil && len(fields) == 1 {
 			return word{fields[0], true}
 		}
 	}
 	return word{text: r.source[w.Pos().Offset():min(int(w.End().Offset()), len(r.source))]}
 }
 
-// expands reports whether part of a word is more than text, quotes and command substitutions.
+// expands reports whether part of a word is more than text and quotes.
 func expands(part syntax.WordPart) bool {
 	switch p := part.(type) {
-	case *syntax.Lit, *syntax.SglQuoted, *syntax.CmdSubst:
+	case *syntax.Lit, *syntax.SglQuoted:
 		return false
 	case *syntax.DblQuoted:
 		return slices.ContainsFunc(p.Parts, expands)
 	}
 	return true
-}
-
-// document gives the text in $(cat <<'EOF' ... EOF), and refuses any other substitution.
-func document(w io.Writer, n *syntax.CmdSubst) error {
-	if len(n.Stmts) != 1 || len(n.Stmts[0].Redirs) != 1 {
-		return errors.ErrUnsupported
-	}
-	cat, _ := n.Stmts[0].Cmd.(*syntax.CallExpr)
-	here := n.Stmts[0].Redirs[0]
-	if cat == nil || len(cat.Args) != 1 || cat.Args[0].Lit() != "cat" || here.Op != syntax.Hdoc || here.Hdoc == nil {
-		return errors.ErrUnsupported
-	}
-	text := here.Hdoc.Lit()
-	if text == "" || here.Word.Lit() != "" && strings.Contains(text, `\`) { // unquoted, so it is an escape
-		return errors.ErrUnsupported
-	}
-	_, err := io.WriteString(w, text)
-	return err
 }
 
 func joined(words []word, separator string) word {

@@ -108,7 +108,6 @@ func TestDestructive(t *testing.T) {
 	}, []string{
 		"git reset --soft HEAD~", "git clean -nd", "git stash pop", "git branch -d x", "git push -u o a:b", "rm a",
 		"git checkout -b fix", "echo git reset --hard", "git commit -m 'reset --hard'", "git push --follow-tags",
-		"git submodule foreach --recursive git status -s", "git submodule foreach 'echo $name; git log -1'",
 		"git submodule update --init", "git fetch --recurse-submodules", "git checkout --no-recurse-submodules x",
 	})
 }

@@ -63,8 +63,6 @@ func BenchmarkDecodingTheTable(b *testing.B) {
 	}
 }
 
-func TestOnlyAHereDocumentIsAKnownSubstitution(t *testing.T) {
-	each(t, map[string]string{
-		"rm $(ls) \"a$(pwd)\" `ls` $(<f) $()": "[]", "rm \"$(cat <<'E'\nf\nE\n)\"": "[f]",
-	}, func(s *Script) any { return s.Removes })
+func TestASubstitutionNamesNoFile(t *testing.T) {
+	each(t, map[string]string{"rm $(ls) \"a$(pwd)\" `ls` $(<f) $()": "[]"}, func(s *Script) any { return s.Removes })
 }
