@@ -138,7 +138,7 @@ func (q *inquiry) addUnstaged(base string, changes []Change) []Change {
 // Without the filter, all that can be compared is the size that the file had when it was added.
 func (r *Repo) dropMerelyTouched(ctx context.Context, files map[string]status) {
 	for _, driver := range r.ownFilters(ctx) {
-		out, _ := r.git(ctx, "ls-files", "-z", "--debug", "--", ":(attr:filter="+driver+")")
+		out, _ := r.git(ctx, "--no-literal-pathspecs", "ls-files", "-z", "--debug", "--", ":(attr:filter="+driver+")")
 		nameAndSize := regexp.MustCompile(`(?s)([^\x00]+)\x00.*?size: (\d+)\t.*?\n`)
 		for _, m := range nameAndSize.FindAllStringSubmatch(out+"\n", -1) {
 			if name := m[1]; strings.HasSuffix(files[name].code, "M") && m[2] == fmt.Sprint(stampOf(r.abs(name)).Size) {

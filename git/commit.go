@@ -57,8 +57,8 @@ func (r *Repo) Commit(ctx context.Context, paths []string, message string) (outp
 			return output, fmt.Errorf("git did not commit (%w); its output says why", err)
 		}
 	}
-	ctx, named := context.WithoutCancel(ctx), literals(slices.Concat(gone, present))
-	out, err := r.write(ctx, "", named, "reset", "-q", "--pathspec-from-file=-", "--pathspec-file-nul")
+	reset := []string{"--literal-pathspecs", "reset", "-q", "--pathspec-from-file=-", "--pathspec-file-nul"}
+	out, err := r.write(context.WithoutCancel(ctx), "", slices.Concat(gone, present), reset...)
 	if err != nil {
 		return output + out, fmt.Errorf("the commit was made, but the index is behind it (%w); run `git reset`", err)
 	}

@@ -82,12 +82,11 @@ func (r *Repo) list(ctx context.Context, dir string, nested bool) (files []strin
 	if !r.hasProgram() {
 		return slices.Sorted(maps.Keys(r.walk(ctx, dir, false))), ctx.Err()
 	}
-	out, err := r.git(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", literal+dir)
+	out, err := r.git(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", dir)
 	names := unique(fields(out))
-	exists := make([]bool, len(names))
-	parallel(len(names), func(i int) { exists[i] = stampOf(r.abs(names[i])).Mode != 0 })
+	stamps := r.stamps(names)
 	for i, name := range names {
-		if exists[i] {
+		if stamps[i].Mode != 0 {
 			files = append(files, name)
 		} else if inner := r.inner(name); nested && inner.has("HEAD") && inner.Root != r.Root && r.isFolder(name) {
 			inside, insideErr := inner.Searched(ctx, ".")
@@ -111,7 +110,7 @@ func joinEach(dir string, names []string) []string {
 func (r *Repo) IgnoredFiles(ctx context.Context, paths []string) (files []string, err error) {
 	for chunk := range slices.Chunk(cleaned(paths), maxNamed) {
 		if r.hasProgram() {
-			out, listErr := r.git(ctx, withPaths(literals(chunk), "ls-files", "-zoi", "--exclude-standard")...)
+			out, listErr := r.git(ctx, withPaths(chunk, "ls-files", "-zoi", "--exclude-standard")...)
 			files, err = append(files, fields(out)...), cmp.Or(err, listErr)
 			continue
 		}

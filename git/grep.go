@@ -1,13 +1,12 @@
 package git
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"os"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -54,15 +53,16 @@ func (r *Repo) Search(ctx context.Context, pattern string, files []string, limit
 		if len(matches) > limit || ctx.Err() != nil {
 			break
 		}
-		found := make([][]Match, len(batch))
-		parallel(len(batch), func(i int) { found[i] = r.grepFile(re, batch[i], limit) })
+		found, stamps := make([][]Match, len(batch)), r.stamps(batch)
+		parallel(len(batch), func(i int) { found[i] = grep(re, batch[i], r.text(batch[i], stamps[i]), limit) })
 		matches = append(matches, slices.Concat(found...)...)
 	}
 	return matches[:min(limit, len(matches))], len(matches) > limit, ctx.Err()
 }
 
-func (r *Repo) grepFile(re *regexp.Regexp, name string, limit int) (matches []Match) {
-	if mode := stampOf(r.abs(name)).Mode; mode == 0 || mode == linkMode || !r.isFolder(path.Dir(name)) {
+// text loads a file whole, as git grep does, unless it is a link or binary, or cannot be read.
+func (r *Repo) text(name string, about stamp) []byte {
+	if about.Mode == 0 || about.Mode == linkMode {
 		return nil
 	}
 	file, err := os.Open(r.abs(name))
@@ -70,19 +70,26 @@ func (r *Repo) grepFile(re *regexp.Regexp, name string, limit int) (matches []Ma
 		return nil
 	}
 	defer file.Close()
-	lines := bufio.NewReaderSize(file, 8000)
-	if head, _ := lines.Peek(8000); isBinary(head) {
+	head := make([]byte, min(about.Size, 8000))
+	if _, err := io.ReadFull(file, head); err != nil || isBinary(head) {
 		return nil
 	}
-	ending := "\r\n"
+	rest, _ := io.ReadAll(io.LimitReader(file, about.Size-int64(len(head))))
+	return append(head, rest...)
+}
+
+func grep(re *regexp.Regexp, name string, text []byte, limit int) (matches []Match) {
+	if start, _ := re.LiteralPrefix(); !bytes.Contains(text, []byte(start)) {
+		return nil
+	}
+	ending, number := "\r\n", 0
 	if strings.Contains(re.String(), `\r`) {
 		ending = "\n"
 	}
-	for number := 1; err == nil && len(matches) <= limit; number++ {
-		var line []byte
-		line, err = lines.ReadBytes('\n')
-		bare := bytes.TrimRight(bytes.TrimPrefix(line, []byte("\ufeff")), ending)
-		if at := re.FindIndex(bare); at != nil && len(line) > 0 {
+	for line := range bytes.Lines(bytes.TrimPrefix(text, []byte("\ufeff"))) {
+		number++
+		bare := bytes.TrimRight(line, ending)
+		if at := re.FindIndex(bare); at != nil && len(matches) <= limit {
 			matches = append(matches, Match{name, number, excerpt(bytes.TrimRight(bare, "\r"), at[0])})
 		}
 	}

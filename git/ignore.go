@@ -65,14 +65,7 @@ func ignores(rules []ignoreRule, parts []string, isDir bool) bool {
 	return false
 }
 
-// gitignore reads dir's .gitignore. Like git, it does not follow one that is a symlink.
-func (r *Repo) gitignore(dir string) string {
-	file := filepath.Join(r.abs(dir), ".gitignore")
-	if stampOf(file).Mode == linkMode {
-		return ""
-	}
-	return readText(file)
-}
+func (r *Repo) gitignore(dir string) string { return readText(r.abs(dir + "/.gitignore")) }
 
 // excludes returns the rules that come from outside the working tree: the user's, then the repository's.
 func (r *Repo) excludes() []ignoreRule {

@@ -134,16 +134,6 @@ func local(path string) (string, error) {
 	return filepath.ToSlash(clean), nil
 }
 
-// literal marks a path as no pattern.
-const literal = ":(literal)"
-
-func literals(names []string) (marked []string) {
-	for _, name := range names {
-		marked = append(marked, literal+name)
-	}
-	return marked
-}
-
 // hasProgram reports whether the git program can serve this folder.
 func (r *Repo) hasProgram() bool {
 	_, err := exec.LookPath("git")
@@ -170,11 +160,8 @@ func (r *Repo) plain(ctx context.Context, args ...string) *exec.Cmd {
 // reader prepares a git command that writes nothing, fetches nothing, and runs no program the repository names.
 func (r *Repo) reader(ctx context.Context, args ...string) *exec.Cmd {
 	options := []string{
-		"--no-pager", "--work-tree=" + r.Root, "-c", "core.fsmonitor=",
+		"--no-pager", "--literal-pathspecs", "--work-tree=" + r.Root, "-c", "core.fsmonitor=",
 		"-c", "core.quotePath=false", "-c", "log.showSignature=false", "-c", "diff.autoRefreshIndex=false",
-	}
-	if args[0] != "ls-files" { // it selects by attribute
-		options = append(options, "--literal-pathspecs")
 	}
 	if slices.Contains([]string{"status", "diff", "diff-index", "blame", "hash-object"}, args[0]) {
 		for _, driver := range r.ownFilters(ctx) {

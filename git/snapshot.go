@@ -187,7 +187,8 @@ func (q *inquiry) readIndex() {
 	}
 	entries, err := q.entries(q.ctx, "")
 	q.note(err)
-	filtered := q.run(nil, "ls-files", "-z", "--", ":(exclude,attr:!filter !ident !working-tree-encoding)")
+	const converted = ":(exclude,attr:!filter !ident !working-tree-encoding)"
+	filtered := q.run(nil, "--no-literal-pathspecs", "ls-files", "-z", "--", converted)
 	sizes, unknown := map[string]int64{}, []string{}
 	for _, file := range entries {
 		if size, known := q.last.sizes[file.id]; known {
