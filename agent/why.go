@@ -51,12 +51,12 @@ type recalled struct {
 
 // Why answers from the record. PATH:LINE asks for the turn that wrote that line. No topic, or a plain "which rule?",
 // asks for the last turn of a conversation, for which now stands in if there is none. Any other question gets nil.
-func (w *Workspace) Why(ctx context.Context, question, session string, now *rules.Resolution) (*Provenance, error) {
+func (w *Workspace) Why(_ context.Context, question, session string, now *rules.Resolution) (*Provenance, error) {
 	p := &Provenance{Rules: []recalled{}, Outcomes: []guard.Outcome{}}
 	m := place().FindStringSubmatch(question)
 	if m != nil && (strings.ContainsAny(m[1], `./\`) || w.inner().Exists(w.Base.Dir+m[1])) {
 		p.Line, _ = strconv.Atoi(m[2]) // one too large is past the end
-		return p, w.blame(ctx, m[1], p)
+		return p, w.blame(m[1], p)
 	}
 	isTopic := func(word string) bool { return !slices.Contains(strings.Fields(askingWords), strings.ToLower(word)) }
 	if question != "" && !asksWhy(question) || slices.ContainsFunc(anyWord().FindAllString(question, -1), isTopic) {
@@ -71,7 +71,7 @@ func (w *Workspace) Why(ctx context.Context, question, session string, now *rule
 	return p, p.recall(w, "The last turn was", ledger.Origin{About: ledger.About{Session: id, Turn: math.MaxInt}})
 }
 
-func (w *Workspace) blame(ctx context.Context, typed string, p *Provenance) (err error) {
+func (w *Workspace) blame(typed string, p *Provenance) (err error) {
 	p.Path, err = w.Rel(typed)
 	if err != nil {
 		return err
@@ -83,14 +83,14 @@ func (w *Workspace) blame(ctx context.Context, typed string, p *Provenance) (err
 	if lines := len(slices.Collect(bytes.Lines(data))); p.Line < 1 || p.Line > lines {
 		return fmt.Errorf("%s has no line %d; count from 1 to %d", typed, p.Line, lines)
 	}
-	origin, err := w.ledger().Blame(ctx, p.Path, data, p.Line)
+	origin, err := w.ledger().Blame(p.Path, data, p.Line)
 	at := fmt.Sprintf("%s:%d", p.Path, p.Line)
 	switch {
-	case origin.Gap != "":
-		p.Summary = fmt.Sprintf("The record cannot tell who wrote %s. The turn %q changed the file, but %s.",
-			at, origin.Title, origin.Gap)
+	case origin.Gap:
+		p.Summary = fmt.Sprintf("The record cannot tell who wrote %s. The turn %q changed the file, but what it "+
+			"wrote has been pruned, was too large to keep, or is in a record of version 1.", at, origin.Title)
 	case origin.Session == "":
-		p.Summary = fmt.Sprintf("The agent did not write %s in any turn on record. Try git blame.", at)
+		p.Summary = "The agent did not write " + at + " in any turn on record, unless you renamed it. Try git blame."
 	default:
 		return p.recall(w, at+" was written in", origin)
 	}

@@ -1,8 +1,6 @@
 package ledger
 
 import (
-	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -15,7 +13,7 @@ type Origin struct {
 	About
 	Path  string // as the file was named then
 	Steps int    // that the turn had taken by then
-	Gap   string // why the record cannot tell whether this turn wrote it, if it cannot
+	Gap   bool   // the record lacks what this turn wrote, so it cannot tell whether the line was among that
 }
 
 func (t *Turn) Steps() int { return t.history.steps }
@@ -50,22 +48,11 @@ func (t *trail) enter(path name, data []byte) bool {
 	return true
 }
 
-// Blame finds the turn that wrote a line, counted from 1, of what a file holds now.
-func (l *Ledger) Blame(ctx context.Context, path string, data []byte, line int) (Origin, error) {
+// Blame finds the turn that wrote a line, counted from 1, of what a file holds now. It takes the line back through the
+// agent's own steps, so it loses it at a rename of someone else's.
+func (l *Ledger) Blame(path string, data []byte, line int) (Origin, error) {
 	records, err := l.records("")
 	t := &trail{name(path), data, line - 1}
-	origin := l.trace(records, t)
-	for i := len(records) - 1; i >= 0 && origin.Path == ""; i-- {
-		if from := l.renamedSince(ctx, records[i], *t); from != "" {
-			t.path = from
-			origin = l.trace(records[:i+1], t)
-		}
-	}
-	return origin, err
-}
-
-// trace takes a trail back through the agent's own steps, to the one that added its line.
-func (l *Ledger) trace(records []record, t *trail) Origin {
 	broken := false // someone else added the line, unless they only brought back an earlier version whole
 	for _, r := range slices.Backward(records) {
 		for i, e := range slices.Backward(r.entries) {
@@ -75,21 +62,15 @@ func (l *Ledger) trace(records []record, t *trail) Origin {
 			} else if key := digest(t.data); s.Old.Key == key || broken && s.New.Key != key {
 				continue
 			}
-			origin := Origin{About: r.about, Path: string(s.Path)}
 			c, err := l.load(*s)
-			if r.Version == 1 {
-				origin.Gap = "its record is of version 1"
-			} else if err != nil || c.Omitted {
-				origin.Gap = "what it wrote has been pruned, or was too large to keep"
-			}
+			gap := r.Version == 1 || err != nil || c.Omitted
 			broken = !t.enter(s.Path, c.New)
-			if origin.Gap != "" || !broken && !l.inherits(r, c, t) {
-				origin.Steps = newHistory(record{entries: r.entries[:i+1]}).steps
-				return origin
+			if gap || !broken && !l.inherits(r, c, t) {
+				return Origin{r.about, string(s.Path), newHistory(record{entries: r.entries[:i+1]}).steps, gap}, nil
 			}
 		}
 	}
-	return Origin{}
+	return Origin{}, err
 }
 
 // inherits moves a trail to what had its line before a change: the file, a commit of it, or one renamed to it.
@@ -103,21 +84,4 @@ func (l *Ledger) inherits(r record, c git.Change, t *trail) bool {
 		data, _ := l.blobs.Get(e.Step.Old.Key) // it is pruned only with the change's own contents
 		return t.enter(e.Step.Path, data)
 	})
-}
-
-// renamedSince returns a file of a turn's that is gone, and that someone else has made into the trail's, or "".
-func (l *Ledger) renamedSince(ctx context.Context, r record, t trail) name {
-	changes := []git.Change{{Path: string(t.path), New: t.data}}
-	for _, e := range r.entries {
-		if e.Step != nil && e.Step.New.Key != "" && l.blobs.Has(e.Step.New.Key) && !l.exists(e.Step.Path) {
-			data, _ := l.blobs.Get(e.Step.New.Key)
-			changes = append(changes, git.Change{Path: string(e.Step.Path), Old: data})
-		}
-	}
-	paired, _ := git.PairRenames(ctx, changes)
-	// If the repository had this file before that turn, the other one was a copy of it.
-	if paired[0].From == "" || len(l.repo.Committed(ctx, fmt.Sprintf("HEAD@{%d}", r.Time.Unix()-1), t.path.rel())) > 0 {
-		return ""
-	}
-	return name(paired[0].From)
 }

@@ -17,9 +17,8 @@ import (
 )
 
 const (
-	maxFile     = 16 << 20  // bytes; no larger file is read or saved
-	maxSaved    = 256 << 20 // bytes that are saved before one command
-	maxExamined = 10_000    // files below one folder
+	maxFile  = 16 << 20  // bytes; no larger file is read or saved
+	maxSaved = 256 << 20 // bytes that are saved before one command
 )
 
 // name is a path as the package spells it.
@@ -130,21 +129,6 @@ func (l *Ledger) write(n name, data []byte, mode fs.FileMode) error {
 	return store.WriteIn(l.repo.Root, filepath.FromSlash(n.rel()), data, mode)
 }
 
-// below returns a path and, if it is a folder, what is in it, as git spells them.
-func (l *Ledger) below(n name) (paths []string) {
-	_ = filepath.WalkDir(l.abs(n), func(abs string, d fs.DirEntry, _ error) error {
-		rel, _ := filepath.Rel(l.repo.Root, abs)
-		if rel == ".git" && d != nil && d.IsDir() {
-			return fs.SkipDir
-		} else if len(paths) > maxExamined {
-			return fs.SkipAll
-		}
-		paths = append(paths, filepath.ToSlash(rel))
-		return nil
-	})
-	return paths
-}
-
 // nested returns the submodule or nested repository that a path is, or is in, or "".
 func (l *Ledger) nested(n name) name {
 	for _, dir := range append(n.parents(), n) {
@@ -155,7 +139,7 @@ func (l *Ledger) nested(n name) name {
 	return ""
 }
 
-// AtRisk says why a command that overwrites and removes these paths needs approval, or returns "". Overwritten files
+// AtRisk says why a command that overwrites and removes these files needs approval, or returns "". Overwritten files
 // must be in its watch's Scope, which saves them even if git ignores them. To overwrite a folder is to check it out.
 func (l *Ledger) AtRisk(ctx context.Context, written, removed []string) string {
 	var total int64
@@ -166,7 +150,7 @@ func (l *Ledger) AtRisk(ctx context.Context, written, removed []string) string {
 		case n.inHome() || !stat(l.abs(n)).exists || err != nil:
 			continue
 		case removes:
-			verb, lost = "it removes ", l.below(n)
+			verb = "it removes "
 		case l.isFolder(n) && l.nested(n) == "":
 			lost, err = l.repo.Modified(ctx, n.rel())
 		}
@@ -179,7 +163,7 @@ func (l *Ledger) AtRisk(ctx context.Context, written, removed []string) string {
 			if size > maxFile {
 				return verb + file + ", which is too large for undo to bring back"
 			} else if total > maxSaved {
-				return verb + string(n) + ", and with it more than undo can bring back"
+				return verb + file + ", and with it more than undo can bring back"
 			}
 		}
 	}

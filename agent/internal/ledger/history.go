@@ -73,7 +73,7 @@ func (h *history) add(entries ...entry) {
 	for _, e := range entries {
 		switch {
 		case e.Step != nil && e.Step.Old.Kind == "folder":
-			h.folders[e.Step.Path] = e.Step.Old.Perm
+			h.folders[e.Step.Path] = e.Step.Old.mode()
 		case e.Step != nil:
 			h.steps++
 			t := h.open(e.Step.Path)

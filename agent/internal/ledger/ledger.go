@@ -8,7 +8,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -142,7 +141,7 @@ func unique[T cmp.Ordered](lists ...[]T) []T {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
 }
 
-// Past either limit, turns and the copies that undo keeps are pruned, oldest first. The newest always stays whole.
+// Past either limit, turns are pruned, oldest first; past the first, so are undo's copies. The newest stays whole.
 const (
 	maxTurns = 100
 	maxBytes = 256 << 20
@@ -183,19 +182,8 @@ func (l *Ledger) prune() {
 			_ = os.Remove(file)
 		}
 	}
-}
-
-// pruneCopies removes the oldest of the folders that undo has filled, but never newest.
-func (l *Ledger) pruneCopies(newest string) {
-	var total int64
-	dirs := l.list(filepath.Join("..", undoneFolder), "")
-	for i, dir := range slices.Backward(dirs) {
-		_ = filepath.WalkDir(dir, func(file string, _ fs.DirEntry, _ error) error {
-			total += stat(file).size
-			return nil
-		})
-		if newest != "" && dir != newest && (len(dirs)-i > maxTurns || total > maxBytes) {
-			_ = os.RemoveAll(dir)
-		}
+	copies := l.list(filepath.Join("..", undoneFolder), "")
+	for _, dir := range copies[:max(0, len(copies)-maxTurns)] {
+		_ = os.RemoveAll(dir)
 	}
 }

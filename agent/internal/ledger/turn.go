@@ -90,8 +90,8 @@ func (t *Turn) record(e entry) {
 // recordStep first records the folders that a step may fill or empty, if they were there before the turn.
 func (t *Turn) recordStep(s step) {
 	for _, dir := range s.Path.parents() {
-		_, recorded := t.history.folders[dir]
-		if mode := t.found(dir); mode.IsDir() && !recorded && s.Old.Kind != s.New.Kind {
+		mode := t.found(dir)
+		if mode.IsDir() && t.history.folders[dir] == 0 && s.Old.Kind != s.New.Kind {
 			t.record(entry{Step: &step{Path: dir, Old: versionOf("", mode, false)}})
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -157,10 +158,20 @@ func (u *Undo) hasRoom(n name, planned map[name]*git.Change) bool {
 	if in := u.l.obstacle(n); in != "" {
 		return goes(in)
 	}
-	return n.inHome() || u.l.exists(n) || !slices.ContainsFunc(u.l.below(n), func(inside string) bool {
-		at := stat(u.l.abs(inRepo(inside)))
-		return at.exists && !at.mode.IsDir() && !goes(inRepo(inside))
+	return !slices.ContainsFunc(u.l.within(n), func(inside name) bool { return !u.l.isFolder(inside) && !goes(inside) })
+}
+
+// within returns a folder in the repository and all that is in it, outermost first. Of a file, it returns nothing.
+func (l *Ledger) within(dir name) (names []name) {
+	if dir.inHome() || !l.isFolder(dir) {
+		return nil
+	}
+	_ = filepath.WalkDir(l.abs(dir), func(abs string, _ fs.DirEntry, _ error) error {
+		rel, _ := filepath.Rel(l.repo.Root, abs)
+		names = append(names, inRepo(filepath.ToSlash(rel)))
+		return nil
 	})
+	return names
 }
 
 // Apply restores the files and forgets the turn, so that the next Undo is of the one before.
@@ -185,39 +196,31 @@ func (u *Undo) apply() error {
 	byMode := func(a, b git.Change) int { return cmp.Compare(a.NewMode, b.NewMode) }
 	for _, c := range slices.SortedStableFunc(slices.Values(u.Changes), byMode) {
 		n := name(c.Path)
-		if c.Old == nil && !n.inHome() {
-			u.removeEmpty(u.l.below(n))
-			u.restoreFolders(n)
-		}
+		u.removeEmpty(u.l.within(n))
+		u.restoreFolders(n)
 		if err := u.l.write(n, c.New, c.NewMode); err != nil {
 			return fmt.Errorf("restoring %s: %w; mend that and run undo again", n, err)
 		}
 	}
-	start, _ := os.Getwd() // the user's shell is probably there too
-	start, _ = filepath.EvalSymlinks(start)
-	stays := func(dir name) bool {
-		_, wasThere := u.history.folders[dir]
-		return wasThere || strings.HasPrefix(start+string(filepath.Separator), u.l.abs(dir)+string(filepath.Separator))
-	}
+	wasThere := func(dir name) bool { return u.history.folders[dir].IsDir() }
 	for _, c := range u.Changes {
-		u.removeEmpty(relative(slices.DeleteFunc(name(c.Path).parents(), stays)))
+		u.removeEmpty(slices.DeleteFunc(name(c.Path).parents(), wasThere))
 	}
-	u.l.pruneCopies(u.Kept)
 	return os.Remove(u.stem + journalEnding)
 }
 
 // restoreFolders makes the missing folders above a file as they were. A failure shows when the file is written.
 func (u *Undo) restoreFolders(n name) {
 	for _, dir := range n.parents() {
-		if mode, known := u.history.folders[dir]; known && !stat(u.l.abs(dir)).exists && u.l.obstacle(dir) == "" {
+		if mode := u.history.folders[dir]; mode.IsDir() && !stat(u.l.abs(dir)).exists && u.l.obstacle(dir) == "" {
 			_ = cmp.Or(os.Mkdir(u.l.abs(dir), 0o700), os.Chmod(u.l.abs(dir), mode|0o700))
 		}
 	}
 }
 
-func (u *Undo) removeEmpty(paths []string) {
-	for _, path := range slices.Backward(paths) {
-		if dir := inRepo(path); u.l.isFolder(dir) && u.l.obstacle(dir) == "" {
+func (u *Undo) removeEmpty(names []name) {
+	for _, dir := range slices.Backward(names) {
+		if u.l.isFolder(dir) && u.l.obstacle(dir) == "" {
 			_ = os.Remove(u.l.abs(dir)) // only an empty one goes
 		}
 	}

@@ -94,7 +94,7 @@ func TestSmallFilesAreSavedBesideMuchData(t *testing.T) {
 	w.turn("rm notes")
 	w.undo()
 	w.equal(w.sh("cat notes"), "mine")
-	w.has(w.AtRisk(t.Context(), nil, []string{"data"}), "more than undo can bring back")
+	w.has(w.AtRisk(t.Context(), nil, strings.Fields(w.sh("ls data/*"))), "more than undo can bring back")
 }
 
 func TestNamedAndCoveredFilesAreWatchedThoughIgnored(t *testing.T) {
@@ -121,7 +121,7 @@ func TestWhatCannotBeSavedIsAtRisk(t *testing.T) {
 		{"", "src", "it removes src/y.log, which git ignores"},
 		{"", "sub/a", "work in sub, a repository of its own"},
 		{"sub", "", "work in sub, a repository of its own"},
-		{"", "nested", "work in nested, a repository of its own"},
+		{"", "nested/f", "work in nested, a repository of its own"},
 	} {
 		got := w.AtRisk(t.Context(), strings.Fields(c.written), strings.Fields(c.removed))
 		if !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
