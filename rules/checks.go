@@ -3,6 +3,7 @@ package rules
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"ruleagent/rules/internal/kind"
@@ -66,46 +67,52 @@ func (c Check) String() string {
 
 // ParseCheck reads a check as it is written after "agent:", such as "forbid `TODO` in `*.go`".
 func ParseCheck(text string) (Check, error) {
-	text = strings.TrimSpace(text)
-	end := strings.IndexAny(text+" ", " \t\n`")
-	c := Check{Kind: CheckKind(strings.ToLower(text[:end]))}
+	words := append(checkWord().FindAllString(text, -1), "", "", "") // none is missing, and one ends the list
+	c := Check{Kind: CheckKind(strings.ToLower(words[0])), Arg: unspan(words[1])}
 	row := c.row()
-	if row.Name == "" {
-		names := kindNames()
-		return c, fmt.Errorf("%q is not a check; use %s or %s",
-			shorten(text[:end], 40), strings.Join(names[:len(names)-1], ", "), names[len(names)-1])
-	}
-	if len(text) > maxCheckLen {
+	switch {
+	case row.Name == "":
+		return c, fmt.Errorf("%.40q is not a check; use one of %s", words[0], strings.Join(kindNames(), ", "))
+	case len(text) > maxCheckLen:
 		return c, fmt.Errorf("it is longer than %d bytes", maxCheckLen)
-	}
-	arg, rest, ok := cutSpan(strings.TrimSpace(text[end:]))
-	c.Arg = arg
-	if !ok || blank(arg) {
+	case blank(c.Arg):
 		return c, fmt.Errorf("agent:%s needs its argument in backticks, as in <!-- agent:%[1]s `...` -->", c.Kind)
-	}
-	for rest = strings.TrimSpace(rest); rest != ""; rest = strings.TrimSpace(rest) {
-		after, saysIn := strings.CutPrefix(rest, "in")
-		globs, after, spanned := cutSpan(strings.TrimLeft(after, " \t\n,"))
-		switch {
-		case strings.HasPrefix(rest, "before commit") && c.Kind == Run:
-			c.BeforeCommit, rest = true, rest[len("before commit"):]
-		case strings.HasPrefix(rest, "warn"):
-			c.Warn, rest = true, rest[len("warn"):]
-		case !spanned || !saysIn && c.In == nil || row.CoversArgument() || c.Kind == ForbidCommand:
-			return c, fmt.Errorf("%q cannot follow agent:%s", shorten(rest, 40), c.Kind)
-		default:
-			c.In, rest = append(c.In, splitList(globs)...), after
-		}
-	}
-	if row.CoversArgument() {
+	case row.CoversArgument():
 		c.In = splitList(c.Arg)
+	}
+	takesPatterns := !row.CoversArgument() && c.Kind != ForbidCommand
+	for i := 2; words[i] != ""; i++ {
+		switch word := words[i]; {
+		case word == "before commit" && c.Kind == Run:
+			c.BeforeCommit = true
+		case word == "warn":
+			c.Warn = true
+		case takesPatterns && word == "in" && unspan(words[i+1]) != "":
+		case takesPatterns && unspan(word) != "" && slices.Contains(words[:i], "in"):
+			c.In = append(c.In, splitList(unspan(word))...)
+		default:
+			return c, fmt.Errorf("%.40q cannot follow agent:%s", word, c.Kind)
+		}
 	}
 	_, argErr := row.Compile(c.Arg)
 	if row.Subject == "sets" { // its argument is other patterns
-		_, argErr = compile(splitList(c.Arg))
+		_, argErr = Glob("", c.Arg)
 	}
 	_, globErr := compile(c.In)
 	return c, errors.Join(argErr, globErr)
+}
+
+var checkWord = lazy(codeSpan + "|before commit|[^\\s,`]+")
+
+// unspan returns what a code span holds, or nothing for another word.
+func unspan(word string) string {
+	text := strings.Trim(word, "`")
+	if strings.HasPrefix(word, "``") {
+		return strings.TrimPrefix(strings.TrimSuffix(text, " "), " ")
+	} else if text == word {
+		return ""
+	}
+	return text
 }
 
 // codeSpan takes up to four backticks, since a regular expression cannot count them. An unclosed run stands alone.
@@ -149,16 +156,16 @@ func (r *Rule) readChecks() {
 }
 
 // ownerOf returns the clause that the checks in another speak for. Checks that stand alone belong to the prose that
-// follows at once, or else to that before the example above them.
+// follows at once, or else to the nearest text above that is no example.
 func (r *Rule) ownerOf(i int) Clause {
-	c := r.Clauses[i]
-	switch {
-	case c.Prose() != "":
-	case i+1 < len(r.Clauses) && r.Clauses[i+1].Line == c.EndLine+1 && r.Clauses[i+1].Kind == Prose &&
-		indent(r.Clauses[i+1].Text) >= indent(c.Text):
-		return r.Clauses[i+1]
-	case i >= 2 && r.Clauses[i-1].Kind == Code && r.Clauses[i-2].Kind == Prose:
-		return r.Clauses[i-2]
+	c, next := r.Clauses[i], r.Clauses[min(i+1, len(r.Clauses)-1)]
+	if c.Prose() == "" && next.Line == c.EndLine+1 && next.Kind == Prose && indent(next.Text) >= indent(c.Text) {
+		return next
+	}
+	for _, above := range slices.Backward(r.Clauses[max(i-10, 0) : i+1]) { // bounded, or this would be quadratic
+		if above.Kind != Code && above.Prose() != "" {
+			return above
+		}
 	}
 	return c
 }
@@ -174,17 +181,4 @@ func (r *Rule) place(checks []Check) []Check {
 		placed = append(placed, c)
 	}
 	return placed
-}
-
-// cutSpan reads the code span that text starts with.
-func cutSpan(text string) (span, rest string, ok bool) {
-	ticks := text[:len(text)-len(strings.TrimLeft(text, "`"))]
-	if ticks == "" {
-		return "", text, false
-	}
-	span, rest, ok = strings.Cut(text[len(ticks):], ticks)
-	if len(ticks) > 1 {
-		span = strings.TrimPrefix(strings.TrimSuffix(span, " "), " ")
-	}
-	return span, rest, ok
 }

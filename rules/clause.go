@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
-	"slices"
 	"sort"
 	"strings"
 	"sync"
@@ -87,7 +86,8 @@ var (
 	})
 )
 
-// splitClauses starts a clause at each block but a check, and at each row of a table or line of a long paragraph.
+// splitClauses starts a clause at each block, and at each row of a table or line of a long paragraph.
+// A check stays with the text that it touches.
 func splitClauses(path string, lines []string) (clauses []Clause) {
 	length, comment := 0, false // of the last clause, and of the last block
 	for i, block := range blockStarts(lines) {
@@ -96,8 +96,8 @@ func splitClauses(path string, lines []string) (clauses []Clause) {
 		row := !comment && (strings.HasPrefix(line, "|") || strings.HasPrefix(line, "- "))
 		joins := block == ""
 		if last >= 0 && clauses[last].Kind != Code {
-			joins = joins && !row && (length < longClause || strings.Contains(line, "agent:")) ||
-				block == Prose && comment && checksClauseAbove(lines, i)
+			check := comment && clauses[last].EndLine == i && (line == "<!--" || strings.Contains(line, "agent:"))
+			joins = check || joins && !row && (length < longClause || strings.Contains(line, "agent:"))
 		}
 		switch {
 		case line == "":
@@ -158,17 +158,4 @@ func blockStarts(lines []string) []ClauseKind {
 		return ast.WalkContinue, nil
 	})
 	return starts
-}
-
-// checksClauseAbove reports whether a line is a check, unless it has a gap above it and is about the text right below.
-func checksClauseAbove(lines []string, at int) bool {
-	other := func(line string) bool {
-		m := markup().FindStringSubmatch(line)
-		return m == nil || m[1] != "" || !strings.HasPrefix(strings.TrimSpace(line), strings.TrimSpace(m[0]))
-	}
-	if at == 0 || !blank(lines[at-1]) || indent(lines[at]) > 0 {
-		return !other(lines[at])
-	}
-	below := slices.IndexFunc(lines[at:], other)
-	return below < 0 || below > 0 && (blank(lines[at+below]) || lines[at+below][0] == '#')
 }

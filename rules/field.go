@@ -45,26 +45,24 @@ func (f field) yes() bool { return among("true yes on 1", strings.ToLower(f.text
 
 func (f field) no() bool { return among("false no off 0", strings.ToLower(f.text)) }
 
+// among reports whether a word is one of some that stand apart by spaces.
 func among(words, word string) bool {
-	return word != "" && slices.Contains(strings.Fields(words), word)
+	return !strings.Contains(word, " ") && strings.Contains(" "+words+" ", " "+word+" ")
 }
 
 var (
 	plainPunctuation = strings.NewReplacer("，", ",", "、", ",", "“", `"`, "”", `"`, "‘", "'", "’", "'")
+	listMark         = lazy(`(?m)^- |^[|>+-]+$`)
+	listItem         = lazy(`(?:\\.|\{(?:\{[^{}\n]*\}|[^{}\n])*\}|\([^()\n]*\)|[^,\n])+`)
 	quotedItem       = lazy(`(?m)(?:^|,)[ \t]*(?:"(?:\\.|[^"\\\n])*"|'(?:''|[^'\n])*'|["'])[^,\n]*`)
 	quoteOrHash      = lazy(`(?:^|[\s\[,])(?:"(?:\\.|[^"])*"?|'[^']*'?)|(?:^|\s)(#)`)
+	quoted           = lazy(`^(?:"((?:\\.|"\S|[^"])*)"|'((?:''|'\S|[^'])*)'|[“‘]([^“‘]*)[”’])$`) // but not: "this" and "that"
 )
 
 // list returns the value as a list, whether it is written as a YAML list or with commas.
 func (f field) list() (list []string, err error) {
-	var lines []string
-	for _, line := range f.raw {
-		line = uncomment(line, false)
-		if strings.Trim(line, "|>+-") != "" {
-			lines = append(lines, strings.TrimSpace(strings.TrimPrefix(line, "- ")))
-		}
-	}
-	text := strings.Join(lines, "\n")
+	lines := mapped(f.raw, func(line string) string { return uncomment(line, false) })
+	text := strings.TrimSpace(listMark().ReplaceAllString(strings.Join(lines, "\n"), ""))
 	if !json.Valid([]byte(text)) {
 		text = plainPunctuation.Replace(text)
 	}
@@ -83,51 +81,28 @@ func (f field) list() (list []string, err error) {
 	return list, err
 }
 
-// splitList splits at line ends, and at commas that are not escaped or within braces or parentheses.
-func splitList(text string) (items []string) {
-	depth, start := 0, 0
-	for i, c := range text + "\n" {
-		switch {
-		case c != '\n' && i > 0 && text[i-1] == '\\':
-		case c == '\n', c == ',' && depth == 0:
-			items = append(items, strings.TrimSpace(text[start:i]))
-			start, depth = i+1, 0
-		case c == '{' || c == '(':
-			depth++
-		case c == '}' || c == ')':
-			depth = max(depth-1, 0)
-		}
-	}
-	return slices.DeleteFunc(items, blank)
+// splitList splits at line ends, and at commas that are not escaped or within braces (two deep) or parentheses.
+func splitList(text string) []string {
+	return slices.DeleteFunc(mapped(listItem().FindAllString(text, -1), strings.TrimSpace), blank)
 }
 
 // uncomment drops a trailing comment. In prose, "issue #12" is none.
 func uncomment(line string, prose bool) string {
-	if strings.Contains(line, "#") {
-		for _, at := range quoteOrHash().FindAllStringSubmatchIndex(line, -1) {
-			if hash := at[2]; hash >= 0 && (!prose || strings.HasPrefix(line[hash:]+" ", "# ")) {
-				return strings.TrimSpace(line[:hash])
-			}
+	for _, at := range quoteOrHash().FindAllStringSubmatchIndex(line[:strings.LastIndex(line, "#")+1], -1) {
+		if hash := at[2]; hash >= 0 && (!prose || strings.HasPrefix(line[hash:]+" ", "# ")) {
+			return strings.TrimSpace(line[:hash])
 		}
 	}
 	return strings.TrimSpace(line)
 }
 
-func unquote(text string) string {
-	for _, pair := range [][2]string{{`"`, `"`}, {"'", "'"}, {"“", "”"}, {"‘", "’"}} {
-		if inner, ok := strings.CutPrefix(text, pair[0]); ok && strings.HasSuffix(inner, pair[1]) {
-			inner = strings.TrimSuffix(inner, pair[1])
-			var value string
-			if len(pair[0]) == 1 && strings.ContainsAny(inner, `\'`) && yaml.Unmarshal([]byte(text), &value) == nil &&
-				!strings.ContainsFunc(value, unicode.IsControl) { // "src\table" is a Windows path, with no tab in it
-				return value
-			}
-			if !strings.Contains(inner, pair[1]+" ") { // as in: "this" and "that"
-				return inner
-			}
-		}
+func unquote(text string) (value string) {
+	inner := quoted().ReplaceAllString(text, "$1$2$3")
+	escapes := len(inner) == len(text)-len(`""`) && strings.ContainsAny(inner, `\'`)
+	if escapes && yaml.Unmarshal([]byte(text), &value) == nil && !strings.ContainsFunc(value, unicode.IsControl) {
+		return value
 	}
-	return text
+	return inner // "src\table" is a Windows path, with no tab in it
 }
 
 var separators = strings.NewReplacer("_", "", "-", "", " ", "")

@@ -52,13 +52,18 @@ func (p pattern) match(names []string) bool {
 	return !slices.ContainsFunc(p[s:], func(test func(string) bool) bool { return test != nil })
 }
 
+// Glob returns a test of paths against patterns that stand apart by commas, and are relative to a folder.
+func Glob(dir, patterns string) (covers func(path string) bool, err error) {
+	m, err := compile(splitList(patterns))
+	return func(path string) bool { return m.covers(dir, path) }, err
+}
+
 var (
 	compiled sync.Map // joined globs -> matcher
 
 	extglob     = lazy(`[@?!+*]\([^()]*\)|^\(.*\|`)
 	innerBraces = lazy(`^((?:\\.|[^\\])*?)\{((?:\\.|[^\\{}])*)\}(.*)`)
 	alternative = lazy(`(?:\\.|[^\\,])*`)
-	starRun     = lazy(`\*\*+`)
 	errTooMuch  = fmt.Errorf("is too much work to match (the limits are %d patterns a rule with braces expanded, "+
 		"%d bytes a pattern and 4 stars a name); simplify it", maxPatterns, maxGlobLen)
 
@@ -126,14 +131,17 @@ func (m *matcher) add(list *[]pattern, g string) error {
 		if segment == "" || segment == "." || segment == "**" {
 			continue
 		}
-		segment = starRun().ReplaceAllString(segment, "*")
+		segment = strings.ReplaceAll(segment, "**", "*")
 		m.work += starCost[min(strings.Count(segment, "*"), len(starCost)-1)]
 		literal, err := glob.Compile(asName.Replace(segment))
 		if err != nil {
 			return errors.New(`has a { that is never closed, or a \ that escapes nothing; mend it`)
 		}
-		classes, bracketed := asClass.Replace(segment), strings.Contains(segment, "[")
-		p = append(p, func(name string) bool { return literal.Match(name) || bracketed && matchesClass(classes, name) })
+		classes := asClass.Replace(segment)
+		p = append(p, func(name string) bool {
+			inClass, _ := path.Match(classes, name) // brackets that make no class can only be part of a name
+			return inClass || literal.Match(name)
+		})
 	}
 	*list = append(*list, p)
 	m.work++
@@ -141,9 +149,4 @@ func (m *matcher) add(list *[]pattern, g string) error {
 		return errTooMuch
 	}
 	return nil
-}
-
-func matchesClass(pattern, name string) bool {
-	matches, _ := path.Match(pattern, name) // brackets that make no class can only be part of a name
-	return matches
 }

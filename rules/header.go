@@ -81,19 +81,19 @@ func readFields(lines []string, firstLine int, closed, mayWrap bool) (fields []f
 	gap, margin := false, 0
 	for i, line := range lines {
 		text, last := strings.TrimSpace(line), len(fields)-1
-		key, value, isKey := cutKey(text)
+		key, value := cutKey(text)
 		empty := text == "" || text[0] == '#'
 		gap = gap || text == ""
 		if last < 0 {
 			margin = indent(line)
 		}
-		wraps := mayWrap && last >= 0 && fields[last].key == "description" && !fields[last].block() && !isKey
+		wraps := mayWrap && last >= 0 && fields[last].key == "description" && !fields[last].block() && key == ""
 		switch {
 		case empty && !closed:
 			return fields, i
 		case wraps, last >= 0 && (empty || fields[last].goesOnIn(line, margin)):
 			fields[last].raw = append(fields[last].raw, line)
-		case isKey && (!sentence(text) || !gap && (closed || last < 0)):
+		case key != "" && (!sentence(text) || !gap && (closed || last < 0)):
 			fields = append(fields, field{key: key, line: firstLine + i, raw: []string{value}})
 		case !empty:
 			return fields, i
@@ -105,12 +105,12 @@ func readFields(lines []string, firstLine int, closed, mayWrap bool) (fields []f
 // goesOnIn reports whether a line is indented, or is more of a list at the margin. An indented key is part of the
 // value too, unless it scopes the rule and the value is complete.
 func (f field) goesOnIn(line string, margin int) bool {
-	key, _, isKey := cutKey(line)
+	key, _ := cutKey(line)
 	if indent(line) > margin {
-		return !slices.Contains(scopeKeys, key) || !isKey || f.raw[0] == "" || f.block()
+		return !slices.Contains(scopeKeys, key) || f.raw[0] == "" || f.block()
 	}
 	isList := f.raw[0] == "" || startsWithAny(f.raw[0], "#[")
-	return isList && !isKey && startsWithAny(strings.TrimSpace(line), `-]"'`)
+	return isList && key == "" && startsWithAny(strings.TrimSpace(line), `-]"'`)
 }
 
 // delimiter also knows what an editor's smart punctuation makes of three hyphens.
@@ -122,7 +122,7 @@ func delimiter(line string) bool {
 // sentence tells "Note: be brief" from a key, which starts in lower case unless it is one that we know.
 func sentence(line string) bool {
 	line = strings.TrimSpace(line)
-	key, _, _ := cutKey(line)
+	key, _ := cutKey(line)
 	return line != "" && (line[0] < 'a' || line[0] > 'z') && !slices.Contains(knownKeys, key)
 }
 
@@ -130,17 +130,14 @@ func blank(line string) bool { return strings.TrimSpace(line) == "" }
 
 func indent(line string) int { return len(line) - len(strings.TrimLeftFunc(line, unicode.IsSpace)) }
 
-// cutKey splits "key: value". A key is one word, unless it is one that scopes a rule, such as "Always apply".
-func cutKey(line string) (key, value string, ok bool) {
-	i := strings.IndexAny(line, ":：")
-	if i <= 0 {
-		return "", "", false
+var keyLine = lazy(`^\s*["']?([\pL_][\pL\d_.-]*|(?i:always apply))["']?\s*[:：](.*)`)
+
+// cutKey splits "key: value". The key is squeezed, and is empty if the line has none.
+func cutKey(line string) (key, value string) {
+	if parts := keyLine().FindStringSubmatch(line); parts != nil {
+		return squeeze(parts[1]), strings.TrimSpace(parts[2])
 	}
-	word := strings.Trim(strings.TrimSpace(line[:i]), `"'`)
-	foreign := func(r rune) bool { return !unicode.IsLetter(r) && !strings.ContainsRune("0123456789_.-", r) }
-	ok = !strings.ContainsFunc(word, foreign) || slices.Contains(scopeKeys, squeeze(word))
-	value = strings.TrimSpace(strings.TrimPrefix(strings.TrimPrefix(line[i:], ":"), "："))
-	return squeeze(word), value, ok && word != "" && !startsWithAny(word, "0123456789.- ")
+	return "", ""
 }
 
 // field returns the first of the keys that has a value. Of a key that is given twice, the last counts.

@@ -80,6 +80,9 @@ func TestAScopeThatCannotBeHonouredIsReported(t *testing.T) {
 		{"a fence around", "```yaml\n---\nglobs: *.go\n---\n```\nx", "scope-ignored:3", rules.Active},
 		{"a key past an unclosed header", "---\nname: a\n\nglobs: *.go\n\nx", "header:1 scope-ignored:4", rules.Active},
 		{"a key that no tool reads", "---\napplies_to: \"**/*.go\"\n---\nx", "scope-ignored:2", rules.Active},
+		{"a mode under such a key", "---\nmode: plan\n---\nx", "scope-ignored:2", rules.Active},
+		{"a header in TOML", "+++\nglobs = \"*.go\"\n+++\nx", "scope-ignored:2", rules.Active},
+		{"an unclosed list of modes", "---\nmodes: [plan\n---\nx", "header:2", rules.Broken},
 		{"alwaysApply is no boolean", "---\nalwaysApply: flase\n---\nx", "header:2", rules.Active},
 		{"alwaysApply false beside globs", "---\nalwaysApply: false\nglobs: *.go\n---\nx", "scope-ignored:3", rules.Waiting},
 	} {
@@ -153,7 +156,7 @@ func TestEncodingsGiveTheSameRule(t *testing.T) {
 		{"Windows-1252", "Größe prüfen – “café”", "encoding:1", charmap.Windows1252},
 		{"Windows-1251", "Пишите тесты для кода", "encoding:1", charmap.Windows1251},
 		{"Windows-1252 that is English but for a quote", "Don’t use tabs.", "encoding:1", charmap.Windows1252},
-		{"Windows-1251 below more English", "Write the tests for all of the code in this project, and then run them.\nПишите тесты для кода",
+		{"Windows-1251 below more English", "Write the tests for all of the code in this project, and then run them.\r\nПишите тесты для кода",
 			"encoding:1", charmap.Windows1251},
 		{"GBK", "使用四个空格缩进，不要使用制表符", "encoding:1", simplifiedchinese.GBK},
 		{"Shift JIS", "インデントは空白を使ってください", "encoding:1", japanese.ShiftJIS},
@@ -162,7 +165,7 @@ func TestEncodingsGiveTheSameRule(t *testing.T) {
 			data, err := tt.encoding.NewEncoder().Bytes([]byte("---\r\nglobs: *.go\r\n---\r\n" + tt.text))
 			must(t, err)
 			r, problems := rules.Parse(rule, data)
-			equal(t, "text", body(r), tt.text)
+			equal(t, "text", body(r), strings.ReplaceAll(tt.text, "\r", ""))
 			equal(t, "globs", strings.Join(r.Globs, ""), "*.go")
 			equal(t, "problems", codes(problems), tt.problems)
 

@@ -74,8 +74,8 @@ func (r *Rule) readImports() {
 	}
 }
 
-// followImports makes each imported file a rule of its own, so that it is cited by its own lines and sent once
-// however many files import it. It takes its scope and its rank from the importer that applies most widely.
+// followImports makes each imported file a rule of its own, so that it is cited by its own lines and sent once,
+// whole, however many import it. It takes its scope and its rank from the importer that applies most widely.
 func (w *walk) followImports() {
 	for i, r := range w.set.Rules {
 		r.rank = i // shared with the files that it brings in, which therefore follow it
@@ -85,27 +85,7 @@ func (w *walk) followImports() {
 	for _, r := range append(slices.DeleteFunc(slices.Clone(all), narrow), all...) {
 		w.importInto(r, nil)
 	}
-	for _, r := range w.set.Rules {
-		if r.Imported && !slices.ContainsFunc(r.wanted, func(m Mention) bool { return m.Last == 0 }) {
-			r.keepWanted()
-		}
-	}
 	slices.SortStableFunc(w.set.Rules, func(a, b *Rule) int { return a.rank - b.rank })
-}
-
-// keepWanted cuts an imported file down to the lines that its importers name.
-func (r *Rule) keepWanted() {
-	var lines []string
-	for _, c := range r.Clauses {
-		lines = append(lines, make([]string, c.Line-1-len(lines))...)
-		lines = append(lines, strings.Split(c.Text, "\n")...)
-	}
-	for i := range lines {
-		if !slices.ContainsFunc(r.wanted, func(m Mention) bool { return m.First <= i+1 && i < m.Last }) {
-			lines[i] = ""
-		}
-	}
-	r.setText(lines)
 }
 
 func (w *walk) importInto(r *Rule, chain []*Rule) {
@@ -118,16 +98,16 @@ func (w *walk) importInto(r *Rule, chain []*Rule) {
 		if err != nil && meantAsPath().MatchString(word) {
 			r.report(ref.Line, "import", word, err)
 		}
-		target := w.byPath[src.prefix+found.Path]
+		target := w.byPath[src.prefix+found]
 		switch {
-		case err != nil, target == r, target == nil && w.isFull(src.prefix+found.Path):
+		case err != nil, target == r, target == nil && w.isFull(src.prefix+found):
 			continue
 		case slices.Contains(chain, target):
 			r.report(ref.Line, "import-cycle", word)
 		case target == nil && len(chain) > maxImportDepth:
 			r.report(ref.Line, "import too deep", word, maxImportDepth)
 		case target == nil:
-			target = w.importFile(src, found.Path, r, ref.Line, chain[0].rank)
+			target = w.importFile(src, found, r, ref.Line, chain[0].rank)
 		}
 		if target == nil {
 			continue
@@ -137,7 +117,6 @@ func (w *walk) importInto(r *Rule, chain []*Rule) {
 			target.Checks = append(target.Checks, r.place(target.written)...)
 		}
 		target.importers = append(target.importers, r)
-		target.wanted = append(target.wanted, found)
 		r.digest = sha256.Sum256(append(r.digest[:], target.real...)) // @AGENTS.md is another text in another folder
 		w.importInto(target, chain)
 	}
@@ -166,7 +145,7 @@ func (w *walk) importFile(src source, name string, by *Rule, line, rank int) *Ru
 }
 
 // locate looks for an import beside the file that names it, then in the folder that owns that file.
-func (w *walk) locate(r *Rule, readings []Mention) (src source, found Mention, err error) {
+func (w *walk) locate(r *Rule, readings []Mention) (src source, found string, err error) {
 	from, personal := strings.CutPrefix(r.Path, "~/")
 	src = w.project
 	if personal {
@@ -178,18 +157,18 @@ func (w *walk) locate(r *Rule, readings []Mention) (src source, found Mention, e
 		if rest, ok := strings.CutPrefix(m.Path, cmp.Or(src.prefix, w.Root+"/")); ok {
 			tries = []string{path.Clean(rest)}
 		} else if strings.HasPrefix(m.Path, "~/") || path.IsAbs(m.Path) {
-			return src, Mention{}, errOutside
+			return src, "", errOutside
 		}
 		for i, name := range slices.Compact(tries) {
 			switch _, info, statErr := src.stat(name); {
 			case statErr == nil && !info.IsDir():
-				return src, Mention{name, m.First, m.Last}, nil
+				return src, name, nil
 			case statErr != nil && !errors.Is(statErr, fs.ErrNotExist) && i == 0:
 				err = statErr
 			}
 		}
 	}
-	return src, Mention{}, err
+	return src, "", err
 }
 
 // followImporters sends an imported file with its first importer, and turns it off if no rule that applies leads to it.

@@ -38,7 +38,7 @@ func (r *Rule) applyHeader(h header, dialect *format) {
 		r.off = "its header turns it off"
 	}
 	r.modelOnly = h.field("userinvocable").no()
-	r.readGlobs(h)
+	r.Globs = append(r.Globs, r.readList(h, globKeys...)...)
 	signs := r.readSigns(h)
 	heeded := slices.IndexFunc(dialect.Heeds, func(name string) bool { return signs[name].shown })
 	r.Trigger = cmp.Or(Trigger(dialect.Otherwise), AlwaysOn)
@@ -101,32 +101,28 @@ func (r *Rule) checkTrigger(h header, signs map[string]sign, dialect *format) {
 	}
 }
 
-func (r *Rule) readGlobs(h header) {
-	f := h.field(globKeys...)
-	globs, err := f.list()
+// readList returns a key's items. If they cannot be read the rule is broken, lest it apply too widely.
+func (r *Rule) readList(h header, keys ...string) []string {
+	f := h.field(keys...)
+	items, err := f.list()
 	alias, starred := strings.CutPrefix(f.text, "*") // or a pattern, if no key defines that name
 	defines := func(f field) bool { return strings.HasPrefix(f.raw[0]+" ", "&"+alias+" ") }
 	if strings.HasPrefix(f.text, "&") || starred && slices.ContainsFunc(h.fields, defines) {
-		err = errors.New("they use a YAML anchor or alias, which is not expanded")
+		err = errors.New("it uses a YAML anchor or alias, which is not expanded")
 	}
 	if err != nil {
-		r.report(f.line, "header patterns", err)
-		return
+		r.report(f.line, "header list", err)
+		return nil
 	}
-	r.Globs = append(r.Globs, globs...)
+	return items
 }
 
 func (r *Rule) readModes(h header) {
-	f := h.field("modes")
-	words, err := f.list()
-	if err != nil {
-		r.report(f.line, "header modes", err)
-	}
-	for _, word := range words {
+	for _, word := range r.readList(h, "modes") {
 		if mode := modeNamed(word); mode != "" {
 			r.modes = append(r.modes, mode)
 		} else {
-			r.report(f.line, "header unknown mode", word)
+			r.report(h.field("modes").line, "header unknown mode", word)
 		}
 	}
 	for _, mark := range r.row().ModeAfter {
@@ -181,25 +177,16 @@ func (r *Rule) findStrayScope(h header, lines []string) {
 		return
 	}
 	for _, f := range h.fields {
-		switch value := squeeze(strings.Trim(f.text, `[]"- `)); {
-		case f.known():
-		case globLike().MatchString(f.text) && r.Trigger == AlwaysOn:
-			r.report(f.line, "scope-ignored patterns key")
-		case f.key == "mode" && modeNamed(value) != "" && !h.has("modes"):
-			r.report(f.line, "scope-ignored key", "modes")
-		case among("manual modeldecision fileglob", value) && !h.has("trigger"):
-			r.report(f.line, "scope-ignored key", "trigger")
+		word := squeeze(strings.Trim(f.text, `[]"- `))
+		scoping := globLike().MatchString(f.text) || among("manual modeldecision fileglob", word)
+		if !f.known() && r.Trigger == AlwaysOn && (scoping || f.key == "mode" && modeNamed(word) != "") {
+			r.report(f.line, "scope-ignored key")
 		}
-	}
-	if len(r.Clauses) > 0 && strings.HasPrefix(r.Clauses[0].Text, "+++") {
-		r.report(r.Clauses[0].Line, "header in TOML", r.Trigger)
 	}
 	for i, line := range lines[:min(len(lines), h.end+10)] {
-		key, value, ok := cutKey(line)
-		if value == "" && i+1 < len(lines) {
-			value = lines[i+1]
-		}
-		if ok && !h.has(triggerKeys...) && (field{key: key, raw: []string{value}}).read().scopes() {
+		key, value := cutKey(strings.Replace(line, " = ", ": ", 1)) // as a header in TOML has it
+		f := field{key: key, raw: []string{cmp.Or(value, lines[min(i+1, len(lines)-1)])}}
+		if f.known() && !h.has(triggerKeys...) && f.read().scopes() {
 			r.report(i+1, "scope-ignored outside", r.Trigger)
 			return
 		}

@@ -1,22 +1,13 @@
 package rules
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/sha256"
-	"errors"
 	"path"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
-	"github.com/gogs/chardet"
 	"github.com/tidwall/gjson"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/japanese"
-	"golang.org/x/text/encoding/simplifiedchinese"
-	"golang.org/x/text/encoding/unicode"
 )
 
 // Parse reads the content of one file in the dialect that its path suggests, without following its imports.
@@ -58,7 +49,7 @@ func (r *Rule) parse(data []byte, dialect *format) {
 		r.report(1, "not-text", err)
 		return
 	}
-	if charset != "" && charset != "UTF-16" {
+	if charset != "" && !strings.HasPrefix(charset, "UTF-16") {
 		r.report(1, "encoding", charset)
 	}
 	lines := splitLines(text)
@@ -113,59 +104,15 @@ func (r *Rule) parsePlanSettings(lines []string) {
 	}
 }
 
-// Decode returns a file's text, and the name of its encoding unless that is UTF-8. A binary file is an error.
-// The BOM and line ends are as they were, so that the text can be written back unchanged.
-func Decode(data []byte) (text, charset string, err error) {
-	c := charsetOf(data)
-	decoded, err := c.NewDecoder().Bytes(data)
-	if err != nil || bytes.IndexByte(decoded, 0) >= 0 {
-		err = errors.New("it is not a text file; save it as UTF-8, or move it out of the rules")
-	}
-	return string(decoded), c.name, err
-}
-
-type charset struct {
-	name string
-	encoding.Encoding
-}
-
 var (
-	// legacy are the encodings that the detector may choose. The first wins a tie.
-	legacy = []charset{{"Windows-1252", charmap.Windows1252}, {"Windows-1251", charmap.Windows1251},
-		{"GB18030", simplifiedchinese.GB18030}, {"Shift JIS", japanese.ShiftJIS}}
-	foreignLine = lazy(`.*[^\x00-\x7F].*\n?`) // the detector sees no other, or an English header would outweigh them
+	plainLineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+	colourCode    = lazy(`\x1b\[[\d;]*m`)
 )
-
-// charsetOf leaves the detector only what is not Unicode: it takes UTF-8 that is short or damaged for Windows-1252.
-func charsetOf(data []byte) charset {
-	switch {
-	case bytes.HasPrefix(data, []byte{0xFF, 0xFE}), len(data) > 3 && data[0] != 0 && data[1] == 0:
-		return charset{"UTF-16", unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)}
-	case bytes.HasPrefix(data, []byte{0xFE, 0xFF}), len(data) > 3 && data[0] == 0 && data[1] != 0:
-		return charset{"UTF-16", unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)}
-	case utf8.Valid(data):
-		return charset{"", encoding.Nop}
-	}
-	if intact := bytes.ToValidUTF8(data, nil); len(intact)-utf8.RuneCount(intact) > len(data)-len(intact) {
-		return charset{"UTF-8 with its damaged characters replaced", encoding.Nop}
-	}
-	sample := bytes.Join(foreignLine().FindAll(data[:min(len(data), 64<<10)], -1), nil)
-	results, _ := chardet.NewTextDetector().DetectAll(sample)
-	confidence := map[string]int{}
-	for _, r := range slices.Backward(results) { // the best last
-		confidence[squeeze(strings.Replace(r.Charset, "ISO-8859-1", "Windows-1252", 1))] = r.Confidence
-	}
-	likelier := func(a, b charset) int { return confidence[squeeze(a.name)] - confidence[squeeze(b.name)] }
-	return slices.MaxFunc(legacy, likelier)
-}
-
-var colourCode = lazy(`\x1b\[[\d;]*m`)
 
 // splitLines splits at any kind of line end. It drops BOMs, colour codes and control characters, and makes plain the
 // no-break spaces of text pasted from a web page, which would hide a list from the Markdown parser.
 func splitLines(text string) []string {
-	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
-	text = strings.ReplaceAll(colourCode().ReplaceAllString(text, ""), "\u00A0", " ")
+	text = strings.ReplaceAll(colourCode().ReplaceAllString(plainLineEnds.Replace(text), ""), "\u00A0", " ")
 	return strings.Split(strings.Map(func(r rune) rune {
 		if r == '\uFEFF' || r < ' ' && r != '\n' && r != '\t' {
 			return -1

@@ -76,15 +76,14 @@ type Rule struct {
 	Patterns    []string `json:"-"` // Globs as the rule's format means them, and as Check.In takes them
 	Imported    bool     `json:"-"` // the file is a rule only because another imports it
 
-	tier, rank  int       // precedence: see Load
-	modes       []string  // empty for all
-	matcher     matcher   // Patterns, compiled
-	written     []Check   // Checks before they are given a folder and patterns
-	data        []byte    // the file as a Loader read it
-	real        string    // Path with links resolved
-	digest      [32]byte  // of the text, white space aside
-	imports     []Clause  // mentions of files that may be imports, each from its path on
-	wanted      []Mention // how its importers name it
+	tier, rank  int      // precedence: see Load
+	modes       []string // empty for all
+	matcher     matcher  // Patterns, compiled
+	written     []Check  // Checks before they are given a folder and patterns
+	data        []byte   // the file as a Loader read it
+	real        string   // Path with links resolved
+	digest      [32]byte // of the text, white space aside
+	imports     []Clause // mentions of files that may be imports, each from its path on
 	importers   []*Rule
 	notInReview bool   // whatever its modes are
 	modelOnly   bool   // a skill with no slash command

@@ -215,9 +215,8 @@ func judge(checks []rules.Check, pass kind.Pass, subjects ...Subject) (found []f
 			continue
 		}
 		pass.Covers, pass.Scoped = c.Covers, len(c.In) > 0
-		if SubjectOf(c) == Sets { // its argument is patterns, as that of protect is
-			named, _ := rules.ParseCheck(rules.Check{Kind: rules.Protect, Arg: c.Arg}.String())
-			pass.Names = rules.Check{Dir: c.Dir, In: named.In}.Covers
+		if SubjectOf(c) == Sets {
+			pass.Names, _ = rules.Glob(c.Dir, c.Arg)
 		}
 		if apply, err := kind.Named(string(c.Kind)).Compile(c.Arg); err == nil {
 			for _, f := range apply(pass) {

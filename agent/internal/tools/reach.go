@@ -83,9 +83,8 @@ func (v *View) search(ctx context.Context, typed, glob string) (s search, err er
 	if glob == "" || err != nil {
 		return s, err
 	}
-	filter, err := rules.ParseCheck(rules.Check{Kind: rules.Protect, Arg: strings.TrimPrefix(glob, s.prefix)}.String())
-	filter.Dir = s.prefix
-	s.files = slices.DeleteFunc(s.files, func(file string) bool { return !filter.Covers(file) })
+	covers, err := rules.Glob(s.prefix, strings.TrimPrefix(glob, s.prefix))
+	s.files = slices.DeleteFunc(s.files, func(file string) bool { return !covers(file) })
 	return s, err
 }
 

@@ -50,7 +50,9 @@ func TestAPathIsFoundHoweverItIsWritten(t *testing.T) {
 				w.put("AGENTS.md", rule)
 				w.lacks(w.will().run(0, "chat", prompt).err, "attached", "not imported")
 				w.has(w.request(0).text(), strings.Fields(c.sent)...)
-				w.lacks(w.request(0).text(), strings.Fields(c.unsent)...)
+				if place == "prompt" || !strings.Contains(written, ".py") { // an import brings the whole file
+					w.lacks(w.request(0).text(), strings.Fields(c.unsent)...)
+				}
 				if place == "prompt" && strings.Contains(written, ".py") {
 					w.has(w.request(0).text(), "PY-RULE")
 				}
