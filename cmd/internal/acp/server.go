@@ -73,7 +73,7 @@ func (v *server) open(ctx context.Context, id sdk.SessionId, dir string, given [
 	flags.Dir = dir
 	s.App, err = app.Open(ctx, flags, v.warn)
 	if err == nil {
-		o := app.Options{Mode: "agent", Resume: string(id), Servers: servers(s.App, given), Terse: true}
+		o := app.Options{Mode: "agent", Resume: string(id), Servers: servers(s.App, given)}
 		s.prompt, err = s.Interact(ctx, o, s)
 	}
 	if err != nil {

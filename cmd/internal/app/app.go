@@ -154,9 +154,6 @@ func consult[T any](ctx context.Context, a *App, instructions, text string) (ans
 	system := llm.Message{Role: "system", Content: strings.TrimSpace(instructions)}
 	messages := []llm.Message{system, {Role: "user", Content: a.Redact(text)}}
 	answer, _, err = llm.Ask[T](ctx, model, messages, nil)
-	if errors.Is(err, llm.ErrNotJSON) {
-		err = fmt.Errorf("%w; try again, or use a stronger model", err)
-	}
 	return answer, modelFault(err)
 }
 

@@ -23,7 +23,6 @@ type Options struct {
 	Keys     string              // what /help adds about the front end
 	Servers  []*mcp.Server       // an editor's, which come after the user's own
 	Review   bool                // each turn's changes are reviewed, and the model is given the findings
-	Terse    bool                // a note on the model is a warning, so that the first event is always the rules
 }
 
 // Conversation is an agent as the settings describe it. It must be closed.
@@ -61,11 +60,7 @@ func (a *App) Start(ctx context.Context, o Options, listen func(agent.Event), as
 		}
 	}
 	c.Agent = agent.New(a.Workspace, settings)
-	if o.Terse {
-		a.warn(note)
-	} else if note != "" {
-		listen(agent.Event{Type: agent.EventNotice, Text: note})
-	}
+	a.warn(note)
 	if o.Continue || o.Resume != "" {
 		err = c.Agent.Resume(o.Resume)
 	}

@@ -85,7 +85,7 @@ func converse(ctx context.Context, e *env, o app.Options, text string) error {
 	defer printer.Close()
 	listen := printer.Emit
 	if e.json {
-		listen, o.Terse = e.writeEvent, true
+		listen = e.writeEvent
 	}
 	var ask agent.Asker
 	if printer.CanAsk() {
@@ -152,5 +152,5 @@ func interact(ctx context.Context, e *env, o app.Options) error {
 	place := strings.TrimSuffix(e.Workspace.Repo.Root+" on "+e.Workspace.Repo.Branch(), " on ")
 	console.Print("agent in " + place + ". /help lists commands and keys.")
 	prompt.Recap()
-	return console.Interact(e.writable, prompt, first...) // Ctrl-C stops a turn, and ctx, but not the program
+	return console.Interact(ctx, prompt, first...)
 }

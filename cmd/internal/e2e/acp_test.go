@@ -193,7 +193,7 @@ func TestACPModesCommandsAndSkills(t *testing.T) {
 	e.prompt(id, "/ship now")
 	w.has(w.request(0).text(), "Tag the release.")
 	w.has(e.prompt(id, "/nope"), "end_turn")
-	w.has(e.said(), "/nope is neither")
+	w.has(e.said(), "/nope is not a skill")
 	w.has(e.prompt(id, "/new"), "use the editor")
 }
 

@@ -7,7 +7,6 @@ import (
 	"os/exec"
 	"runtime"
 	"strings"
-	"time"
 )
 
 // Editor returns the command that opens a file. As in git, the setting is a shell command; the path is its argument.
@@ -46,8 +45,6 @@ func (c *Console) edit() error {
 // lend gives the terminal to another program. The turn's events wait meanwhile.
 func (c *Console) lend(run func() error) error {
 	c.release()
-	err := run()
-	c.listen()
-	c.regained = time.Now()
-	return err
+	defer c.listen()
+	return run()
 }

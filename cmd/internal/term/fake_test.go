@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -25,7 +27,9 @@ func TestMain(m *testing.M) {
 	case "interact":
 		c := New(o)
 		c.Print("Welcome")
-		fmt.Println("ended:", c.Interact(context.Background(), &fake{ui: c}))
+		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+		defer stop()
+		fmt.Println("ended:", c.Interact(ctx, &fake{ui: c}))
 	default:
 		p := New(o)
 		_ = (&fake{ui: p}).Submit(context.Background(), script)

@@ -1,13 +1,11 @@
 package term
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
-	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 	"time"
 
 	"ruleagent/agent"
@@ -36,7 +34,6 @@ type prompt struct {
 	queue  []string // what was sent while busy
 
 	draft    *input
-	regained time.Time // when another program last gave the terminal back
 	typed    time.Time // when the last key came
 	warned   bool      // the last key was an idle Ctrl-C
 	history  []string  // what was sent, and last the unsent draft
@@ -44,14 +41,9 @@ type prompt struct {
 	menu     menu
 }
 
-// Interact runs a conversation, beginning with any lines that are given, until the user quits. In must be a terminal.
-// It handles SIGINT, SIGTERM and SIGHUP itself; when one of them, or ctx, ends it, it returns a context error.
+// Interact runs a conversation, beginning with any lines that are given, until the user quits or ctx ends.
+// In must be a terminal. Ctrl-C is then a key, and no signal.
 func (c *Console) Interact(ctx context.Context, session Session, lines ...string) error {
-	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGHUP)
-	defer stop()
-	interrupts := make(chan os.Signal, 1)
-	signal.Notify(interrupts, os.Interrupt)
-	defer signal.Stop(interrupts)
 	c.with(func() {
 		c.endTurn()
 		c.prompt = prompt{session: session, queue: lines, history: append(loadHistory(c.o.History), "")}
@@ -60,25 +52,15 @@ func (c *Console) Interact(ctx context.Context, session Session, lines ...string
 		c.listen()
 		c.startNext()
 	})
-	for c.ctx.Err() == nil {
-		select {
-		case <-c.ctx.Done():
-		case <-interrupts:
-			c.with(func() {
-				if time.Since(c.regained) > time.Second { // or else it was a Ctrl-C for the editor
-					c.end(context.Canceled)
-				}
-			})
-		}
-	}
+	<-c.ctx.Done()
 	grace, stop := context.WithTimeout(context.Background(), 3*time.Second)
 	defer stop()
 	c.settles(grace, func() bool { return c.cancel == nil }) // lets a turn stop its commands and close its log
 	c.with(c.release)
-	if err := context.Cause(c.ctx); ctx.Err() == nil && !errors.Is(err, io.EOF) {
-		return err
+	if err := context.Cause(c.ctx); !errors.Is(err, io.EOF) {
+		return cmp.Or(ctx.Err(), err)
 	}
-	return ctx.Err()
+	return nil
 }
 
 // startNext submits what is queued, a line at a time, beside the prompt.

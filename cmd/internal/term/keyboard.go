@@ -3,7 +3,6 @@ package term
 import (
 	"cmp"
 	"context"
-	"errors"
 	"os"
 
 	uv "github.com/charmbracelet/ultraviolet"
@@ -23,14 +22,13 @@ type keyboard struct{ stop func() }
 // listen takes the keyboard. What has been typed already arrives too, even an unfinished line.
 func (c *Console) listen() {
 	in := c.o.In.(*os.File)
-	state, err := makeRaw(in.Fd())
+	var state *xterm.State
+	reader, err := uv.NewCancelReader(in)
+	if err == nil {
+		state, err = makeRaw(in.Fd())
+	}
 	if err != nil {
 		c.end(err)
-		return
-	}
-	reader, err := uv.NewCancelReader(in)
-	if err != nil {
-		c.end(errors.Join(err, xterm.Restore(in.Fd(), state)))
 		return
 	}
 	c.control(modesOn)

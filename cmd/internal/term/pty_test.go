@@ -175,9 +175,8 @@ func TestOnlyADeliberateAnswerApproves(t *testing.T) {
 	}
 }
 
-func TestCtrlCInTheEditorKeepsThePromptAndTheDraft(t *testing.T) {
-	p := launch(t, "interact", "VISUAL=echo opened; exec sleep 60 #")
-	p.play(ready, "a\x07", "<opened", "\x03", "<The editor failed", "b\r", `<got "ab"`)
+func TestAnEditorThatFailsKeepsTheDraft(t *testing.T) {
+	launch(t, "interact", "VISUAL=false").play(ready, "a\x07", "<The editor failed", "b\r", `<got "ab"`)
 }
 
 func TestEveryExitRestoresTheTerminal(t *testing.T) {

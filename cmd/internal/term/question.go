@@ -26,8 +26,8 @@ func (c *Console) Ask(ctx context.Context, q agent.Question) agent.Answer {
 		c.with(c.listen)
 		defer c.with(c.release)
 	}
-	c.with(func() { c.asked, c.entered = true, false })
-	defer c.with(func() { c.asked, c.response = false, nil })
+	c.with(func() { c.working, c.entered = "A question is waiting", false })
+	defer c.with(func() { c.working, c.response = "", nil })
 	if !c.settles(ctx, func() bool { return time.Since(c.typed) > typingPause }) {
 		return agent.Answer{}
 	}
@@ -43,7 +43,7 @@ func (c *Console) Ask(ctx context.Context, q agent.Question) agent.Answer {
 			answer = decide(q, c.response.text())
 			c.typed = time.Time{} // the next question need not wait
 		}
-		c.write(other, wrap(answerRows(q, answer), c.width))
+		c.write(other, wrap([]row{marked(" ", faint.on("→ "+said(q, answer)))}, c.width))
 	})
 	return answer
 }
@@ -91,14 +91,14 @@ func questionRows(q agent.Question) []row {
 	return append(rows, choice("n", "no, with a reason if you like"))
 }
 
-func answerRows(q agent.Question, a agent.Answer) []row {
-	said := strings.TrimSuffix("no: "+Clean(a.Reason), ": ")
-	if a.Always {
-		said = "always for `" + reveal(q.Always) + "`"
-	} else if a.Yes {
-		said = "yes"
+func said(q agent.Question, a agent.Answer) string {
+	switch {
+	case a.Always:
+		return "always for `" + reveal(q.Always) + "`"
+	case a.Yes:
+		return "yes"
 	}
-	return []row{marked(" ", faint.on("→ "+said))}
+	return strings.TrimSuffix("no: "+Clean(a.Reason), ": ")
 }
 
 // decide reads a whole answer. Whatever is more than a plain yes is a refusal, and its words are the reason.

@@ -29,8 +29,8 @@ func describe(e agent.Event) []row {
 	return []row{marked(yellow.on("!"), text)}
 }
 
-// How many lines are shown of a command's output, and of a diff or the user's message.
-const shortOutput, shortDiff = 5, 40
+// How many lines are shown of a command's output, and of a diff or the user's message; and how much of one.
+const shortOutput, shortDiff, widest = 5, 40, 240
 
 // callRows shows a call that has ended: whole, or with the end of its output and the start of its diff.
 func (t *transcript) callRows(e agent.Event, whole bool) []row {
@@ -49,11 +49,9 @@ func (t *transcript) callRows(e agent.Event, whole bool) []row {
 	if n := len(output) - shortOutput; n > 1 {
 		output = append([]string{"… " + count(n, "earlier line") + t.unfold}, output[n:]...)
 	}
-	const widest = 240 // in a log too
-	width := min(t.width, widest)
-	rows := []row{marked(mark, cut(call, max(width-2-len(status), 12))+red.on(status))}
+	rows := []row{marked(mark, cut(call, max(min(t.width, widest)-2-len(status), 12))+red.on(status))}
 	if e.Tool == "shell" && e.Status != "refused" {
-		rows = append(rows, outputRows(output, width)...)
+		rows = append(rows, outputRows(output, min(t.width, widest))...)
 	} else if failed { // a reason is worth wrapping
 		rows = append(rows, outputRows(output, widest)...)
 	}
@@ -61,16 +59,13 @@ func (t *transcript) callRows(e agent.Event, whole bool) []row {
 }
 
 func outputLines(output string) []string {
-	output = strings.Trim(Clean(newlines(output)), "\n")
-	if output == "" {
-		return nil
-	}
-	return split(output)
+	return slices.Collect(strings.Lines(strings.Trim(Clean(newlines(output)), "\n")))
 }
 
 func outputRows(lines []string, width int) (rows []row) {
 	for _, line := range lines {
-		rows = append(rows, row{first: faint.on("  │ "), rest: faint.on("  │ "), text: faint.on(cut(line, width-4))})
+		text := cut(strings.TrimSuffix(line, "\n"), width-4)
+		rows = append(rows, row{first: faint.on("  │ "), rest: faint.on("  │ "), text: faint.on(text)})
 	}
 	return rows
 }

@@ -34,7 +34,6 @@ type Console struct {
 	prompt
 	display  display
 	keyboard *keyboard // nil while keys are left to the terminal
-	asked    bool      // a question is shown, or waits for a rest in typing
 	response *input    // nil until the question is shown, so that no earlier key can answer it
 	entered  bool      // the last key ended a line of the response
 	held     string    // when Out is no screen: the latest reply, until it is known to be the answer

@@ -175,9 +175,6 @@ func (t *transcript) tail() []string {
 	if t.output != "" {
 		return t.lines(step, outputRows(last(outputLines(t.output), shortOutput), t.width))
 	}
-	if t.thinking != "" {
-		return t.lines(thought, thoughtRows(t.thinking))
-	}
 	trial := t.page // half a line could yet turn out to be anything
 	return t.lines(reply, trial.rows(rest))
 }

@@ -75,14 +75,10 @@ func (c *Console) progress() []string {
 		return nil
 	}
 	lines := slices.Clone(c.changing)
-	switch {
-	case c.asked:
-		lines = append(lines, "", yellow.on("? A question is waiting"))
-	case time.Since(c.began) < frame:
-	case c.session == nil:
-		lines = append(lines, c.spinner(""))
-	default:
+	if c.session != nil {
 		lines = append(lines, "", c.spinner(" · esc stops"))
+	} else if time.Since(c.began) > frame { // a quick turn leaves the terminal alone
+		lines = append(lines, c.spinner(""))
 	}
 	for _, text := range c.queue {
 		lines = append(lines, faint.on("↳ next: "+oneLine(cut(text, c.width))))
