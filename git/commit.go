@@ -53,7 +53,8 @@ func (r *Repo) Commit(ctx context.Context, paths []string, message string) (outp
 		{index, present, []string{"update-index", "--add", "--replace", "-z", "--stdin"}},
 		{index, nil, []string{"commit", "--cleanup=whitespace", "--message=" + message}},
 	} {
-		if output, err = r.write(ctx, step.index, step.paths, step.args...); err != nil {
+		output, err = r.write(ctx, step.index, step.paths, step.args...)
+		if err != nil {
 			return output, fmt.Errorf("git did not commit (%w); its output says why", err)
 		}
 	}

@@ -14,7 +14,7 @@ const maxOutput = 30_000 // bytes of a query's answer
 // diff then compares the tracked files of the working tree with HEAD.
 func (r *Repo) Query(ctx context.Context, what, ref, path string) (string, error) {
 	path, err := local(path)
-	if err = cmp.Or(err, checkRef(ref)); err != nil {
+	if err := cmp.Or(err, checkRef(ref)); err != nil {
 		return "", err
 	}
 	patch := []string{

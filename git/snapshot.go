@@ -144,10 +144,9 @@ func (q *inquiry) survey(stampAll bool) (s state, unsaved []string) {
 	}
 	s.Umask = ^index.index.Mode & 0o666 // git made that file as it makes others
 	stamps := make([]stamp, len(index.entries))
-	root, openErr := os.Open(q.Root)
-	parallel(len(stamps), func(i int) { stamps[i] = stampIn(root, index.entries[i].path) })
+	parallel(len(stamps), func(i int) { stamps[i] = stampOf(q.Root + "/" + index.entries[i].path) })
 	listed, err := differing()
-	q.note(openErr, root.Close(), err)
+	q.note(err)
 	for name, file := range listed {
 		if _, err := os.Lstat(q.abs(name + "/.git")); file.code == "!!" || err == nil {
 			s.Unseen[name] = true
@@ -189,16 +188,14 @@ func (q *inquiry) readIndex() {
 	q.note(err)
 	const converted = ":(exclude,attr:!filter !ident !working-tree-encoding)"
 	filtered := q.run(nil, "--no-literal-pathspecs", "ls-files", "-z", "--", converted)
-	sizes, unknown := map[string]int64{}, []string{}
+	sizes, ids := map[string]int64{}, []string{}
 	for _, file := range entries {
-		if size, known := q.last.sizes[file.id]; known {
-			sizes[file.id] = size
-		} else if file.mode != 0 && !file.hidden {
-			unknown = append(unknown, file.id)
+		if file.mode != 0 && !file.hidden {
+			ids = append(ids, file.id)
 		}
 	}
 	// A file whose blob has no size, as in a partial clone, is simply saved.
-	out, _ := q.feed(q.ctx, unknown, "cat-file", "--buffer", "--batch-check=%(objectname) %(objectsize)")
+	out, _ := q.feed(q.ctx, ids, "cat-file", "--buffer", "--batch-check=%(objectname) %(objectsize)")
 	for f := strings.Fields(out); len(f) >= 2; f = f[2:] {
 		if size, err := strconv.ParseInt(f[1], 10, 64); err == nil {
 			sizes[f[0]] = size

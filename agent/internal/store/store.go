@@ -169,14 +169,16 @@ func Scan[T any](path string, known int, visit func(T)) (Scanned, error) {
 		var record T
 		if i == 0 {
 			err = json.Unmarshal(line, &s.Header)
-		} else if err = json.Unmarshal(line, &record); err == nil {
-			visit(record)
+		} else {
+			err = json.Unmarshal(line, &record)
 		}
 		if err != nil {
 			return s, fmt.Errorf("%s:%d is damaged (%w); remove that line, or the file", path, i+1, err)
 		}
 		if err := CheckVersion(path, s.Version, known); err != nil {
 			return s, err
+		} else if i > 0 {
+			visit(record)
 		}
 	}
 	return s, nil
