@@ -80,19 +80,28 @@ func cited(answer string, rules []rule) (found []place) {
 		file + `[^.\n\d]{1,40}` + line, line + `[^.\n\d]{1,20}?` + file} {
 		re := regexp.MustCompile(form)
 		for _, m := range re.FindAllStringSubmatch(answer, -1) {
-			p := place{Path: m[re.SubexpIndex("file")]}
+			p := place{Path: fullPath(m[re.SubexpIndex("file")], rules)}
 			p.Line, _ = strconv.Atoi(m[re.SubexpIndex("line")]) // the pattern took digits
-			for _, x := range rules {
-				if x.Name == p.Path || strings.HasSuffix("/"+x.Path, "/"+strings.TrimPrefix(p.Path, "./")) {
-					p.Path = x.Path
-				}
-			}
 			if strings.HasSuffix(p.Path, ".md") && !slices.Contains(found, p) {
 				found = append(found, p)
 			}
 		}
 	}
 	return found
+}
+
+// fullPath takes a name, or the end of a path, for the shortest path that fits: AGENTS.md is the root's.
+func fullPath(name string, rules []rule) string {
+	var paths []string
+	for _, x := range rules {
+		if x.Name == name || strings.HasSuffix("/"+x.Path, "/"+strings.TrimPrefix(name, "./")) {
+			paths = append(paths, x.Path)
+		}
+	}
+	if len(paths) == 0 {
+		return name
+	}
+	return slices.MinFunc(paths, func(a, b string) int { return len(a) - len(b) })
 }
 
 // sent reports whether a place is a line of text, below any header, in a rule that was active.
