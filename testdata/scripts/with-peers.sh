@@ -4,9 +4,10 @@
 #   with-peers.sh COMMAND...
 #
 # The command gets BENCH_DIR, which holds small/ and large/ (the demo, and the demo with 50,000 more files), rules.txt
-# (the headings and list items of its rules) and empty, a program with the agent's imports. If Codex and pi can be
-# run, the command is in a network namespace that has only loopback, BENCH_PEERS is the folder of their programs, and
-# they expect a server at BENCH_ADDRESS. They are kept in $XDG_CACHE_HOME/ruleagent-bench.
+# (the headings and list items of its rules), and two programs with the agent's imports: empty, and one-request, which
+# posts to a URL. If Codex and pi can be run, the command is in a network namespace that has only loopback, BENCH_PEERS
+# is the folder of their programs, and they expect a server at BENCH_ADDRESS. They are kept in
+# $XDG_CACHE_HOME/ruleagent-bench.
 set -euo pipefail
 
 here=$(cd "$(dirname "$0")" && pwd)
@@ -37,13 +38,14 @@ awk -v dir="$BENCH_DIR/large/repo/files" 'BEGIN {
 
 cd "$here/../.."
 grep -rhoE --include='*.md' '^[-#][^<]{3,}[^< ]' testdata/demo >"$BENCH_DIR/rules.txt"
-{
-    echo 'package main'
-    go list -deps -f '{{if and .Module .Module.Main}}{{join .Imports "\n"}}{{end}}' ./cmd/agent |
-        sort -u | sed '/^ruleagent/d; /^$/d; s/.*/import _ "&"/'
-    echo 'func main() {}'
-} >"$BENCH_DIR/empty.go"
-CGO_ENABLED=0 go build -trimpath -ldflags '-s -w' -o "$BENCH_DIR/empty" "$BENCH_DIR/empty.go"
+imports=$(go list -deps -f '{{if and .Module .Module.Main}}{{join .Imports "\n"}}{{end}}' ./cmd/agent |
+    sort -u | sed '/^ruleagent/d; /^$/d; s/.*/import _ "&"/')
+build() {
+    printf 'package main\n%s\n%s\n' "$imports" "$2" >"$BENCH_DIR/$1.go"
+    CGO_ENABLED=0 go build -trimpath -ldflags '-s -w' -o "$BENCH_DIR/$1" "$BENCH_DIR/$1.go"
+}
+build empty 'func main() {}'
+build one-request 'import ("net/http"; "os"); func main() { http.Post(os.Args[1], "", nil) }'
 
 for home in "$BENCH_DIR"/{small,large}/home; do
     mkdir -p "$home/.codex" "$home/.pi/agent"

@@ -7,8 +7,12 @@ import (
 	"math"
 	"os"
 	"slices"
+	"strings"
 	"time"
 )
+
+// The programs. The last is the empty one with a single request added, and so the least that any Go client can take.
+const ours, codex, pi, empty, oneRequest = "agent", "Codex", "pi", "empty program", "one request"
 
 // The measures.
 const (
@@ -39,9 +43,12 @@ func ms(from, to time.Time) float64 { return to.Sub(from).Seconds() * 1000 }
 func kB(body []byte) float64        { return float64(len(body)) / 1000 }
 
 func (f figures) addStart(program, repo string, start time.Time, peak float64, requests []request) {
-	end := append(requests, request{arrived: time.Now()})[0].arrived // the empty program makes none, and is timed to its exit
+	end := time.Now() // the empty program makes no request, and is timed to its exit
+	if len(requests) > 0 {
+		end = requests[0].arrived
+	}
 	f.add(program, map[string]string{"small": first, "large": firstLarge}[repo], ms(start, end))
-	if repo == "small" && len(requests) > 0 {
+	if repo == "small" && len(requests) > 0 && program != oneRequest {
 		main := requests[len(requests)-1]
 		f.add(program, toMain, ms(start, main.arrived))
 		f.add(program, memory, peak)
@@ -61,11 +68,11 @@ func (f figures) addSteps(r []request) error {
 		return fmt.Errorf("the long turn made %d requests, and did not read the files asked for", len(r))
 	}
 	for d := -4; d <= 5; d++ {
-		f.add("agent", early, ms(r[20+d].answered, r[21+d].arrived))
-		f.add("agent", late, ms(r[200+d].answered, r[201+d].arrived))
+		f.add(ours, early, ms(r[20+d].answered, r[21+d].arrived))
+		f.add(ours, late, ms(r[200+d].answered, r[201+d].arrived))
 	}
-	f.add("agent", earlySize, kB(r[21].body))
-	f.add("agent", lateSize, kB(r[201].body))
+	f.add(ours, earlySize, kB(r[21].body))
+	f.add(ours, lateSize, kB(r[201].body))
 	sent, appended := make([]struct{ Messages, Tools json.RawMessage }, len(r)), 0.0
 	for i := range r {
 		if json.Unmarshal(r[i].body, &sent[i]) == nil && i > 1 && bytes.Equal(sent[i].Tools, sent[i-1].Tools) &&
@@ -73,16 +80,17 @@ func (f figures) addSteps(r []request) error {
 			appended++
 		}
 	}
-	f.add("agent", appends, 100*appended/float64(len(r)-2))
+	f.add(ours, appends, 100*appended/float64(len(r)-2))
 	return nil
 }
 
 func (f figures) print() {
-	fmt.Print("| median (quartiles) | agent | Codex | pi | empty program |\n|---|---|---|---|---|")
+	programs := []string{ours, codex, pi, empty, oneRequest}
+	fmt.Printf("| median (quartiles) | %s |\n|---|---|---|---|---|---|", strings.Join(programs, " | "))
 	for _, measure := range []string{first, firstLarge, toMain, memory, firstSize, size, overhead,
 		early, late, earlySize, lateSize, appends} {
 		fmt.Printf("\n| %s |", measure)
-		for _, program := range []string{"agent", "Codex", "pi", "empty program"} {
+		for _, program := range programs {
 			if median := f.quartile(2, program, measure); !math.IsNaN(median) {
 				fmt.Printf(" %.1f (%.1f–%.1f)", median, f.quartile(1, program, measure), f.quartile(3, program, measure))
 			}
@@ -90,22 +98,5 @@ func (f figures) print() {
 		}
 	}
 	fmt.Print("\n\n| target | at most | measured | |\n|---|---|---|---|\n")
-	target := func(name string, limit, got float64) {
-		verdict := map[bool]string{true: "met", false: "**missed**"}[got <= limit]
-		if math.IsNaN(limit + got) {
-			verdict = "not measured"
-		}
-		fmt.Printf("| %s | %.2f | %.2f | %s |\n", name, limit, got, verdict)
-	}
-	our := func(measure string) float64 { return f.quartile(2, "agent", measure) }
-	target(first, 25, our(first))
-	target("the same, a thirtieth of Codex's", f.quartile(2, "Codex", first)/30, our(first))
-	target("the same, 1.5 times the empty program's", f.quartile(2, "empty program", first)*1.5, our(first))
-	target("with 50,000 files, 1.2 times the demo's", our(first)*1.2, our(firstLarge))
-	target(memory, 30, our(memory))
-	target("the same, a fifth of Codex's", f.quartile(2, "Codex", memory)/5, our(memory))
-	target(overhead, 10, our(overhead))
-	target(late, 5, our(late))
-	target("its growth from step 20, within the request's", our(lateSize)/our(earlySize), our(late)/our(early))
-	target("requests that do more than append, %", 0, 100-our(appends))
+	printTargets(f.targets())
 }

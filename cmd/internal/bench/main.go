@@ -20,6 +20,7 @@ import (
 var (
 	binary = flag.String("agent", "bin/agent", "the program to measure")
 	runs   = flag.Uint("runs", 15, "how often to run each program, after one run to warm up")
+	ratios = flag.Bool("ratios", true, "also run the Go tests that measure a command, a syntax check, a hook and the cache")
 	dir    = os.Getenv("BENCH_DIR") // see testdata/scripts/with-peers.sh
 )
 
@@ -27,13 +28,32 @@ func main() {
 	log.SetFlags(0)
 	flag.Parse()
 	run := bench
-	if self, _ := os.Executable(); dir == "" { // a missing path fails in the script
-		cmd := exec.Command("testdata/scripts/with-peers.sh", append([]string{self}, os.Args[1:]...)...)
-		cmd.Stdout, cmd.Stderr, run = os.Stdout, os.Stderr, cmd.Run
+	if dir == "" {
+		run = prepareAndBench
 	}
 	if err := run(); err != nil {
 		log.Fatal("bench: ", err)
 	}
+}
+
+// prepareAndBench runs this program again under the script that prepares its repositories and peers. The Go tests stay
+// outside that, where modules can be downloaded, and their rows end the same table.
+func prepareAndBench() error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	var targets []target
+	if *ratios {
+		targets = goTestTargets()
+	}
+	cmd := exec.Command("testdata/scripts/with-peers.sh", append([]string{self}, os.Args[1:]...)...)
+	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	if err := cmd.Run(); err != nil {
+		return err
+	}
+	printTargets(targets)
+	return nil
 }
 
 func bench() error {
@@ -44,30 +64,35 @@ func bench() error {
 	s, f := &server{}, figures{}
 	go http.Serve(listener, s)        //nolint:errcheck // it serves until the program ends
 	agent, _ := filepath.Abs(*binary) // a wrong path fails when it is run
-	programs := [][]string{{"empty program", dir + "/empty"},
-		{"agent", agent, "run", "--model=mock-1", "--max-steps=300", fmt.Sprintf("--base-url=http://%s/v1", listener.Addr())}}
+	url := fmt.Sprintf("http://%s/v1", listener.Addr())
+	programs := [][]string{
+		{ours, agent, "run", "--model=mock-1", "--max-steps=300", "--base-url=" + url},
+		{empty, dir + "/empty"},
+		{oneRequest, dir + "/one-request", url},
+	}
 	if peers := os.Getenv("BENCH_PEERS"); peers != "" {
-		programs = append(programs, []string{"Codex", peers + "/codex", "exec"},
-			[]string{"pi", peers + "/pi", "--provider", "mock", "--model", "mock-1", "-p"})
+		programs = append(programs, []string{codex, peers + "/codex", "exec"},
+			[]string{pi, peers + "/pi", "--provider", "mock", "--model", "mock-1", "-p"})
 	}
 	for round := range max(*runs, 1) + 1 { // the programs take turns, so that a change of load falls on them all
 		log.Printf("Round %d of %d", round, max(*runs, 1))
 		for _, p := range programs {
-			for _, repo := range []string{"small", "large"} {
+			// The first run is not counted: what ran before it has left the processor's caches cold.
+			for i, repo := range []string{"small", "small", "large"} {
 				start, peak, err := execute(p[1:], repo)
 				if err != nil {
 					return err
 				}
-				f.addStart(p[0], repo, start, peak, s.reset(0))
+				requests := s.reset(0)
+				if round > 0 && i > 0 {
+					f.addStart(p[0], repo, start, peak, requests)
+				}
 			}
-		}
-		if round == 0 {
-			clear(f)
 		}
 	}
 	for range max(*runs, 1) { // last, since these requests swell this process: see execute
 		s.reset(205)
-		_, _, err := execute(programs[1][1:], "large")
+		_, _, err := execute(programs[0][1:], "large")
 		if err := cmp.Or(err, f.addSteps(s.reset(0))); err != nil {
 			return err
 		}
