@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
-	"ruleagent/cmd/internal/render"
-	"ruleagent/rules"
 	"slices"
 	"strings"
 
 	udiff "github.com/aymanbagabas/go-udiff"
+	"ruleagent/cmd/internal/render"
+	"ruleagent/rules"
 )
 
 const (

@@ -127,6 +127,6 @@ func (a *App) servers() (servers []*mcp.Server, leftOut error) {
 	return servers, err
 }
 
-func (c *Conversation) confirm(ctx context.Context, q agent.Question) error {
-	return unless(c.Agent.Ask != nil && c.Agent.Ask(ctx, q).Yes, "%w", ErrDeclined)
+func (c *Conversation) approves(ctx context.Context, q agent.Question) bool {
+	return c.Agent.Ask != nil && c.Agent.Ask(ctx, q).Yes
 }

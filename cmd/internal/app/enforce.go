@@ -56,8 +56,14 @@ func (c *Command) Enforce(ctx context.Context, name string) (Result, error) {
 		}
 		additions = append(additions, tested...)
 	}
-	added, err := c.offer(ctx, additions)
-	gained := len(slices.CompactFunc(added, func(a, b addition) bool { return a.clause == b.clause }))
+	if len(additions) > 0 {
+		err = c.add(ctx, additions)
+	}
+	if errors.Is(err, ErrDeclined) {
+		c.Print("No check was added: " + err.Error())
+		additions, err = nil, ctx.Err()
+	}
+	gained := len(slices.CompactFunc(additions, func(a, b addition) bool { return a.clause == b.clause }))
 	return Result{Text: fmt.Sprintf("Clauses checked: %d. Left to `agent review`: %d.", checked+gained, left-gained)}, err
 }
 
@@ -148,39 +154,9 @@ func (a *App) try(ctx context.Context, r *rules.Rule, p proposal) (k rules.Check
 	return k, evidence, err
 }
 
-// offer asks about all the additions at once and, after a no, about each. It returns those that it has made.
-func (c *Command) offer(ctx context.Context, additions []addition) (added []addition, _ error) {
-	changes, evidence, err := c.draft(ctx, additions)
-	if len(changes) == 0 {
-		return nil, err
-	}
-	title := "Add this check?"
-	if len(additions) > 1 {
-		title = fmt.Sprintf("Add all %d checks? After a no, you choose one by one.", len(additions))
-	}
-	err = c.Confirm(ctx, agent.Question{Title: title, Command: evidence, Diff: agent.Diff(changes...)})
-	if err == ErrDeclined && len(additions) > 1 { //nolint:errorlint // a wrapped one means that nobody could answer
-		for one := range slices.Chunk(additions, 1) {
-			made, err := c.offer(ctx, one)
-			if err != nil {
-				return nil, err
-			}
-			added = append(added, made...)
-		}
-		return added, nil
-	}
-	if err != nil {
-		c.Print(additions[0].clause.Place() + ": " + err.Error())
-		return nil, ctx.Err()
-	}
-	for _, change := range changes {
-		err = errors.Join(err, c.Workspace.Apply("add checks to "+change.Path, change))
-	}
-	return additions, err
-}
-
-// draft returns the rule files with the additions made, and the case for each of those.
-func (a *App) draft(ctx context.Context, additions []addition) (changes []git.Change, evidence string, err error) {
+// add writes each check beside its clause, once the user has approved them all.
+func (c *Command) add(ctx context.Context, additions []addition) (err error) {
+	var evidence []string
 	comments := map[string]map[int]string{} // by file and line
 	for _, added := range additions {
 		comment := " <!-- agent:" + added.check.String() + " -->"
@@ -191,18 +167,26 @@ func (a *App) draft(ctx context.Context, additions []addition) (changes []git.Ch
 			comments[added.clause.Path] = map[int]string{}
 		}
 		comments[added.clause.Path][added.clause.EndLine] += comment
-		evidence += fmt.Sprintf("%s: %s\n%s\n\n", added.clause.Place(), added.check, added.evidence)
+		evidence = append(evidence, fmt.Sprintf("%s: %s\n%s", added.clause.Place(), added.check, added.evidence))
 	}
+	var changes []git.Change
 	for _, path := range slices.Sorted(maps.Keys(comments)) {
-		change, err := a.Workspace.PrepareRule(ctx, agent.RuleChange{Action: "update", Name: a.Workspace.Abs(path)})
-		if err != nil {
-			return nil, "", err
+		change, err := c.Workspace.PrepareRule(ctx, agent.RuleChange{Action: "update", Name: c.Workspace.Abs(path)})
+		if err == nil {
+			change.New, err = rules.Edit{Append: comments[path]}.Apply(change.Old)
 		}
-		change.New, err = rules.Edit{Append: comments[path]}.Apply(change.Old)
 		if err != nil {
-			return nil, "", err
+			return err
 		}
 		changes = append(changes, *change)
 	}
-	return changes, strings.TrimSpace(evidence), nil
+	q := agent.Question{Title: "Add these checks? You can delete any of them from its file afterwards.",
+		Command: strings.Join(evidence, "\n\n"), Diff: agent.Diff(changes...)}
+	if err := c.Confirm(ctx, q); err != nil {
+		return err
+	}
+	for _, change := range changes {
+		err = errors.Join(err, c.Workspace.Apply("add checks to "+change.Path, change))
+	}
+	return err
 }

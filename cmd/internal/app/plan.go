@@ -7,11 +7,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
+
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/config"
 	"ruleagent/git"
 	"ruleagent/modes"
-	"strings"
 )
 
 // CarryOut returns the message that has the agent carry out the plan in a file.
@@ -34,7 +35,7 @@ func (c *Conversation) savePlan(ctx context.Context, plan []byte) error {
 	exists := err == nil
 	if exists && c.planSaved {
 		diff := agent.Diff(git.Change{Path: c.options.PlanFile, Old: old, New: plan})
-		if diff == "" || c.confirm(ctx, agent.Question{Title: "Save this answer as the plan?", Diff: diff}) != nil {
+		if diff == "" || !c.approves(ctx, agent.Question{Title: "Save this answer as the plan?", Diff: diff}) {
 			return nil
 		}
 	}

@@ -11,12 +11,11 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/render"
 	"ruleagent/modes"
 	"ruleagent/rules"
-
-	"go.yaml.in/yaml/v3"
 )
 
 // Case is one example in a file of rule tests, with what came of it.

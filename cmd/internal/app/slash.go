@@ -107,7 +107,10 @@ func (p *Prompt) diff(context.Context, string) (string, error) {
 }
 
 func (p *Prompt) undo(ctx context.Context, _ string) (string, error) {
-	r, err := (&Command{App: p.app, Confirm: p.confirm}).Undo(ctx, "")
+	confirm := func(ctx context.Context, q agent.Question) error {
+		return unless(p.approves(ctx, q), "%w", ErrDeclined)
+	}
+	r, err := (&Command{App: p.app, Confirm: confirm}).Undo(ctx, "")
 	if err != nil {
 		return "", err
 	}

@@ -5,8 +5,9 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"ruleagent/agent"
 	"strings"
+
+	"ruleagent/agent"
 )
 
 // Undo takes back the last turn that changed files. It asks first: a file saved in it may be the user's.

@@ -10,14 +10,13 @@ import (
 	"slices"
 	"strings"
 
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/spf13/cobra"
 	"ruleagent/cmd/internal/acp"
 	"ruleagent/cmd/internal/app"
 	"ruleagent/cmd/internal/mcp/server"
 	"ruleagent/cmd/internal/render"
 	"ruleagent/cmd/internal/term"
-
-	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
-	"github.com/spf13/cobra"
 )
 
 // Root returns the commands, for the man pages.

@@ -10,13 +10,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spf13/cobra"
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/app"
 	"ruleagent/cmd/internal/config"
 	"ruleagent/cmd/internal/templates"
 	"ruleagent/cmd/internal/term"
-
-	"github.com/spf13/cobra"
 )
 
 const keysHelp = `Enter sends, also during a turn; Ctrl+J adds a line; Ctrl+G opens $EDITOR.

@@ -4,10 +4,11 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"ruleagent/cmd/internal/app"
 	"slices"
 	"strconv"
 	"strings"
+
+	"ruleagent/cmd/internal/app"
 )
 
 const historyEntries = 500

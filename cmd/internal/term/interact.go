@@ -8,10 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/app"
-
-	"github.com/charmbracelet/x/ansi"
 )
 
 // Session is the conversation behind the prompt. Status and Complete are called at any time, and must not use the UI.

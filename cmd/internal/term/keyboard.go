@@ -45,8 +45,17 @@ func (c *Console) listen() {
 		close(events)
 	}()
 	go func() {
+		burst := "" // text that came faster than the text area takes keys, which it takes quickly as a paste
 		for event := range events {
-			c.with(func() { c.input(event) })
+			if key, _ := event.(uv.KeyPressEvent); key.Text != "" && len(events) > 0 {
+				burst += key.Text
+				continue
+			}
+			c.with(func() {
+				c.input(uv.PasteEvent{Content: burst})
+				c.input(event)
+			})
+			burst = ""
 		}
 		c.with(func() {
 			if c.keyboard == k { // it was not released, so the terminal has gone

@@ -7,10 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"ruleagent/agent"
-
 	tea "charm.land/bubbletea/v2"
 	uv "github.com/charmbracelet/ultraviolet"
+	"ruleagent/agent"
 )
 
 // field returns where keys go.
@@ -90,7 +89,8 @@ func (c *Console) send() {
 	}
 	c.draft.set("")
 	c.history[len(c.history)-1] = text
-	c.queue, c.history, c.recalled = append(c.queue, text), append(slices.Compact(c.history), ""), 0
+	c.history, c.recalled = append(slices.Compact(c.history), ""), 0
+	c.queue = append(c.queue, text)
 	if c.cancel == nil { // this turn's first question need not wait
 		c.typed = time.Time{}
 	}

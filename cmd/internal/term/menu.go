@@ -39,10 +39,9 @@ func (c *Console) suggest() {
 	}
 	c.menu = menu{list: list, word: word, items: slices.Clone(list)}
 	for part := range strings.FieldsSeq(strings.ToLower(word)) {
-		lacks := func(item app.Suggestion) bool {
+		c.menu.items = slices.DeleteFunc(c.menu.items, func(item app.Suggestion) bool {
 			return !strings.Contains(strings.ToLower(item.Text+" "+item.Hint), part)
-		}
-		c.menu.items = slices.DeleteFunc(c.menu.items, lacks)
+		})
 	}
 	if list == nil && c.session != nil && strings.IndexAny(word, "/@") == 0 {
 		c.menu.items = c.session.Complete(word)

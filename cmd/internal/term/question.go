@@ -5,9 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"ruleagent/agent"
-
 	tea "charm.land/bubbletea/v2"
+	"ruleagent/agent"
 )
 
 // typingPause is how long a rest in typing a question waits for.

@@ -12,9 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"ruleagent/agent"
-
 	"github.com/charmbracelet/x/ansi"
+	"ruleagent/agent"
 )
 
 func TestCleanAndReveal(t *testing.T) {

@@ -8,10 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"ruleagent/agent"
-
 	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/ansi"
+	"ruleagent/agent"
 )
 
 const frame = 80 * time.Millisecond

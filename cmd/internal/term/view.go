@@ -6,10 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"ruleagent/cmd/internal/render"
-
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
+	"ruleagent/cmd/internal/render"
 )
 
 const answerHint = "  Answer, then Enter"
