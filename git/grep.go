@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 )
 
 // Match is a line that Grep found.
@@ -65,7 +66,7 @@ func (r *Repo) text(name string, about stamp) []byte {
 	if about.Mode == 0 || about.Mode == linkMode {
 		return nil
 	}
-	file, err := os.Open(r.abs(name))
+	file, err := os.OpenFile(r.Root+"/"+name, os.O_RDONLY|syscall.O_NONBLOCK, 0) // the flag spares system calls
 	if err != nil {
 		return nil
 	}
@@ -74,8 +75,9 @@ func (r *Repo) text(name string, about stamp) []byte {
 	if _, err := io.ReadFull(file, head); err != nil || isBinary(head) {
 		return nil
 	}
-	rest, _ := io.ReadAll(io.LimitReader(file, about.Size-int64(len(head))))
-	return append(head, rest...)
+	rest := make([]byte, about.Size-int64(len(head)))
+	n, _ := io.ReadFull(file, rest) // it may have shrunk
+	return append(head, rest[:n]...)
 }
 
 func grep(re *regexp.Regexp, name string, text []byte, limit int) (matches []Match) {
