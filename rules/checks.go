@@ -3,6 +3,7 @@ package rules
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -34,9 +35,9 @@ type Check struct {
 	Text         string    `json:"text"`
 }
 
-func (c Check) row() kind.Kind { return kind.Named(string(c.Kind)) }
+func (c Check) row() kind.Kind { return kind.All[string(c.Kind)] }
 
-func kindNames() []string { return mapped(kind.All, func(k kind.Kind) string { return k.Name }) }
+func kindNames() []string { return slices.Sorted(maps.Keys(kind.All)) }
 
 // Covers reports whether the check applies to a file.
 func (c Check) Covers(path string) bool {
@@ -71,7 +72,7 @@ func ParseCheck(text string) (Check, error) {
 	c := Check{Kind: CheckKind(strings.ToLower(words[0])), Arg: unspan(words[1])}
 	row := c.row()
 	switch {
-	case row.Name == "":
+	case row.Subject == "":
 		return c, fmt.Errorf("%.40q is not a check; use one of %s", words[0], strings.Join(kindNames(), ", "))
 	case len(text) > maxCheckLen:
 		return c, fmt.Errorf("it is longer than %d bytes", maxCheckLen)
@@ -120,8 +121,8 @@ const codeSpan = "(?s:````[^`].*?````|```[^`].*?```|``[^`].*?``|`[^`]+`|`+)"
 
 // markup matches a code span, which is its first group, or a check comment outside one, whose text is the other two.
 // It also matches a check that lacks its colon, so that this is reported.
-var markup = lazy(`(?is)(` + codeSpan + `)|<!--+\s*(?:agent\s?[:：]|(agent[ _-](?:` + strings.Join(kindNames(), "|") +
-	`)[\w-]*\s*` + codeSpan + `))((?:` + codeSpan + `|.)*?)(?:-->|$)`)
+var markup = lazy(`(?s)(` + codeSpan + `)|<!--+\s*(?:(?i:agent)\s?[:：]|((?i:agent)[ _-](?:` +
+	strings.Join(kindNames(), "|") + `)[\w-]*\s*` + codeSpan + `))((?:` + codeSpan + `|.)*?)(?:-->|$)`)
 
 func (r *Rule) readChecks() {
 	count := 0
@@ -129,8 +130,7 @@ func (r *Rule) readChecks() {
 		if clause.Kind == Code || !strings.Contains(clause.Text, "<!--") {
 			continue
 		}
-		owner := r.ownerOf(i)
-		prose := owner.Prose()
+		line, prose := r.ownerOf(i)
 		for _, at := range markup().FindAllStringSubmatchIndex(clause.Text, -1) {
 			text := strings.TrimRight(string(markup().ExpandString(nil, "$2$3", clause.Text, at)), "-")
 			if clause.Text[at[0]] == '`' || strings.HasPrefix(text, "allow") {
@@ -149,7 +149,7 @@ func (r *Rule) readChecks() {
 				r.report(clause.Line+strings.Count(clause.Text[:at[0]], "\n"), "check", err)
 				continue
 			}
-			c.Path, c.Line, c.Text = r.Path, owner.Line, prose
+			c.Path, c.Line, c.Text = r.Path, line, prose
 			r.written = append(r.written, c)
 		}
 	}
@@ -157,17 +157,18 @@ func (r *Rule) readChecks() {
 
 // ownerOf returns the clause that the checks in another speak for. Checks that stand alone belong to the prose that
 // follows at once, or else to the nearest text above that is no example.
-func (r *Rule) ownerOf(i int) Clause {
+func (r *Rule) ownerOf(i int) (line int, prose string) {
 	c, next := r.Clauses[i], r.Clauses[min(i+1, len(r.Clauses)-1)]
-	if c.Prose() == "" && next.Line == c.EndLine+1 && next.Kind == Prose && indent(next.Text) >= indent(c.Text) {
-		return next
+	candidates := slices.Clone(r.Clauses[max(i-10, 0):i]) // bounded, or this would be quadratic
+	if next.Line == c.EndLine+1 && next.Kind == Prose && indent(next.Text) >= indent(c.Text) {
+		candidates = append(candidates, next)
 	}
-	for _, above := range slices.Backward(r.Clauses[max(i-10, 0) : i+1]) { // bounded, or this would be quadratic
-		if above.Kind != Code && above.Prose() != "" {
-			return above
+	for _, owner := range slices.Backward(append(candidates, c)) {
+		if prose := owner.Prose(); prose != "" && owner.Kind != Code {
+			return owner.Line, prose
 		}
 	}
-	return c
+	return c.Line, ""
 }
 
 // place gives each check the rule's folder, and the rule's patterns if it has none of its own.

@@ -33,14 +33,15 @@ var foreignLine = lazy(`.*[^\x00-\x7F].*\n?`) // the detector sees no other, or 
 
 // charsetOf leaves the detector only what is not Unicode: it takes UTF-8 that is short or damaged for Windows-1252.
 func charsetOf(data []byte) string {
-	switch intact := bytes.ToValidUTF8(data, nil); {
+	switch {
 	case bytes.HasPrefix(data, []byte{0xFF, 0xFE}), len(data) > 3 && data[0] != 0 && data[1] == 0:
 		return "UTF-16"
 	case bytes.HasPrefix(data, []byte{0xFE, 0xFF}), len(data) > 3 && data[0] == 0 && data[1] != 0:
 		return "UTF-16BE"
-	case len(intact) == len(data):
+	case utf8.Valid(data):
 		return ""
-	case len(intact)-utf8.RuneCount(intact) > len(data)-len(intact):
+	}
+	if intact := bytes.ToValidUTF8(data, nil); len(intact)-utf8.RuneCount(intact) > len(data)-len(intact) {
 		return "UTF-8 with its damaged characters replaced"
 	}
 	sample := bytes.Join(foreignLine().FindAll(data[:min(len(data), 64<<10)], -1), nil)

@@ -56,7 +56,7 @@ var (
 	listItem         = lazy(`(?:\\.|\{(?:\{[^{}\n]*\}|[^{}\n])*\}|\([^()\n]*\)|[^,\n])+`)
 	quotedItem       = lazy(`(?m)(?:^|,)[ \t]*(?:"(?:\\.|[^"\\\n])*"|'(?:''|[^'\n])*'|["'])[^,\n]*`)
 	quoteOrHash      = lazy(`(?:^|[\s\[,])(?:"(?:\\.|[^"])*"?|'[^']*'?)|(?:^|\s)(#)`)
-	quoted           = lazy(`^(?:"((?:\\.|"\S|[^"])*)"|'((?:''|'\S|[^'])*)'|[“‘]([^“‘]*)[”’])$`) // but not: "this" and "that"
+	quoted           = lazy(`^(?:"((?:\\.|"\S|[^"])*)"|'((?:''|'\S|[^'])*)'|[“‘]([^“‘]*)[”’])$`)
 )
 
 // list returns the value as a list, whether it is written as a YAML list or with commas.
@@ -88,14 +88,17 @@ func splitList(text string) []string {
 
 // uncomment drops a trailing comment. In prose, "issue #12" is none.
 func uncomment(line string, prose bool) string {
-	for _, at := range quoteOrHash().FindAllStringSubmatchIndex(line[:strings.LastIndex(line, "#")+1], -1) {
-		if hash := at[2]; hash >= 0 && (!prose || strings.HasPrefix(line[hash:]+" ", "# ")) {
-			return strings.TrimSpace(line[:hash])
+	if strings.Contains(line, "#") {
+		for _, at := range quoteOrHash().FindAllStringSubmatchIndex(line, -1) {
+			if hash := at[2]; hash >= 0 && (!prose || strings.HasPrefix(line[hash:]+" ", "# ")) {
+				return strings.TrimSpace(line[:hash])
+			}
 		}
 	}
 	return strings.TrimSpace(line)
 }
 
+// unquote leaves text that only begins and ends in a quote, as in: "this" and "that".
 func unquote(text string) (value string) {
 	inner := quoted().ReplaceAllString(text, "$1$2$3")
 	escapes := len(inner) == len(text)-len(`""`) && strings.ContainsAny(inner, `\'`)

@@ -27,3 +27,11 @@ func TestARuleAddedToABareFolderIsFoundAtOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestARuleAddedBelowAToolsFolderIsFoundAtOnce(t *testing.T) {
+	l, earlier := files{"a/.claude/settings.json": "{}"}.loader(t), time.Now().Add(-time.Hour)
+	must(t, os.Chtimes(filepath.Join(l.Root, "a"), earlier, earlier))
+	equal(t, "before", paths(l.Load("a/x")), "built-in")
+	files{"a/.claude/CLAUDE.md": "New."}.write(t, l) // which leaves the time of a as it was
+	equal(t, "after", paths(l.Load("a/x")), "a/.claude/CLAUDE.md built-in")
+}

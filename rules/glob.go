@@ -137,11 +137,8 @@ func (m *matcher) add(list *[]pattern, g string) error {
 		if err != nil {
 			return errors.New(`has a { that is never closed, or a \ that escapes nothing; mend it`)
 		}
-		classes := asClass.Replace(segment)
-		p = append(p, func(name string) bool {
-			inClass, _ := path.Match(classes, name) // brackets that make no class can only be part of a name
-			return inClass || literal.Match(name)
-		})
+		classes, bracketed := asClass.Replace(segment), strings.Contains(segment, "[")
+		p = append(p, func(name string) bool { return literal.Match(name) || bracketed && matchesClass(classes, name) })
 	}
 	*list = append(*list, p)
 	m.work++
@@ -149,4 +146,9 @@ func (m *matcher) add(list *[]pattern, g string) error {
 		return errTooMuch
 	}
 	return nil
+}
+
+func matchesClass(pattern, name string) bool {
+	matches, _ := path.Match(pattern, name) // brackets that make no class can only be part of a name
+	return matches
 }

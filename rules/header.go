@@ -66,7 +66,7 @@ func readHeader(lines []string) header {
 func enclosed(lines []string) (_ []string, closed bool) {
 	file := slices.Concat([]string{"---"}, lines)
 	if end := slices.IndexFunc(lines, delimiter); end >= 0 {
-		file[1+end] = "---"
+		file = append(file[:1+end], "---")
 	}
 	lenient := frontmatter.NewFormat("---", "---", func(header []byte, _ any) error {
 		lines = lines[:bytes.Count(header, []byte("\n"))]
@@ -130,14 +130,16 @@ func blank(line string) bool { return strings.TrimSpace(line) == "" }
 
 func indent(line string) int { return len(line) - len(strings.TrimLeftFunc(line, unicode.IsSpace)) }
 
-var keyLine = lazy(`^\s*["']?([\pL_][\pL\d_.-]*|(?i:always apply))["']?\s*[:：](.*)`)
-
-// cutKey splits "key: value". The key is squeezed, and is empty if the line has none.
+// cutKey splits "key: value". The key is one word, or "Always apply". It is squeezed, and empty if there is none.
 func cutKey(line string) (key, value string) {
-	if parts := keyLine().FindStringSubmatch(line); parts != nil {
-		return squeeze(parts[1]), strings.TrimSpace(parts[2])
+	i := strings.IndexAny(line, ":：")
+	word := strings.Trim(strings.TrimSpace(line[:max(i, 0)]), `"'`)
+	foreign := func(r rune) bool { return !unicode.IsLetter(r) && !strings.ContainsRune("0123456789_.-", r) }
+	oneWord := word != "" && !startsWithAny(word, "0123456789.-") && !strings.ContainsFunc(word, foreign)
+	if !oneWord && !strings.EqualFold(word, "always apply") {
+		return "", ""
 	}
-	return "", ""
+	return squeeze(word), strings.TrimSpace(strings.TrimPrefix(strings.TrimPrefix(line[i:], ":"), "："))
 }
 
 // field returns the first of the keys that has a value. Of a key that is given twice, the last counts.

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"ruleagent/rules/internal/fault"
 )
@@ -25,20 +26,21 @@ type Loader struct {
 	Root        string
 	Home        string                 // the user's home folder; empty for no user rules
 	FS          fs.FS                  // read in place of the files in Root, such as a commit's tree
-	Ignored     func(dir string) bool  // whether git ignores a folder
+	Ignored     func(dir string) bool  // whether git ignores a folder, or one above it
 	Private     func(path string) bool // whether a file of the project is kept from models, and so is not imported
 	FormatsOff  []string               // formats that are not read
 	UserFormats []string               // other tools' formats whose user-level files are read too
 	Extra       map[string]string      // name -> text of plan rules that have no file
 
-	parsed map[string]*Rule // known again by their bytes, since a file's time can miss an edit
+	parsed map[string]*Rule     // known again by their bytes, since a file's time can miss an edit
+	bare   map[string]time.Time // folders that held no rules, and when they had last changed
 }
 
 // Load reads the user's rules, the root's, and those of every folder above one of the paths; it walks no tree.
 // Paths are relative to the root, and a folder ends in a slash. Each call sees the files as they are now.
 func (l *Loader) Load(paths ...string) *Set {
 	if l.parsed == nil {
-		l.parsed = map[string]*Rule{}
+		l.parsed, l.bare = map[string]*Rule{}, map[string]time.Time{}
 	}
 	set := &Set{Problems: []Problem{}, root: filepath.ToSlash(l.Root)}
 	w := &walk{Loader: l, set: set, byPath: map[string]*Rule{}, skills: map[string]fs.FileInfo{}}
@@ -49,7 +51,9 @@ func (l *Loader) Load(paths ...string) *Set {
 	w.project.seen["."], _ = fs.Stat(w.project.fs, ".") // the root itself may be a link
 	w.home = source{fs: os.DirFS(l.Home), prefix: "~/", listed: map[string][]string{}}
 	for _, dir := range folders(paths) {
-		w.folder(w.project, dir)
+		if dir == "" || !w.isBare(dir) && (l.Ignored == nil || !l.Ignored(path.Clean(dir))) {
+			w.folder(w.project, dir)
+		}
 	}
 	if l.Home != "" {
 		w.folder(w.home, "")
@@ -91,19 +95,29 @@ type walk struct {
 	full          bool
 }
 
+// isBare reports whether a folder of the project can hold no rules. That is so of most, and a long conversation asks
+// about hundreds before each request, so those are listed again only once they have changed.
+func (w *walk) isBare(dir string) bool {
+	info, err := fs.Stat(w.project.fs, path.Clean(dir))
+	if changed, known := w.bare[dir]; err != nil || known && changed.Equal(info.ModTime()) {
+		return true
+	}
+	settled := w.FS == nil && time.Since(info.ModTime()) > 2*time.Second // or a coarse clock might hide the next change
+	bare := !indexOf(w.project.list(dir)...).beginsAnyPlace()
+	if bare && settled {
+		w.bare[dir] = info.ModTime()
+	}
+	return bare
+}
+
 // folder reads the rules that a folder owns.
 func (w *walk) folder(src source, dir string) {
-	present := map[string]bool{}
-	for _, name := range src.list(dir) {
-		present[strings.ToLower(name)] = true
-	}
+	names := indexOf(src.list(dir)...)
 	for rank, f := range table().Formats {
 		optedIn := !src.personal() || f.Native || slices.Contains(w.UserFormats, f.Name)
 		wanted := optedIn && !slices.Contains(w.FormatsOff, f.Name)
 		for _, place := range f.places(src.personal()) {
-			first, _, _ := strings.Cut(place, "/")
-			absent := !present[strings.ToLower(first)] && !strings.HasSuffix(first, "*") // spares a call to the disk
-			if !wanted || absent || place == f.Loose && src.expand(f.Marker) == nil {
+			if !wanted || !names.begins(place) || place == f.Loose && src.expand(f.Marker) == nil {
 				continue
 			}
 			proto := Rule{Scope: Project, Format: f.Name, Dir: dir, tier: projectTier, rank: rank}
@@ -119,9 +133,6 @@ func (w *walk) folder(src source, dir string) {
 				proto.tier = localTier
 			}
 			for _, name := range src.expand(dir + strings.TrimSuffix(place, "/")) {
-				if w.ignores(dir) {
-					return
-				}
 				if dir != "" && name != dir+place && strings.EqualFold(name, dir+place) { // such as docs/agents.md
 					w.report(name, "letter-case", place)
 					continue

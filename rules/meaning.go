@@ -177,9 +177,9 @@ func (r *Rule) findStrayScope(h header, lines []string) {
 		return
 	}
 	for _, f := range h.fields {
-		word := squeeze(strings.Trim(f.text, `[]"- `))
-		scoping := globLike().MatchString(f.text) || among("manual modeldecision fileglob", word)
-		if !f.known() && r.Trigger == AlwaysOn && (scoping || f.key == "mode" && modeNamed(word) != "") {
+		word := strings.Trim(f.text, `[]"- `)
+		if !f.known() && r.Trigger == AlwaysOn && (globLike().MatchString(word) ||
+			among("manual modeldecision fileglob", squeeze(word)) || f.key == "mode" && modeNamed(word) != "") {
 			r.report(f.line, "scope-ignored key")
 		}
 	}

@@ -104,15 +104,16 @@ func (r *Rule) parsePlanSettings(lines []string) {
 	}
 }
 
-var (
-	plainLineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
-	colourCode    = lazy(`\x1b\[[\d;]*m`)
-)
+func plainLineEnds(text string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+}
+
+var colourCode = lazy(`\x1b\[[\d;]*m`)
 
 // splitLines splits at any kind of line end. It drops BOMs, colour codes and control characters, and makes plain the
 // no-break spaces of text pasted from a web page, which would hide a list from the Markdown parser.
 func splitLines(text string) []string {
-	text = strings.ReplaceAll(colourCode().ReplaceAllString(plainLineEnds.Replace(text), ""), "\u00A0", " ")
+	text = strings.ReplaceAll(colourCode().ReplaceAllString(plainLineEnds(text), ""), "\u00A0", " ")
 	return strings.Split(strings.Map(func(r rune) rune {
 		if r == '\uFEFF' || r < ' ' && r != '\n' && r != '\t' {
 			return -1

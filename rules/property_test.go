@@ -1,13 +1,16 @@
 package rules_test
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 	"pgregory.net/rapid"
@@ -147,15 +150,19 @@ func BenchmarkColdLoad(b *testing.B) {
 	}
 }
 
-// BenchmarkBeforeEachModelCall has 15 rules, and 200 uses in 20 folders.
+// BenchmarkBeforeEachModelCall has 15 rules, and 200 uses in as many folders.
 func BenchmarkBeforeEachModelCall(b *testing.B) {
 	f := manyRules(15)
 	var touched []string
 	for i := range 200 {
-		touched = append(touched, fmt.Sprintf("dir%d/file%d.go", i%20, i))
+		touched = append(touched, fmt.Sprintf("dir%d/sub%d/file.go", i%20, i))
 		f[touched[i]] = ""
 	}
 	l, s := f.loader(b), touching(touched...)
+	for _, file := range touched { // a folder that has just changed is listed every time
+		dir, earlier := filepath.Join(l.Root, file, ".."), time.Now().Add(-time.Hour)
+		must(b, errors.Join(os.Chtimes(dir, earlier, earlier), os.Chtimes(filepath.Dir(dir), earlier, earlier)))
+	}
 	for b.Loop() {
 		_, res := resolve(l, s)
 		res.Prompt()

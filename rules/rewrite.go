@@ -41,7 +41,7 @@ func (e Edit) Apply(data []byte) ([]byte, error) {
 	if again, _ := asSaved(text); err != nil || !bytes.Equal(again, data) {
 		return nil, cmp.Or(err, errors.New("it mixes line ends or encodings; save it as UTF-8 with one kind first"))
 	}
-	lines, err := e.replaceText(plainLineEnds.Replace(text))
+	lines, err := e.replaceText(plainLineEnds(text))
 	if err == nil && (e.Header != nil || e.Body != "") {
 		lines, err = e.setHeaderAndBody(lines)
 	}
@@ -56,11 +56,11 @@ func (e Edit) Apply(data []byte) ([]byte, error) {
 }
 
 func (e Edit) replaceText(text string) (lines []string, err error) {
-	if old := plainLineEnds.Replace(e.Old); old != "" {
+	if old := plainLineEnds(e.Old); old != "" {
 		if n := strings.Count(text, old); n != 1 {
 			return nil, fmt.Errorf("the old text occurs %d times; give a piece that occurs once", n)
 		}
-		text = strings.Replace(text, old, plainLineEnds.Replace(e.New), 1)
+		text = strings.Replace(text, old, plainLineEnds(e.New), 1)
 	}
 	lines = strings.Split(text, "\n")
 	for n, tail := range e.Append {

@@ -91,6 +91,24 @@ func (s source) expand(place string) (found []string) {
 	return found
 }
 
+// index is a folder's names in lower case, each between slashes. It spares a call to the disk for most places.
+type index string
+
+func indexOf(names ...string) index {
+	return index(strings.ToLower("/" + strings.Join(names, "/") + "/"))
+}
+
+// begins reports whether one of the names is the first segment of a place.
+func (names index) begins(place string) bool {
+	first, _, _ := strings.Cut(place, "/")
+	mark, _, _ := strings.Cut(strings.ToLower("/"+first+"/"), "*")
+	return strings.Contains(string(names), mark)
+}
+
+func (names index) beginsAnyPlace() bool {
+	return slices.ContainsFunc(table().Formats, func(f *format) bool { return slices.ContainsFunc(f.Project, names.begins) })
+}
+
 // folders returns the root and the folders above the paths that may own rules.
 func folders(paths []string) []string {
 	own := map[string]bool{"": true}
@@ -100,9 +118,7 @@ func folders(paths []string) []string {
 				continue
 			}
 			name := path.Base(p[:end])
-			within := func(place string) bool { return strings.HasPrefix(place, name+"/") }
-			uses := func(f *format) bool { return slices.ContainsFunc(f.Project, within) }
-			tools := name != ".github" && slices.ContainsFunc(table().Formats, uses) // .claude/ belongs to its parent
+			tools := name[0] == '.' && name != ".github" && indexOf(name).beginsAnyPlace() // .claude/ belongs to its parent
 			if !fs.ValidPath(p[:end]) || slices.Contains(table().Strangers, name) || tools {
 				break
 			}
@@ -110,10 +126,4 @@ func folders(paths []string) []string {
 		}
 	}
 	return slices.Sorted(maps.Keys(own))
-}
-
-// ignores reports whether git ignores a folder, or one above it.
-func (l *Loader) ignores(dir string) bool {
-	dir = path.Clean(dir)
-	return dir != "." && l.Ignored != nil && (l.Ignored(dir) || l.ignores(path.Dir(dir)))
 }

@@ -83,8 +83,8 @@ type vocabulary struct {
 }
 
 var words = sync.OnceValue(func() *vocabulary {
-	type index = map[string]phrases
-	v := &vocabulary{ideas: index{}, same: index{}, near: index{}, back: index{}}
+	type links = map[string]phrases
+	v := &vocabulary{ideas: links{}, same: links{}, near: links{}, back: links{}}
 	_ = yaml.Unmarshal(wordLists, v)
 	for _, phrase := range slices.Concat(v.Filler, v.Faint) {
 		v.ideas[phrase] = phrases{}

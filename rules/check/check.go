@@ -29,7 +29,7 @@ const (
 )
 
 // SubjectOf returns what a check judges, or "" for a kind that does not exist.
-func SubjectOf(c rules.Check) Subject { return Subject(kind.Named(string(c.Kind)).SubjectOf(c.Arg)) }
+func SubjectOf(c rules.Check) Subject { return Subject(kind.SubjectOf(string(c.Kind), c.Arg)) }
 
 // Forms returns a line for each kind of check: how it is written, and what breaks it.
 func Forms() string { return kind.Forms }
@@ -218,7 +218,7 @@ func judge(checks []rules.Check, pass kind.Pass, subjects ...Subject) (found []f
 		if SubjectOf(c) == Sets {
 			pass.Names, _ = rules.Glob(c.Dir, c.Arg)
 		}
-		if apply, err := kind.Named(string(c.Kind)).Compile(c.Arg); err == nil {
+		if apply, err := kind.All[string(c.Kind)].Compile(c.Arg); err == nil {
 			for _, f := range apply(pass) {
 				found = append(found, finding{f, c})
 			}

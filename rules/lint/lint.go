@@ -5,7 +5,6 @@ package lint
 import (
 	"cmp"
 	_ "embed"
-	"io/fs"
 	"path"
 	"regexp"
 	"slices"
@@ -65,12 +64,12 @@ func (l *linter) report(path string, line int, name string, args ...any) {
 func (l *linter) deadPatterns(r *rules.Rule, files []string) {
 	base := cmp.Or(r.Dir, "the repository's root")
 	if r.Trigger == rules.FileGlob && !slices.ContainsFunc(files, r.Covers) {
-		l.report(r.Path, 1, "dead-glob", quote(strings.Join(r.Globs, ", ")), base)
+		l.report(r.Path, 1, "dead-glob", strings.Join(r.Globs, ", "), base)
 		return
 	}
 	for _, c := range r.Checks {
 		if len(c.In) > 0 && check.SubjectOf(c) != check.NewPaths && !slices.ContainsFunc(files, c.Covers) {
-			l.report(r.Path, c.Line, "dead-glob in a check", quote(strings.Join(c.In, ", ")), base)
+			l.report(r.Path, c.Line, "dead-glob in a check", strings.Join(c.In, ", "), base)
 		}
 	}
 }
@@ -84,7 +83,7 @@ func (l *linter) fileName(r *rules.Rule) {
 		return
 	}
 	if !patterns().SkillName.MatchString(r.Name) || len(r.Name) > maxSkillName {
-		l.report(r.Path, 1, "skill-name", quote(r.Name), maxSkillName)
+		l.report(r.Path, 1, "skill-name", r.Name, maxSkillName)
 	} else if folder := path.Base(path.Dir(r.Path)); r.Name != folder {
 		l.report(r.Path, 1, "skill-name of its folder", r.Name, folder)
 	}
@@ -135,15 +134,8 @@ func (l *linter) contradictions(res *rules.Resolution) {
 		} else if c.Winner.Path == c.Loser.Path {
 			name = "contradiction in a file"
 		}
-		l.report(c.Loser.Path, c.Loser.Line, name, quote(c.Loser.Prose()), c.Winner.Place(), quote(c.Winner.Prose()))
+		l.report(c.Loser.Path, c.Loser.Line, name, c.Loser.Prose(), c.Winner.Place(), c.Winner.Prose())
 	}
-}
-
-func quote(text string) string {
-	if runes := []rune(text); len(runes) > 80 {
-		text = string(runes[:79]) + "…"
-	}
-	return `"` + text + `"`
 }
 
 //go:embed patterns.yaml
@@ -175,76 +167,12 @@ func (l *linter) vague(constraints []*rules.Rule) {
 				if phrase := w.Pattern.FindString(text); phrase != "" {
 					count++
 					if !seen[text] {
-						l.report(c.Path, c.Line, "vague", quote(text), quote(strings.TrimRight(phrase, ".。")), w.Advice)
+						l.report(c.Path, c.Line, "vague", text, strings.TrimRight(phrase, ".。"), w.Advice)
 					}
 					seen[text] = true
 					break
 				}
 			}
-		}
-	}
-}
-
-// reference is a way in which a clause names something.
-type reference struct {
-	Kind, Definition string
-	Pattern, Files   *regexp.Regexp
-}
-
-// Stale finds the paths, make targets and package scripts that a project's rules name, and that do not exist.
-// files is as for [Run], tree holds them, and ignored says what git ignores, such as the products of a build.
-func Stale(res *rules.Resolution, files []string, tree fs.FS, ignored func(string, bool) bool) []rules.Problem {
-	var l linter
-	listing := "\n/" + strings.Join(files, "/\n/") + "/"
-	listed := func(part string) bool { return strings.Contains(listing, part) }
-	for _, ref := range patterns().References {
-		definitions := ref.definitions(files, tree)
-		missing := func(dir, name string) bool {
-			if ref.Files != nil {
-				definition := strings.ReplaceAll(ref.Definition, "NAME", regexp.QuoteMeta(name))
-				defined, _ := regexp.MatchString(definition, definitions)
-				return definitions != "" && !defined
-			}
-			// A path must begin at a folder that exists: otherwise it may be an import, a branch or a URL.
-			first, _, nested := strings.Cut(name, "/")
-			anchored := !nested || listed("\n/"+dir+first+"/") || listed("\n/"+first+"/")
-			_, err := fs.Stat(tree, path.Join(dir, name))
-			exists := err == nil || listed(path.Join("/", name)+"/") || listed("/"+name+".") // perhaps shortened
-			return anchored && !exists && !ignored(path.Join(dir, name), true) && !ignored(path.Clean(name), true)
-		}
-		for _, e := range res.Entries {
-			off := e.Status == rules.Disabled || e.Status == rules.Duplicate
-			if e.Scope == rules.Project && !off && !e.Skill() && !e.Imported {
-				l.stale(e.Rule, ref, missing)
-			}
-		}
-	}
-	return l
-}
-
-func (ref reference) definitions(files []string, tree fs.FS) (text string) {
-	for _, file := range files {
-		if ref.Files == nil || !ref.Files.MatchString(file) {
-			continue
-		}
-		if info, err := fs.Stat(tree, file); err == nil && info.Mode().IsRegular() && info.Size() < 1<<20 {
-			data, _ := fs.ReadFile(tree, file)
-			text += "\n" + string(data)
-		}
-	}
-	return text
-}
-
-func (l *linter) stale(r *rules.Rule, ref reference, missing func(dir, name string) bool) {
-	seen := map[string]bool{}
-	for _, c := range r.Clauses {
-		for _, at := range ref.Pattern.FindAllStringSubmatchIndex(c.Text, 100) {
-			before, name, after := c.Text[:at[2]], c.Text[at[2]:at[3]], c.Text[at[3]:]
-			if !seen[name] && !patterns().Placeholder.MatchString(name) && missing(r.Dir, name) &&
-				(ref.Files != nil || !patterns().Hypothetical.MatchString(c.Heading+" "+before+"§"+after)) {
-				l.report(c.Path, c.Line+strings.Count(before, "\n"), "stale", ref.Kind, quote(name))
-			}
-			seen[name] = true
 		}
 	}
 }

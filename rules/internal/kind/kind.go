@@ -2,46 +2,42 @@
 package kind
 
 import (
-	"slices"
+	_ "embed" // for Forms
 	"strings"
 )
 
-// Kind is one row: how a check is written, what it is shown, and the function that judges it.
+// Kind is one row: what a check is shown, and the function that judges it.
 type Kind struct {
-	Name    string
 	Subject string                          // when it is asked (see check.Subject), and so how it is written
 	Compile func(arg string) (Judge, error) // refuses a bad argument
 }
 
-var All = []Kind{
-	{"forbid", "lines", forbid},
-	{"require", "lines", require},
-	{"protect", "paths", protect},
-	{"forbid-command", "commands", forbidCommand},
-	{"run", "runs", func(string) (Judge, error) { return nil, nil }}, // the caller runs it, and has the verdict
-	{"limit", "lines", limit},
-	{"name", "lines", name},
-	{"doc", "lines", doc},
-	{"forbid-code", "lines", forbidCode},
-	{"forbid-path", "new paths", forbidPath},
-	{"together", "sets", together},
-	{"message", "messages", message},
+var All = map[string]Kind{
+	"forbid":         {"lines", forbid},
+	"require":        {"lines", require},
+	"protect":        {"paths", protect},
+	"forbid-command": {"commands", forbidCommand},
+	"run":            {"runs", func(string) (Judge, error) { return nil, nil }}, // the caller runs it, and has the verdict
+	"limit":          {"lines", limit},
+	"name":           {"lines", name},
+	"doc":            {"lines", doc},
+	"forbid-code":    {"lines", forbidCode},
+	"forbid-path":    {"new paths", forbidPath},
+	"together":       {"sets", together},
+	"message":        {"messages", message},
 }
 
-// Named returns a row, or one with no name and no subject.
-func Named(name string) Kind {
-	if i := slices.IndexFunc(All, func(k Kind) bool { return k.Name == name }); i >= 0 {
-		return All[i]
-	}
-	return Kind{}
-}
+// Forms says how each kind is written, and what breaks it.
+//
+//go:embed forms.txt
+var Forms string
 
-// SubjectOf returns what the kind judges when it has this argument.
-func (k Kind) SubjectOf(arg string) string {
-	if k.Name == "name" && strings.HasPrefix(strings.TrimSpace(arg), "file") {
+// SubjectOf returns what a kind judges when it has this argument.
+func SubjectOf(name, arg string) string {
+	if name == "name" && strings.HasPrefix(strings.TrimSpace(arg), "file") {
 		return "new paths"
 	}
-	return k.Subject
+	return All[name].Subject
 }
 
 // CoversArgument reports whether the argument is the patterns of the files that the check covers.

@@ -7,18 +7,16 @@ import (
 	"testing"
 )
 
-func TestEveryRowIsWholeAndFoundByItsName(t *testing.T) {
-	seen := map[string]bool{}
-	for _, k := range All {
-		arg := map[string]string{"limit": "nesting 3", "name": "type PascalCase", "doc": "public"}[k.Name]
-		judge, err := Named(k.Name).Compile(cmp.Or(arg, "x"))
-		if !strings.Contains("\n"+Forms, "\n"+k.Name+" `") {
-			t.Errorf("%s has no line in forms.txt", k.Name)
+func TestEveryRowIsWhole(t *testing.T) {
+	for name, k := range All {
+		arg := map[string]string{"limit": "nesting 3", "name": "type PascalCase", "doc": "public"}[name]
+		judge, err := k.Compile(cmp.Or(arg, "x"))
+		if !strings.Contains("\n"+Forms, "\n"+name+" `") {
+			t.Errorf("%s has no line in forms.txt", name)
 		}
-		if seen[k.Name] || k.Subject == "" || err != nil || (judge == nil) != (k.Subject == "runs") {
-			t.Errorf("%s: repeated %v, subject %q, error %v, no judge %v", k.Name, seen[k.Name], k.Subject, err, judge == nil)
+		if k.Subject == "" || err != nil || (judge == nil) != (k.Subject == "runs") {
+			t.Errorf("%s: subject %q, error %v, no judge %v", name, k.Subject, err, judge == nil)
 		}
-		seen[k.Name] = true
 	}
 }
 
@@ -29,7 +27,7 @@ func TestAJudgeSaysWhichChangeOfABatchItMeans(t *testing.T) {
 		Changes: []Change{broken("outside"), broken("a"), {Path: "same", Old: []byte("kept"), New: []byte("kept")}, broken("b")},
 	}
 	for name, arg := range map[string]string{"forbid": "added", "require": "kept", "protect": "**"} {
-		judge, _ := Named(name).Compile(arg)
+		judge, _ := All[name].Compile(arg)
 		got := ""
 		for _, f := range judge(pass) {
 			got += fmt.Sprint(f.Change, f.Path)
@@ -41,7 +39,7 @@ func TestAJudgeSaysWhichChangeOfABatchItMeans(t *testing.T) {
 }
 
 func TestABadExpressionIsQuotedAsWritten(t *testing.T) {
-	_, err := Named("forbid").Compile("a(")
+	_, err := All["forbid"].Compile("a(")
 	if want := "error parsing regexp: missing closing ): `a(`"; err == nil || err.Error() != want {
 		t.Errorf("got %v, want %s", err, want)
 	}

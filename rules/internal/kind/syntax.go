@@ -18,20 +18,17 @@ func limit(arg string) (Judge, error) {
 	if err != nil || most < 0 {
 		return nil, errors.New("a limit is a measure and a whole number, such as `function-lines 30`")
 	}
-	switch measure {
-	case "function-lines":
-		return worse(bound(most).functionLines, "function"), nil
-	case "parameters":
-		return worse(bound(most).parameters, "scope", "parameter"), nil
-	case "nesting":
-		return worse(bound(most).nesting, "scope", "block"), nil
-	case "file-lines":
-		return worse(bound(most).fileLines), nil
-	case "line-length":
-		return worse(bound(most).lineLength), nil
+	judge := map[string]Judge{
+		"function-lines": worse(bound(most).functionLines, "function"),
+		"parameters":     worse(bound(most).parameters, "scope", "parameter"),
+		"nesting":        worse(bound(most).nesting, "scope", "block"),
+		"file-lines":     worse(bound(most).fileLines),
+		"line-length":    worse(bound(most).lineLength),
+	}[measure]
+	if judge == nil {
+		err = fmt.Errorf("%q is not a measure; use function-lines, parameters, nesting, file-lines or line-length", measure)
 	}
-	return nil, fmt.Errorf("%q is not a measure; use function-lines, parameters, nesting, file-lines or line-length",
-		measure)
+	return judge, err
 }
 
 // bound is the most that a limit allows.
@@ -161,7 +158,7 @@ func doc(arg string) (Judge, error) {
 	return worse(func(s source) (found []offence) {
 		for _, n := range s.nodes[subject] {
 			name, line := n.name()
-			around := s.above(line, table().Directive) + "\n" + s.lines[line]
+			around := s.above(line) + "\n" + s.lines[line]
 			if s.language.Documented == nil || !s.language.Documented.MatchString(around) {
 				objection := cmp.Or(name, "this declaration") + " has no documentation comment"
 				found = append(found, s.declaration(n, objection))
@@ -169,6 +166,16 @@ func doc(arg string) (Judge, error) {
 		}
 		return found
 	}, subject), nil
+}
+
+// above returns the nearest earlier line that is not a directive.
+func (s source) above(line int) string {
+	for _, text := range slices.Backward(s.lines[:line]) {
+		if !table().Directive.MatchString(text) {
+			return text
+		}
+	}
+	return ""
 }
 
 var literal = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"(\\.|[^"])*"|'(\\.|[^'])'|/\S+/`) })
