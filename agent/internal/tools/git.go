@@ -46,24 +46,16 @@ var diffHeader = text.Lazy(`(?m)^diff --(?:git (".*"|.*?) (".*"|b/.*|\S+)|\w+ (.
 
 // readDiff empties the sections of a diff whose files are to be hidden, and returns all its files.
 func readDiff(diff string, hide func(file string) bool) (shown string, files []string) {
-	var b strings.Builder
-	hiding := false
-	for line := range strings.Lines(diff) {
-		m := diffHeader().FindStringSubmatch(line)
-		if m != nil || !hiding {
-			b.WriteString(line)
+	sections := diffHeader().Split(diff, -1) // what precedes the first header, and what follows each
+	for i, header := range diffHeader().FindAllStringSubmatch(diff, -1) {
+		file := cmp.Or(unquote(header[3]), strings.TrimPrefix(unquote(header[2]), "b/"))
+		if hide(file) || hide(strings.TrimPrefix(unquote(header[1]), "a/")) {
+			sections[i+1] = "\n" + leftOut + "\n"
 		}
-		if m == nil {
-			continue
-		}
-		file := cmp.Or(unquote(m[3]), strings.TrimPrefix(unquote(m[2]), "b/"))
-		hiding = hide(file) || hide(strings.TrimPrefix(unquote(m[1]), "a/"))
-		if hiding {
-			b.WriteString(leftOut + "\n")
-		}
+		sections[i] += header[0]
 		files = append(files, file)
 	}
-	return b.String(), files
+	return strings.Join(sections, ""), files
 }
 
 func unquote(path string) string {

@@ -11,9 +11,6 @@ type jobInput struct {
 }
 
 func job(_ context.Context, v *View, in jobInput) (Action, error) {
-	if in.Action != "output" && in.Action != "stop" {
-		return Action{}, fmt.Errorf("%q is not an action; use output or stop", in.Action)
-	}
 	run := func(ctx context.Context) (Result, error) {
 		report, err := v.Job(ctx, in.ID, in.Action == "stop")
 		return Result{Text: report}, err

@@ -55,9 +55,6 @@ type search struct {
 }
 
 func (v *View) search(ctx context.Context, typed, glob string) (s search, err error) {
-	if !filepath.IsAbs(typed) || typed == "/" {
-		typed = cmp.Or(strings.TrimPrefix(typed, "/"), ".")
-	}
 	target, err := v.reach(typed)
 	if err != nil {
 		return s, err
@@ -73,9 +70,6 @@ func (v *View) search(ctx context.Context, typed, glob string) (s search, err er
 		return s, err
 	}
 	s.repo.Env = v.Repo.Env
-	if !s.repo.InGit && !filepath.IsAbs(target) { // the ignore files above the folder count too
-		s.repo = v.Repo
-	}
 	within, _ := filepath.Rel(s.repo.Root, v.Abs(target)) // both are absolute
 	folder, _ = filepath.Rel(s.repo.Root, folder)
 	s.prefix = strings.TrimPrefix(filepath.ToSlash(folder)+"/", "./")

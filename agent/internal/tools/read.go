@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"net/http"
 	"strconv"
 	"strings"
@@ -28,15 +27,12 @@ type Page struct {
 }
 
 func read(_ context.Context, v *View, in Page) (Action, error) {
-	act, typed := Action{About: in.Path}, in.Path
-	if fromRoot := strings.TrimLeft(typed, "/"); !v.Exists(v.Locate(typed)) && v.Exists(fromRoot) {
-		typed = v.Abs(fromRoot) // as rules and git give paths
-	}
-	path, err := v.reach(typed)
-	if v.Private(path) || v.Private(v.Locate(typed)) || path == ".git/config" {
+	act := Action{About: in.Path, Uses: v.Uses(rules.Touched, in.Path)}
+	path, err := v.reach(in.Path)
+	if v.Private(path) || v.Private(v.Locate(in.Path)) || path == ".git/config" {
 		act.Secret = path
 	}
-	in.Path, act.Uses = path, v.Uses(rules.Touched, typed)
+	in.Path, in.Skip = path, max(in.Skip, 0)
 	act.Run = func(context.Context) (Result, error) { return Read(v, in) }
 	return act, err
 }
@@ -64,18 +60,21 @@ func Read(v *View, page Page) (Result, error) {
 	if charset != "" {
 		shown = "[it is not valid UTF-8, and was read as " + charset + "]\n" + shown
 	}
-	seen := text.Digest(data)
-	digest, known := v.sight(page.Path)
-	if digest != seen {
-		known = 0
-	}
+	seen, known := text.Digest(data), v.linesSeen(page.Path, data)
 	if page.Offset-1 <= known && page.Skip == 0 { // a file that is read page by page ends up whole
 		known = max(known, last)
 	}
-	if known < len(lines) {
+	if known < len(lines) && v.Seen(page.Path) != seen {
 		seen += ":" + strconv.Itoa(known)
 	}
 	return Result{Text: shown, Seen: map[string]string{page.Path: seen}}, nil
+}
+
+// linesSeen returns how many of the first lines of this content the model has been shown, if it has yet to see all.
+func (v *View) linesSeen(path string, data []byte) int {
+	_, count, _ := strings.Cut(v.Seen(path), text.Digest(data)+":")
+	lines, _ := strconv.Atoi(count)
+	return lines
 }
 
 func linesOf(content string) (lines []string) {
@@ -105,17 +104,4 @@ func (p Page) cut(lines []string, room int) (shown string, last int) {
 		b = fmt.Appendf(b, "%d\t%s\n", n, lines[n-1])
 	}
 	return string(b), len(lines)
-}
-
-const whole = math.MaxInt
-
-// sight returns what the model knows of a file: the digest of one version, and how many of its first lines it has
-// been shown. That is stored as DIGEST:N, or for the whole file as the digest alone.
-func (v *View) sight(path string) (digest string, lines int) {
-	digest, count, partial := strings.Cut(v.Seen(path), ":")
-	if !partial {
-		return digest, whole
-	}
-	lines, _ = strconv.Atoi(count)
-	return digest, lines
 }

@@ -1,12 +1,12 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"reflect"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -21,61 +21,30 @@ func define[In any](name string, prepare func(context.Context, *View, In) (Actio
 		reflect.TypeFor[*string](): word, reflect.TypeFor[[]string](): {Type: "array", Items: word},
 	}
 	schema, _ := jsonschema.For[In](&jsonschema.ForOptions{TypeSchemas: neverNull}) // a bad type fails every test
-	schema.AdditionalProperties = nil                                               // some servers refuse the keyword
 	for field := range reflect.TypeFor[In]().Fields() {
 		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		for value := range strings.FieldsSeq(field.Tag.Get("enum")) {
 			schema.Properties[key].Enum = append(schema.Properties[key].Enum, value)
 		}
 	}
-	encoded, _ := json.Marshal(schema) // a schema always encodes
+	sent := *schema
+	sent.AdditionalProperties = nil   // some servers refuse the keyword
+	encoded, _ := json.Marshal(&sent) // a schema always encodes
 	return Tool{llm.Tool{Name: name, Schema: encoded}, func(ctx context.Context, v *View, args string) (Action, error) {
 		var in In
-		if err := decode(name, schema, args, &in); err != nil {
-			return Action{}, err
+		if err := decode(schema, args, &in); err != nil {
+			takes := strings.Join(schema.PropertyOrder, ", ")
+			return Action{}, fmt.Errorf("the arguments do not fit %s, which takes %s: %w", name, takes, err)
 		}
 		return prepare(ctx, v, in)
 	}}
 }
 
-// decode reads a call's arguments, which llm has made sure are an object.
-func decode(tool string, schema *jsonschema.Schema, arguments string, in any) error {
+// decode reads a call's arguments, which llm has made sure are an object. A null counts as left out.
+func decode(schema *jsonschema.Schema, arguments string, in any) error {
 	var given map[string]any
 	_ = json.Unmarshal([]byte(arguments), &given)
-	for key, value := range given {
-		if property := schema.Properties[key]; value != nil && property != nil {
-			given[key] = coerce(value, property.Type)
-		} else if value != nil {
-			return fmt.Errorf("%s has no argument %q; it takes %s", tool, key, strings.Join(schema.PropertyOrder, ", "))
-		}
-	}
-	if slices.ContainsFunc(schema.Required, func(key string) bool { return given[key] == nil }) {
-		return fmt.Errorf("%s needs the arguments %s", tool, strings.Join(schema.Required, ", "))
-	}
-	data, _ := json.Marshal(given) // it came from JSON
-	if err := json.Unmarshal(data, in); err != nil {
-		return fmt.Errorf("the arguments do not fit %s: %w", tool, err)
-	}
-	return nil
-}
-
-// coerce gives a value its schema's type: models often quote numbers, unquote strings and give one string for a list.
-func coerce(value any, kind string) any {
-	text, isString := value.(string)
-	if !isString {
-		data, _ := json.Marshal(value) // it came from JSON
-		text = string(data)
-	}
-	switch {
-	case kind == "integer":
-		n, _ := strconv.ParseFloat(text, 64)
-		return int(min(max(n, 0), 1<<30))
-	case kind == "boolean":
-		return strings.EqualFold(text, "true")
-	case kind == "array" && isString:
-		return []string{text}
-	case kind == "array":
-		return value
-	}
-	return text
+	maps.DeleteFunc(given, func(_ string, value any) bool { return value == nil })
+	resolved, _ := schema.Resolve(nil) // it has no references
+	return cmp.Or(resolved.Validate(given), json.Unmarshal([]byte(arguments), in))
 }

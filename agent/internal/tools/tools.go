@@ -45,7 +45,7 @@ type View struct {
 	*workspace.Workspace
 	Rules func(pending ...rules.Use) workspace.View
 	Sent  *rules.Resolution        // the rules of the last request
-	Seen  func(path string) string // what the model knows of a file: see sight
+	Seen  func(path string) string // the digest of what the model was shown; DIGEST:N for only N first lines
 	Fresh func(path string) bool   // it was read in this step, so the model has yet to see the result
 	Shown func(text string) string // a text as the model would get it, with secrets hidden
 	Limit int                      // bytes in one result

@@ -89,14 +89,34 @@ func TestNoToolWrites(t *testing.T) {
 	testrepo.Shell(t, b.w.Repo.Root, `test -z "$(git status --short)"`)
 }
 
-func TestArgumentsAreTakenAsModelsGiveThem(t *testing.T) {
-	b := newBench(t, map[string]string{"f": "1\n1\n"})
-	act, err := b.call("edit", `{"path":"f","old":1,"new":2,"all":"True"}`)
-	if err != nil || string(act.Change.New) != "2\n2\n" {
-		t.Errorf("%+v, %v", act.Change, err)
+func TestArgumentsThatDoNotFitAreNamed(t *testing.T) {
+	b := newBench(t, map[string]string{"f": "1\n"})
+	for _, c := range []struct{ tool, arguments, says string }{
+		{"edit", `{"path":"f","old":1,"new":"2"}`, `old: type: 1 has type "integer", want "string"`},
+		{"edit", `{"path":"f","old":"1","new":null}`, `missing properties: ["new"]`},
+		{"edit", `{"path":"f"}`, "path, old, new"},
+		{"read", `{"path":"f","lines":3}`, `"lines"`},
+		{"read", `{"path":"f","offset":1e30}`, "offset"},
+		{"job", `{"id":1,"action":"kill"}`, "[output stop]"},
+	} {
+		if _, err := b.call(c.tool, c.arguments); err == nil || !strings.Contains(err.Error(), c.says) {
+			t.Errorf("%s %s: %v", c.tool, c.arguments, err)
+		}
 	}
-	if _, err := b.call("edit", `{"path":"f"}`); err == nil || !strings.Contains(err.Error(), "path, old, new") {
-		t.Errorf("without arguments: %v", err)
+}
+
+func TestANullOrNegativeArgumentIsAsGoodAsNone(t *testing.T) {
+	b := newBench(t, map[string]string{"f": "one\n"})
+	for tool, arguments := range map[string]string{
+		"read": `{"path":"f","offset":-1,"limit":null,"skip":-1}`, "grep": `{"pattern":"one","glob":null,"context":-1}`,
+	} {
+		act, err := b.call(tool, arguments)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if result, _ := act.Run(t.Context()); !strings.HasSuffix(result.Text, "one\n") {
+			t.Errorf("%s gives %q", tool, result.Text)
+		}
 	}
 }
 
@@ -123,21 +143,27 @@ func TestAHeldWriteIsNotEmptiedByBlankContent(t *testing.T) {
 	}
 }
 
-func TestALeadingSlashMeansTheRootAndNeverLeadsOut(t *testing.T) {
-	b := newBench(t, map[string]string{"src/a.go": "a\n", "empty": ""})
+func TestALeadingSlashIsRefusedWithWhatToChange(t *testing.T) {
+	b := newBench(t, map[string]string{"src/a.go": "a\n"})
 	testrepo.Shell(t, b.w.Repo.Root, `echo mine > "$HOME/notes"`)
-	for path, readable := range map[string]bool{
-		"/src/a.go": true, "empty": true, "/~/notes": false, b.w.Abs("~/notes"): false, "/src/none": false,
-	} {
-		if _, err := b.call("read", `{"path":"`+path+`"}`); (err == nil) != readable {
-			t.Errorf("%s: %v", path, err)
+	for _, path := range []string{"/src/a.go", "/", "/~/notes", b.w.Abs("~/notes")} {
+		for _, tool := range []string{"read", "list"} {
+			if _, err := b.call(tool, `{"path":"`+path+`"}`); err == nil || !strings.Contains(err.Error(), "no leading slash") {
+				t.Errorf("%s %s: %v", tool, path, err)
+			}
 		}
 	}
 }
 
 func TestAFailedEditShowsALastLineThatHasNoEnd(t *testing.T) {
 	b := newBench(t, map[string]string{"f": "one\ntwo"})
-	if _, err := b.call("edit", `{"path":"f","old":"one\n2","new":""}`); err == nil || !strings.HasSuffix(err.Error(), "one\ntwo") {
+	if _, err := b.call("edit", `{"path":"f","old":"one two","new":""}`); err == nil || !strings.HasSuffix(err.Error(), "one\ntwo") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func BenchmarkBuiltin(b *testing.B) {
+	for b.Loop() {
+		Builtin(true)
 	}
 }

@@ -62,7 +62,7 @@ func draft(v *View, typed string) (Action, error) {
 
 // blind returns an error unless the model has seen, just as it is, all that a write would replace.
 func blind(v *View, typed string, c *git.Change) error {
-	digest, lines := v.sight(c.Path)
+	digest, _, partial := strings.Cut(v.Seen(c.Path), ":")
 	switch {
 	case len(c.Old) == 0 || bytes.Equal(c.Old, c.New):
 		return nil
@@ -74,8 +74,9 @@ func blind(v *View, typed string, c *git.Change) error {
 		return fmt.Errorf("%s exists, and you have not read it; read it first, or use edit", typed)
 	case digest != text.Digest(c.Old):
 		return fmt.Errorf("%s has changed since you read it; read it again first", typed)
-	case lines != whole:
-		return fmt.Errorf("you have seen only part of %s; read the rest from line %d, or use edit", typed, lines+1)
+	case partial:
+		next := v.linesSeen(c.Path, c.Old) + 1
+		return fmt.Errorf("you have seen only part of %s; read the rest from line %d, or use edit", typed, next)
 	}
 	return nil
 }

@@ -360,7 +360,7 @@ func TestAChangeOfScopeTakesEffectOrIsRefused(t *testing.T) {
 		return call("rule", args{"action": "update", "name": name, key: value})
 	}
 	w.will(update("c", "trigger", "manual"), update("AGENTS", "trigger", "manual"), call("rule", args{"action": "delete", "name": "package"}),
-		update("q", "globs", "*.rs"), update("p", "globs", []string{"*.a", "*.b"})).run(0, "chat", "--yes", "go")
+		update("q", "globs", []string{"*.rs"}), update("p", "globs", []string{"*.a", "*.b"})).run(0, "chat", "--yes", "go")
 	w.has(w.request(1).last(), "nothing was written")
 	w.has(w.request(2).last(), "nothing was written")
 	w.holds("package.json", "{}")

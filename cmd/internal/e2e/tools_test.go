@@ -44,7 +44,7 @@ func TestASearchCoversAllThatWasAskedForOrSaysWhyNot(t *testing.T) {
 	}
 	w.has(w.result(grep("absent", "")), "No matches", "git ignores", "binary", "UTF-8", "unreadable")
 	w.has(w.result(grep("NEEDLE", "nowhere")), "there is no nowhere")
-	w.has(w.result(call("grep", args{"pattern": "NEEDLE", "include": "*.go"})), `no argument "include"`, "glob")
+	w.has(w.result(call("grep", args{"pattern": "NEEDLE", "include": "*.go"})), `"include"`, "glob")
 	w.has(w.result(call("grep", args{"pattern": "NEEDLE", "glob": "@(a|b)"})), "Error")
 }
 
@@ -100,7 +100,7 @@ func TestAFailedEditSaysWhatToChange(t *testing.T) {
 	w := newWorld(t, files{"f": "a\nsame\nif x {\n\treturn 1\n}\nsame\nGro\u0308ße Öl\n"})
 	w.has(w.result(edit("f", "same", "other")), "2 times", "lines [2 6]")
 	w.has(w.result(edit("f", "if x {\n    return 1", "")), "white space", "line 3", "if x {\n\treturn 1")
-	w.has(w.result(edit("f", "if x {\n\treturn 2\n}", "")), "not in it", "line 3", "\treturn 1\n}")
+	w.has(w.result(edit("f", "if x {\n\treturn 2\n}", "")), "not in it", "read the file")
 	w.has(w.result(edit("f", "Größe O\u0308l", "size")), "Edited")
 	w.has(w.get("f"), "same\nsize\n")
 }
