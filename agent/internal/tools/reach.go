@@ -17,6 +17,8 @@ import (
 	"ruleagent/rules"
 )
 
+const whereToLook = "paths start at the working folder, and list shows what there is"
+
 //go:embed dependencies.txt
 var dependencies string
 
@@ -61,7 +63,7 @@ func (v *View) search(ctx context.Context, typed, glob string) (s search, err er
 	}
 	folder := v.Abs(target)
 	if info, err := os.Stat(folder); err != nil {
-		return s, fmt.Errorf("there is no %s; list shows what there is", typed)
+		return s, fmt.Errorf("there is no %s; %s", typed, whereToLook)
 	} else if !info.IsDir() {
 		folder = filepath.Dir(folder)
 	}

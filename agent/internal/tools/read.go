@@ -42,7 +42,7 @@ func Read(v *View, page Page) (Result, error) {
 	name := v.Display(page.Path)
 	data, _, err := v.ReadUpTo(page.Path, 64)
 	if data == nil || err != nil {
-		return Result{}, cmp.Or(err, fmt.Errorf("there is no file %s; list shows what there is", name))
+		return Result{}, cmp.Or(err, fmt.Errorf("there is no file %s; %s", name, whereToLook))
 	}
 	switch kind := http.DetectContentType(data); kind {
 	case "image/png", "image/jpeg", "image/gif", "image/webp":

@@ -225,7 +225,7 @@ func TestAWriteFromASubfolderStaysThere(t *testing.T) {
 	w := newWorld(t, files{"docs/i.md": "root's", "svc/m.go": ""})
 	w.dir = "svc"
 	w.will(read("docs/i.md"), write("docs/i.md", "mine"), write("svc/n.go", "n")).run(0, "run", "go")
-	w.has(w.request(1).last(), "root's")
+	w.has(w.request(1).last(), "no file docs/i.md", "paths start at the working folder")
 	w.holds("docs/i.md", "root's")
 	w.holds("svc/docs/i.md", "mine")
 	w.holds("svc/n.go", "n")
