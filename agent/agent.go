@@ -73,7 +73,7 @@ func (a *Agent) Tell(text string) { a.s.log.Tell("(" + a.redact(text) + ")\n\n")
 // SetModel changes the model, and forgets what was learned of the old one's window.
 func (a *Agent) SetModel(m llm.Model) {
 	a.Model = m
-	a.s.rules.window, a.s.rules.shrunk = 0, 0
+	a.s.rules.window = 0
 }
 
 // Conversation returns the conversation so far.

@@ -29,17 +29,10 @@ func (t *turn) makeRoom(ctx context.Context, overflow *llm.OverflowError) bool {
 		return true
 	}
 	err := compact(ctx, t.session, t.request)
-	if err == nil || ctx.Err() != nil {
-		return err == nil
-	}
-	if !errors.Is(err, errNothingToCompact) {
+	if err != nil && ctx.Err() == nil && !errors.Is(err, errNothingToCompact) {
 		t.out.notice("%v", err)
 	}
-	t.rules.shrunk = t.sent.Used / 2
-	if t.rules.shrunk < 200 { // the rules are not what takes the room
-		t.rules.shrunk = 0
-	}
-	return t.rules.shrunk > 0
+	return err == nil
 }
 
 // compact replaces earlier messages with a summary. request is what a running turn works on, or "" between turns.
@@ -75,21 +68,14 @@ func compact(ctx context.Context, s *session, request string) error {
 }
 
 // carryUses moves the uses past a cut. A rule that a model chose goes back to the router, but only once the turn
-// that may need it is over. Of the files used before the cut, only each rule's first and last matter, as its reason
-// and as its claim on the budget; keeping the others would make every compaction larger than the last.
+// that may need it is over. Of the files used before the cut, only each rule's first is kept, as its reason;
+// keeping the others would make every compaction larger than the last.
 func carryUses(c *journal.Conversation, res *rules.Resolution, cut int) (uses, fallback []rules.Use) {
 	isFile := func(u rules.Use) bool { return u.Kind == rules.Touched || u.Kind == rules.Written }
 	matters := map[int]bool{}
 	for _, e := range res.Entries {
-		var covered []int
-		for i, u := range c.Uses {
-			if isFile(u) && e.Covers(u.Target) {
-				covered = append(covered, i)
-			}
-		}
-		if len(covered) > 0 {
-			matters[covered[0]], matters[covered[len(covered)-1]] = true, true
-		}
+		first := slices.IndexFunc(c.Uses, func(u rules.Use) bool { return isFile(u) && e.Covers(u.Target) })
+		matters[first] = true
 	}
 	for i, u := range slices.Concat(c.Uses, c.Fallback) {
 		summarised := u.At <= cut

@@ -115,11 +115,15 @@ type Asker func(context.Context, Question) Answer
 type reporter struct {
 	*session
 	told    map[string]bool // notices that are given once
-	holding bool            // notices wait, so that a turn's rules come first
-	held    []string
+	holding bool            // events wait, so that a turn's rules come first
+	held    []Event
 }
 
 func (r *reporter) emit(e Event) {
+	if r.holding && (e.Type == EventNotice || e.Type == EventWhy) {
+		r.held = append(r.held, e)
+		return
+	}
 	e.Text, e.Output, e.Diff = r.options.redact(e.Text), r.options.redact(e.Output), r.options.redact(e.Diff)
 	if !e.Progress() && e.Type != EventDone {
 		r.log.Note(journal.Event{Type: string(e.Type), Text: e.Text, Tool: e.Tool, Status: e.Status, Path: e.Path})
@@ -132,10 +136,7 @@ func (r *reporter) emit(e Event) {
 func (r *reporter) working(text string) { r.emit(Event{Type: EventWorking, Text: text}) }
 
 func (r *reporter) notice(format string, args ...any) {
-	r.held = append(r.held, fmt.Sprintf(format, args...))
-	if !r.holding {
-		r.release()
-	}
+	r.emit(Event{Type: EventNotice, Text: fmt.Sprintf(format, args...)})
 }
 
 // noticeOnce keeps a standing fault from filling the screen.
@@ -147,10 +148,11 @@ func (r *reporter) noticeOnce(text string) {
 }
 
 func (r *reporter) release() {
-	for _, text := range r.held {
-		r.emit(Event{Type: EventNotice, Text: text})
+	r.holding = false
+	for _, e := range r.held {
+		r.emit(e)
 	}
-	r.holding, r.held = false, nil
+	r.held = nil
 }
 
 func (r *reporter) violations(found []check.Violation) {

@@ -37,7 +37,7 @@ type gate struct {
 	touched   map[string]bool // the paths that it has changed
 	facts     *Facts          // once the turn is concluded
 	typed     string          // a message of the user's that waits for the next step
-	why       string          // the recorded facts that the prompt asks for, which a tool need not show again
+	explained bool            // the recorded facts that the prompt asks for are shown, so a tool need not show them again
 	liable    bool            // it serves a turn of ours, in a mode that answers for what it changes
 	unsaved   error           // see record
 }
@@ -108,7 +108,6 @@ type passage struct {
 	policy  *sandbox.Policy // what would confine it
 
 	result   tools.Result
-	aside    string            // what else happened meanwhile, for the model
 	broke    []check.Violation // found after it ran
 	warnings []check.Violation
 	event    Event

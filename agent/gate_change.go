@@ -75,10 +75,10 @@ func (g *gate) beginWatch(ctx context.Context, p *passage) (done func(*passage) 
 	if err != nil {
 		return nil, fmt.Errorf("it was not run, since its changes could not be tracked: %w", err)
 	}
-	return func(p *passage) error {
+	return func(during *passage) error {
 		effect, err := watching.Done(ctx)
 		if err == nil {
-			err = g.account(ctx, p, before, effect)
+			err = g.account(ctx, during, p.command, before, effect)
 		}
 		if err != nil {
 			detail := "what a command changed could not be checked: " + err.Error()
@@ -89,7 +89,8 @@ func (g *gate) beginWatch(ctx context.Context, p *passage) (done func(*passage) 
 }
 
 // account tells of what a command did, and has the guard judge it.
-func (g *gate) account(ctx context.Context, p *passage, before workspace.View, effect ledger.Effect) error {
+func (g *gate) account(ctx context.Context, p *passage, cmd *guard.Command, before workspace.View,
+	effect ledger.Effect) error {
 	changed := slices.Concat(git.Paths(effect.Changes), effect.Discarded)
 	changed = slices.Compact(slices.Sorted(slices.Values(changed)))
 	for _, path := range changed {
@@ -107,7 +108,7 @@ func (g *gate) account(ctx context.Context, p *passage, before workspace.View, e
 	if len(changed) > 0 {
 		g.pin(before, changed)
 	}
-	v, err := g.guard.After(context.WithoutCancel(ctx), p.command, effect.Changes, effect.Commits)
+	v, err := g.guard.After(context.WithoutCancel(ctx), cmd, effect.Changes, effect.Commits)
 	p.warnings = append(p.warnings, v.Warnings...)
 	p.broke = append(p.broke, g.settle(ctx, v, "").Violations...)
 	return err

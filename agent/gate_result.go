@@ -60,7 +60,7 @@ func (g *gate) deliver(p *passage) {
 	if p.result.Notice != "" {
 		g.out.notice("%s", p.result.Notice)
 	}
-	if p.result.Why != "" && g.why == "" {
+	if p.result.Why != "" && !g.explained {
 		g.out.emit(Event{Type: EventWhy, Text: p.result.Why})
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"ruleagent/agent/internal/journal"
+	"ruleagent/agent/internal/text"
 	"ruleagent/agent/internal/workspace"
 	"ruleagent/llm"
 	"ruleagent/rules"
@@ -74,16 +75,12 @@ func (t *turn) receive(reply llm.Reply) (llm.Message, error) {
 
 // announce logs the rules of a request and tells the user, if they are not those of the one before.
 func (t *turn) announce(view workspace.View) {
-	first, before := t.sent == nil, cmp.Or(t.sent, &rules.Resolution{})
 	record, changed := t.log.Sending(view.Resolution)
-	t.sent, t.gate.fresh = view.Resolution, map[string]bool{}
-	t.log.Guard.Sending(t.sent)
-	t.log.Guard.Turn.Step++
 	if changed {
 		t.gate.record(record)
 	}
-	if changed || first {
-		t.out.emit(Event{Type: EventRules, Rules: view.Entries, Text: describeChange(before, view.Resolution)})
+	if changed || t.sent == nil {
+		t.out.emit(Event{Type: EventRules, Rules: view.Entries, Text: describeChange(t.log.Guard.Sent, view.Entries)})
 		for _, cut := range view.Cuts() {
 			t.out.noticeOnce(cut)
 		}
@@ -92,9 +89,9 @@ func (t *turn) announce(view workspace.View) {
 		t.out.noticeOnce(p.String())
 	}
 	t.out.release()
-	if first && t.gate.why != "" {
-		t.out.emit(Event{Type: EventWhy, Text: t.gate.why})
-	}
+	t.sent, t.gate.fresh = view.Resolution, map[string]bool{}
+	t.log.Guard.Sending(t.sent)
+	t.log.Guard.Turn.Step++
 }
 
 // messagesFor places each rule in the message where it fired, so that earlier ones stay and providers' caches hit.
@@ -118,43 +115,29 @@ func messagesFor(s *session, res *rules.Resolution) []llm.Message {
 }
 
 // describeChange says in one line which rules joined and why, and which changed or left.
-func describeChange(before, now *rules.Resolution) string {
-	const most = 8 // names for one reason
+func describeChange(had map[string][]rules.Clause, entries []rules.Entry) string {
 	var reasons []string
 	names := map[string][]string{}
-	note := func(e rules.Entry, reason string) {
-		if names[reason] == nil {
-			reasons = append(reasons, reason)
+	for _, e := range entries {
+		switch {
+		case slices.Equal(had[e.Path], e.Sent):
+			continue
+		case !e.InForce():
+			e.Reason = "no longer in force"
+		case len(had[e.Path]) > 0:
+			e.Reason = "changed"
+		}
+		if names[e.Reason] == nil {
+			reasons = append(reasons, e.Reason)
 		}
 		name := e.Name
 		if strings.HasSuffix(e.Path, name+".md") && !strings.Contains(e.Path, "rules/") {
 			name += ".md" // people know AGENTS.md by that
 		}
-		names[reason] = append(names[reason], name)
-	}
-	was, is := map[string]rules.Entry{}, map[string]rules.Entry{}
-	for _, e := range before.Entries {
-		was[e.Path] = e
-	}
-	for _, e := range now.Entries {
-		is[e.Path] = e
-		if e.InForce() && !was[e.Path].InForce() {
-			note(e, e.Reason)
-		} else if e.InForce() && !slices.Equal(was[e.Path].Sent, e.Sent) {
-			note(e, "changed")
-		}
-	}
-	for _, e := range before.Entries {
-		if e.InForce() && !is[e.Path].InForce() {
-			note(e, "no longer in force")
-		}
+		names[e.Reason] = append(names[e.Reason], name)
 	}
 	for i, reason := range reasons {
-		list := names[reason]
-		if len(list) > most {
-			list = append(list[:most-1], fmt.Sprintf("%d more", len(list)-most+1))
-		}
-		reasons[i] = fmt.Sprintf("%s (%s)", strings.Join(list, ", "), reason)
+		reasons[i] = fmt.Sprintf("%s (%s)", text.Clip(strings.Join(names[reason], ", "), 200), reason)
 	}
 	return strings.TrimSuffix("rules: "+strings.Join(reasons, "; "), "rules: ")
 }

@@ -18,7 +18,6 @@ type resolver struct {
 	folders []string // those known to hold rules, beyond those that were used
 	scanned bool     // folders covers the whole repository
 	window  int      // the model's, in tokens; 0 when unknown
-	shrunk  int      // a budget for rules that a server has shown to be needed
 }
 
 // discover looks through the whole repository for rules, once. Commands need that, since they can reach any folder.
@@ -43,7 +42,6 @@ func (r *resolver) view(pending ...rules.Use) workspace.View {
 	}
 	s := r.w.Base
 	s.Mode, s.Uses = r.options.Mode.Name, uses
-	s.Budget = min(cmp.Or(s.Budget, rules.DefaultBudget), cmp.Or(r.shrunk, math.MaxInt))
 	view := r.w.Resolve(s, r.folders...)
 
 	// Rules may take half of what the window has left after the instructions and tools.

@@ -62,7 +62,7 @@ func (t *turn) begin(ctx context.Context, p Prompt) error {
 	t.retrying = slices.ContainsFunc(t.log.Outcomes, func(o guard.Outcome) bool { return o.Result == guard.Failed })
 	t.out.holding = true
 	t.out.working("waiting for " + t.options.Model.Name())
-	t.rules.shrunk, t.log.Fallback = 0, nil // these held for the last turn only
+	t.log.Fallback = nil // it held for the last turn only
 	t.rules.window = cmp.Or(t.options.Model.Window(ctx), t.rules.window)
 	if !t.w.Repo.InGit {
 		t.out.noticeOnce("This is not a git repository, so " + t.w.Repo.Root + " serves as the root.")
@@ -83,7 +83,9 @@ func (t *turn) begin(ctx context.Context, p Prompt) error {
 	t.request = m.Content
 	if asksWhy(p.Text) {
 		now := t.rules.view(slices.Concat(r.Uses, r.Fallback)...).Resolution
-		t.gate.why, _, _ = t.explain(ctx, p.Text, now) // a guess must not fail the turn
+		facts, _, _ := t.explain(ctx, p.Text, now) // a guess must not fail the turn
+		t.out.emit(Event{Type: EventWhy, Text: facts})
+		t.gate.explained = true
 	}
 	t.say(m, r)
 	return cmp.Or(t.gate.unsaved, t.gate.follow(ctx, &passage{}))
@@ -100,10 +102,11 @@ func (t *turn) say(m llm.Message, r journal.Record) {
 // compose makes a message of what the user said, and a record of all that it triggers.
 func (t *turn) compose(ctx context.Context, o opening) (llm.Message, journal.Record) {
 	attached := t.gate.attach(ctx, o.files)
-	r := route(ctx, t.session, t.rules.view(o.uses...).Candidates(), o.prompt)
+	view := t.rules.view(o.uses...)
+	r := route(ctx, t.session, view.Candidates(), o.prompt)
 	r.Uses, r.Seen = slices.Concat(o.uses, r.Uses), attached.Seen
-	for _, e := range t.rules.view(slices.Concat(r.Uses, r.Fallback)...).Entries {
-		named := slices.Contains(r.Uses, rules.Use{Kind: rules.Named, Target: e.Path})
+	for _, e := range view.Entries {
+		named := slices.Contains(o.uses, rules.Use{Kind: rules.Named, Target: e.Path})
 		if named && !e.InForce() && e.Status != rules.Duplicate {
 			t.out.notice("%s is not sent: %s", e.Path, e.Reason)
 		}
@@ -156,7 +159,7 @@ func (t *turn) answerCalls(ctx context.Context, calls []llm.Call) {
 	for _, call := range calls {
 		p := t.gate.pass(ctx, call)
 		failed := p.event.Type == EventTool && p.event.Status != "ok"
-		output := p.result.Text + t.stuck.note(call, p.result.Text, failed) + p.aside + t.endedJobs(ctx)
+		output := p.result.Text + t.stuck.note(call, p.result.Text, failed) + t.endedJobs(ctx)
 		if len(p.broke) > 0 {
 			output += "\nThis broke checks of the project's rules. Put it right:\n" + guard.Describe(p.broke)
 		}

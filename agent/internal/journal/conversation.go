@@ -92,7 +92,7 @@ type Conversation struct {
 	Guard     guard.State
 	Unsettled int // the first turn that changed files and was cut off before they were judged, or 0
 
-	Events   []Event      // these two are gathered only when a log is read back
+	Events   []Event      // whole only when a log is read back: see Note
 	Requests [][]SentRule // the rules of each answered request
 
 	texts map[string][]rules.Clause
@@ -110,6 +110,10 @@ func (c *Conversation) apply(r Record) {
 		c.Mode, c.Model, c.Prompt, c.TurnAt = r.Mode, r.Model, r.Prompt, len(c.Messages)+1
 		c.Fallback, c.Outcomes, c.Answered, c.TurnUsage = nil, nil, false, Usage{}
 		c.Title, c.News = cmp.Or(c.Title, text.Title(r.Prompt)), ""
+		c.Events = append(c.Events, Event{Type: "prompt", Text: r.Prompt})
+	}
+	if r.Event != nil {
+		c.Events = append(c.Events, *r.Event)
 	}
 	if r.Setting != nil {
 		c.First, c.Latest = cmp.Or(c.First, *r.Setting), *r.Setting
@@ -132,6 +136,7 @@ func (c *Conversation) apply(r Record) {
 	}
 	if r.isReply() {
 		c.Tokens, c.Answered = r.Usage.Input+r.Usage.Output, true
+		c.Requests = append(c.Requests, c.sent)
 	}
 	if r.isReply() && c.Mode == "plan" && len(r.Messages[0].Calls) == 0 {
 		c.Plan, c.Plans = r.Messages[0].Content, append(c.Plans, r.Messages[0].Content)

@@ -44,7 +44,7 @@ func TestAResumedConversationIsTheLiveOne(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer resumed.Close()
-	resumed.Events, resumed.Requests, resumed.Updated = nil, nil, live.Updated
+	resumed.Updated = live.Updated
 	if !reflect.DeepEqual(resumed.Conversation, live.Conversation) || resumed.Plan != "the plan" {
 		t.Errorf("resumed %+v\nlive    %+v", resumed.Conversation, live.Conversation)
 	}

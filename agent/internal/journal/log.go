@@ -108,17 +108,7 @@ func ReadTurn(dir, id string, turn, steps int) (*Conversation, error) {
 }
 
 func (l *Log) read() error {
-	scanned, err := store.Scan(l.file.Path, store.Version, func(r Record) {
-		l.apply(r)
-		switch {
-		case r.Prompt != "":
-			l.Events = append(l.Events, Event{Type: "prompt", Text: r.Prompt})
-		case r.Event != nil:
-			l.Events = append(l.Events, *r.Event)
-		case r.isReply():
-			l.Requests = append(l.Requests, l.sent)
-		}
-	})
+	scanned, err := store.Scan(l.file.Path, store.Version, l.apply)
 	l.Title, l.Torn, l.file.Size = cmp.Or(scanned.Title, l.Title), scanned.Torn, scanned.Size
 	if info, err := os.Stat(l.file.Path); err == nil {
 		l.Updated = info.ModTime()
