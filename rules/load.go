@@ -103,7 +103,7 @@ func (w *walk) isBare(dir string) bool {
 		return true
 	}
 	settled := w.FS == nil && time.Since(info.ModTime()) > 2*time.Second // or a coarse clock might hide the next change
-	bare := !indexOf(w.project.list(dir)...).beginsAnyPlace()
+	bare := !anyPlace(begunBy(w.project.list(dir)...))
 	if bare && settled {
 		w.bare[dir] = info.ModTime()
 	}
@@ -112,12 +112,12 @@ func (w *walk) isBare(dir string) bool {
 
 // folder reads the rules that a folder owns.
 func (w *walk) folder(src source, dir string) {
-	names := indexOf(src.list(dir)...)
+	present := begunBy(src.list(dir)...)
 	for rank, f := range table().Formats {
 		optedIn := !src.personal() || f.Native || slices.Contains(w.UserFormats, f.Name)
 		wanted := optedIn && !slices.Contains(w.FormatsOff, f.Name)
 		for _, place := range f.places(src.personal()) {
-			if !wanted || !names.begins(place) || place == f.Loose && src.expand(f.Marker) == nil {
+			if !wanted || !present(place) || place == f.Loose && src.expand(f.Marker) == nil {
 				continue
 			}
 			proto := Rule{Scope: Project, Format: f.Name, Dir: dir, tier: projectTier, rank: rank}

@@ -91,22 +91,18 @@ func (s source) expand(place string) (found []string) {
 	return found
 }
 
-// index is a folder's names in lower case, each between slashes. It spares a call to the disk for most places.
-type index string
-
-func indexOf(names ...string) index {
-	return index(strings.ToLower("/" + strings.Join(names, "/") + "/"))
+// begunBy returns a test of whether a place begins with one of a folder's names. It spares most places a disk call.
+func begunBy(names ...string) func(place string) bool {
+	all := strings.ToLower("/" + strings.Join(names, "/") + "/")
+	return func(place string) bool {
+		first, _, _ := strings.Cut(place, "/")
+		mark, _, _ := strings.Cut(strings.ToLower("/"+first+"/"), "*")
+		return strings.Contains(all, mark)
+	}
 }
 
-// begins reports whether one of the names is the first segment of a place.
-func (names index) begins(place string) bool {
-	first, _, _ := strings.Cut(place, "/")
-	mark, _, _ := strings.Cut(strings.ToLower("/"+first+"/"), "*")
-	return strings.Contains(string(names), mark)
-}
-
-func (names index) beginsAnyPlace() bool {
-	return slices.ContainsFunc(table().Formats, func(f *format) bool { return slices.ContainsFunc(f.Project, names.begins) })
+func anyPlace(test func(place string) bool) bool {
+	return slices.ContainsFunc(table().Formats, func(f *format) bool { return slices.ContainsFunc(f.Project, test) })
 }
 
 // folders returns the root and the folders above the paths that may own rules.
@@ -118,7 +114,7 @@ func folders(paths []string) []string {
 				continue
 			}
 			name := path.Base(p[:end])
-			tools := name[0] == '.' && name != ".github" && indexOf(name).beginsAnyPlace() // .claude/ belongs to its parent
+			tools := name[0] == '.' && name != ".github" && anyPlace(begunBy(name)) // .claude/ belongs to its parent
 			if !fs.ValidPath(p[:end]) || slices.Contains(table().Strangers, name) || tools {
 				break
 			}
