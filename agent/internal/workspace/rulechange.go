@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -31,17 +33,10 @@ func (w *Workspace) PrepareRule(ctx context.Context, rc RuleChange) (*git.Change
 	if err != nil {
 		return nil, err
 	}
-	if rc.Action == "delete" { // a link is deleted itself, but edited through
-		return w.Draft(path)
-	}
-	path, err = w.realPath(path)
-	if err != nil {
-		return nil, err
-	}
 	c, err := w.Draft(path)
 	switch {
-	case err != nil:
-		return nil, err
+	case err != nil, rc.Action == "delete":
+		return c, err
 	case rc.Action == "create" && c.Old != nil:
 		return nil, fmt.Errorf("%s exists already; update it, or choose another name", path)
 	case strings.HasPrefix(rc.Body, "---"):
@@ -50,26 +45,12 @@ func (w *Workspace) PrepareRule(ctx context.Context, rc RuleChange) (*git.Change
 		return nil, errors.New("new needs old, the text that it replaces; " +
 			"to add text, replace a line with itself and the addition")
 	}
-	was, oldProblems := rules.Parse(path, c.Old)
 	if rc.Trigger == "" && len(rc.Globs) > 0 {
 		rc.Trigger = string(rules.FileGlob)
 	}
-	if c.Old != nil && rc.Trigger == string(was.Trigger) { // another tool's file may say so without that key
-		rc.Trigger = ""
-	}
-	c.New, err = w.ruleEdit(rc, path).Apply(c.Old)
-	if err != nil {
-		return nil, fmt.Errorf("%s is unchanged: %w", path, err)
-	}
-	now, problems := rules.Parse(path, c.New)
-	if err := readsBack(rc, now, problems, oldProblems); err != nil {
-		return nil, err
-	}
-	old := check.Merge(was.Checks)
-	for _, added := range check.Merge(old, now.Checks)[len(old):] {
-		if _, err := w.Vet(ctx, added); err != nil {
-			return nil, fmt.Errorf("nothing was written: %w", err)
-		}
+	c.New, err = w.ruleEdit(rc, c).Apply(c.Old)
+	if err := cmp.Or(err, w.readsBack(ctx, rc, c)); err != nil {
+		return nil, fmt.Errorf("nothing was written to %s: %w", path, err)
 	}
 	return c, nil
 }
@@ -103,18 +84,26 @@ func (w *Workspace) Vet(ctx context.Context, c rules.Check) (caveat string, err 
 }
 
 // readsBack makes sure that the new file means what was asked for, and has no new fault.
-func readsBack(rc RuleChange, r *rules.Rule, problems, oldProblems []rules.Problem) error {
+func (w *Workspace) readsBack(ctx context.Context, rc RuleChange, c *git.Change) error {
+	was, oldProblems := rules.Parse(c.Path, c.Old)
+	now, problems := rules.Parse(c.Path, c.New)
 	bare := func(globs []string) string { return strings.ReplaceAll(strings.Join(globs, ","), " ", "") }
-	if len(rc.Globs) > 0 && bare(r.Globs) != bare(rc.Globs) {
-		return errors.New("nothing was written: those patterns do not fit its header; change that with old and new")
+	if len(rc.Globs) > 0 && bare(now.Globs) != bare(rc.Globs) {
+		return errors.New("those patterns do not fit its header; change that with old and new")
 	}
-	if rc.Trigger != "" && !strings.HasSuffix(string(r.Trigger), rc.Trigger) { // glob is file_glob
-		return fmt.Errorf("nothing was written: as %s reads it, the trigger would be %s, not %s; change the header in "+
-			"that tool's own terms with old and new, or create the rule anew", r.Format, r.Trigger, rc.Trigger)
+	if !strings.HasSuffix(string(now.Trigger), rc.Trigger) { // glob is file_glob
+		return fmt.Errorf("as %s reads it, the trigger would be %s, not %s; change the header in "+
+			"that tool's own terms with old and new, or create the rule anew", now.Format, now.Trigger, rc.Trigger)
 	}
 	for _, p := range problems {
 		if !slices.ContainsFunc(oldProblems, func(old rules.Problem) bool { return old.Message == p.Message }) {
-			return fmt.Errorf("nothing was written, as the rule would be faulty: %s", p.Message)
+			return fmt.Errorf("the rule would be faulty: %s", p.Message)
+		}
+	}
+	old := check.Merge(was.Checks)
+	for _, added := range check.Merge(old, now.Checks)[len(old):] {
+		if _, err := w.Vet(ctx, added); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -126,16 +115,18 @@ func (w *Workspace) rulePath(ctx context.Context, rc RuleChange) (string, error)
 	}
 	r, err := w.FindRule(ctx, rc.Name)
 	switch {
-	case rc.Action != "update" && rc.Action != "delete":
-		return "", fmt.Errorf("%q is not an action; use create, update or delete", rc.Action)
 	case err != nil:
 		return "", err
 	case r.BuiltIn():
 		return "", fmt.Errorf("%s is built in; turn it off with: agent rules disable %s", r.Name, r.Name)
 	case r.Imported && (rc.Action == "delete" || !strings.HasPrefix(filepath.Ext(r.Path), ".md")):
 		return "", fmt.Errorf("%s is only imported by a rule; change the import, or edit it as any other file", r.Path)
+	case rc.Action == "delete": // a link is deleted itself, but edited through
+		return r.Path, nil
+	case rc.Action == "update":
+		return w.realPath(r.Path)
 	}
-	return r.Path, nil
+	return "", fmt.Errorf("%q is not an action; use create, update or delete", rc.Action)
 }
 
 var ruleName = text.Lazy(`^[\pL\pN][\pL\pN_. -]{0,79}$`)
@@ -151,9 +142,9 @@ func (w *Workspace) newRulePath(rc RuleChange) (string, error) {
 	path := ".qoder/rules/" + strings.ReplaceAll(name, " ", "-") + ".md"
 	switch rc.Scope {
 	case rules.User:
-		return "~/" + path, nil
+		return w.realPath("~/" + path)
 	case "", rules.Project, rules.Plan:
-		return path, nil
+		return w.realPath(path)
 	}
 	return "", fmt.Errorf("%q is not a scope; use project, user or plan", rc.Scope)
 }
@@ -169,24 +160,27 @@ func (w *Workspace) realPath(path string) (string, error) {
 	return "~/" + filepath.ToSlash(rel), errors.Join(err, relErr)
 }
 
-func (w *Workspace) ruleEdit(rc RuleChange, path string) rules.Edit {
-	var header []rules.Key
+func (w *Workspace) ruleEdit(rc RuleChange, c *git.Change) rules.Edit {
+	name := ""
 	if rc.Action == "create" {
+		name = strings.TrimSuffix(rc.Name, ".md")
 		prose, _, _ := strings.Cut(rc.Body, "<!--")
 		rc.Description = cmp.Or(rc.Description, text.Title(strings.Trim(prose, "#- \n")), rc.Name)
 		if rc.Scope == rules.Plan || strings.Contains(rc.Body, "<!-- agent:") { // a check must not wait for the router
 			rc.Trigger = cmp.Or(rc.Trigger, string(rules.AlwaysOn))
 		}
 		rc.Trigger = cmp.Or(rc.Trigger, string(rules.ModelDecision))
-		header = append(header, rules.Key{Name: "name", Value: strings.TrimSuffix(rc.Name, ".md")})
+	} else if was, _ := rules.Parse(c.Path, c.Old); rc.Trigger == string(was.Trigger) {
+		rc.Trigger = "" // another tool's file may say so without that key
 	}
-	globs := rules.GlobsKey(path, rc.Globs)
-	if globs.Name == "globs" && w.spellsGlob(path) {
+	globs := rules.GlobsKey(c.Path, rc.Globs)
+	if globs.Name == "globs" && w.spellsGlob(filepath.Dir(w.Abs(c.Path))) {
 		rc.Trigger = strings.Replace(rc.Trigger, string(rules.FileGlob), "glob", 1)
 		globs.Name = "glob"
 	}
-	header = append(header, rules.Key{Name: "description", Value: rc.Description})
-	header = append(header, rules.Key{Name: "trigger", Value: rc.Trigger})
+	header := []rules.Key{
+		{Name: "name", Value: name}, {Name: "description", Value: rc.Description}, {Name: "trigger", Value: rc.Trigger},
+	}
 	header = slices.DeleteFunc(header, func(key rules.Key) bool { return key.Value == "" })
 	if len(rc.Globs) > 0 {
 		header = append(header, globs)
@@ -199,14 +193,11 @@ func (w *Workspace) ruleEdit(rc RuleChange, path string) rules.Edit {
 
 var qoderStyle = text.Lazy(`(?m)^trigger: *glob\b`)
 
-// spellsGlob reports whether the rules beside path write "trigger: glob", as Qoder itself does.
-func (w *Workspace) spellsGlob(path string) bool {
-	dir := path[:strings.LastIndex(path, "/")+1]
-	return slices.ContainsFunc(w.Loader.Load(path).Rules, func(r *rules.Rule) bool {
-		if r.Trigger != rules.FileGlob || !strings.HasPrefix(r.Path, dir) || r.Chars == 0 {
-			return false
-		}
-		data, _, _ := w.Read(r.Path)
+// spellsGlob reports whether a rule in a folder writes "trigger: glob", as Qoder itself does.
+func (w *Workspace) spellsGlob(folder string) bool {
+	names, _ := fs.Glob(os.DirFS(folder), "*.md")
+	return slices.ContainsFunc(names, func(name string) bool {
+		data, _, _ := w.Read(filepath.Join(folder, name))
 		return qoderStyle().Match(data)
 	})
 }

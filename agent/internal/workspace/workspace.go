@@ -146,9 +146,6 @@ func (w *Workspace) Choose(change func(*Choices)) error {
 
 // Created turns a new rule on, even if a deleted one at its path was off.
 func (w *Workspace) Created(path string) error {
-	if c, err := w.Choices(); err != nil || !slices.Contains(c.Disabled, path) {
-		return err
-	}
 	return w.Choose(func(c *Choices) {
 		c.Disabled = slices.DeleteFunc(c.Disabled, func(off string) bool { return off == path })
 	})
