@@ -35,25 +35,24 @@ type Report struct {
 	Lifted     []string          `json:"lifted"`   // rules whose checks do not hold here, and why
 	Warnings   []check.Violation `json:"warnings"` // of checks that are marked warn
 	Changes    []git.Change      `json:"-"`        // what was compared; with All, paths only
-	Sets       []*rules.Set      `json:"-"`        // the rules of the newer state, and then of any older one
+	Set        *rules.Set        `json:"-"`        // the rules of the newer state
 }
 
 // Audit judges anyone's changes by the checks of both states, so that none passes by deleting the check that it breaks.
 func Audit(ctx context.Context, w *workspace.Workspace, r Range) (*Report, error) {
 	ctx, cancel := context.WithCancel(ctx) // ends the processes behind git's trees
 	defer cancel()
-	changes, older, err := compare(ctx, w.Repo, r)
+	changes, err := compare(ctx, w.Repo, r)
 	if err != nil {
 		return nil, err
 	}
-	sets, err := load(ctx, w, r, older, changes)
+	newer, older, err := load(ctx, w, r, changes)
 	if err != nil {
 		return nil, err
 	}
 	// The older checks hold as those do that an author removes in a conversation.
-	pins := rules.Resolve(sets[len(sets)-1], w.Base).Checks()
-	g := &Guard{Workspace: w, State: &State{Pins: pins}, Trust: r.Trust || r.NoRun}
-	view := workspace.View{Resolution: rules.Resolve(sets[0], w.Base), Set: sets[0]}
+	g := &Guard{Workspace: w, State: &State{Pins: rules.Resolve(older, w.Base).Checks()}, Trust: r.Trust || r.NoRun}
+	view := workspace.View{Resolution: rules.Resolve(newer, w.Base), Set: newer}
 	checks, paths := g.checks(view), git.Paths(changes)
 	var commits []git.Commit
 	if r.Base != "" && len(about(check.Messages, checks)) > 0 {
@@ -81,7 +80,7 @@ func Audit(ctx context.Context, w *workspace.Workspace, r Range) (*Report, error
 		slices.Concat(found.Violations, ran.Violations, ran.Warnings)...)
 	report := &Report{
 		Violations: v.Violations, Warnings: v.Warnings, Waivers: found.Waivers, NotRun: []rules.Problem{},
-		Lifted: []string{}, Files: len(changes), Checks: len(checks), Changes: changes, Sets: sets,
+		Lifted: []string{}, Files: len(changes), Checks: len(checks), Changes: changes, Set: newer,
 	}
 	report.noteUnusable(view)
 	for _, v := range slices.Concat(found.NotRun, ran.NotRun) {
@@ -90,8 +89,8 @@ func Audit(ctx context.Context, w *workspace.Workspace, r Range) (*Report, error
 	return report, ctx.Err()
 }
 
-// compare returns the changes, and the commit that they start from. With All, contents are read later.
-func compare(ctx context.Context, repo *git.Repo, r Range) (changes []git.Change, older string, err error) {
+// compare returns the changes in a range. With All, their contents are read later.
+func compare(ctx context.Context, repo *git.Repo, r Range) (changes []git.Change, err error) {
 	switch {
 	case r.All:
 		if r.Paths == nil {
@@ -100,56 +99,48 @@ func compare(ctx context.Context, repo *git.Repo, r Range) (changes []git.Change
 		for _, path := range r.Paths {
 			changes = append(changes, git.Change{Path: path})
 		}
-		return changes, "", err
+		return changes, err
 	case !repo.InGit:
-		return nil, "", errors.New("this is not a git repository, so there are no changes to check; use --all")
+		return nil, errors.New("this is not a git repository, so there are no changes to check; use --all")
 	case r.Staged:
-		changes, err = repo.Staged(ctx)
-		return changes, "HEAD", err
+		return repo.Staged(ctx)
 	case r.Base == "":
-		changes, err = repo.Worktree(ctx)
-		return changes, "HEAD", err
+		return repo.Worktree(ctx)
 	case r.Head != "":
-		changes, err = repo.Between(ctx, r.Base, r.Head)
-		return changes, r.Base, err
+		return repo.Between(ctx, r.Base, r.Head)
 	}
-	older, baseErr := repo.MergeBase(ctx, r.Base)
-	changes, err = repo.Since(ctx, r.Base)
-	return changes, older, cmp.Or(baseErr, err)
+	return repo.Since(ctx, r.Base)
 }
 
-// load returns the rules of the newer state, and then those of the older one.
-func load(ctx context.Context, w *workspace.Workspace, r Range, older string,
-	changes []git.Change) (sets []*rules.Set, err error) {
-	paths := git.Paths(changes)
-	newer := rules.Loader{
+// load returns the rules at both ends of a range.
+func load(ctx context.Context, w *workspace.Workspace, r Range, all []git.Change) (newer, older *rules.Set, err error) {
+	paths := git.Paths(all)
+	loader := rules.Loader{
 		Root: w.Repo.Root, Home: w.Loader.Home, Ignored: w.Loader.Ignored, Private: w.Private,
 		FormatsOff: w.Loader.FormatsOff, UserFormats: w.Loader.UserFormats,
 	}
 	if r.Staged || r.Head != "" {
-		newer.FS, err = w.Repo.Tree(ctx, r.Head)
-		if err != nil {
-			return nil, err
-		}
+		loader.FS, err = w.Repo.Tree(ctx, r.Head)
 	}
-	sets = []*rules.Set{newer.Load(paths...)}
+	newer = loader.Load(paths...)
 	imported := func(r *rules.Rule) bool { return r.Imported }
 	mayAlterRules := func(c git.Change) bool { // listing a large commit costs more than all else
-		isRule := sets[0].IsRuleFile(c.Path) || slices.ContainsFunc(sets[0].Rules, imported)
+		isRule := newer.IsRuleFile(c.Path) || slices.ContainsFunc(newer.Rules, imported)
 		return isRule || c.New == nil || c.From != "" || !(c.OldMode | c.NewMode).IsRegular() || path.Base(c.Path)[0] == '.'
 	}
-	if older == "" || !slices.ContainsFunc(changes, mayAlterRules) {
-		return sets, nil
+	if err != nil || r.All || !slices.ContainsFunc(all, mayAlterRules) {
+		return newer, newer, err
 	}
-	tree, err := w.Repo.Tree(ctx, older)
-	if err != nil {
-		return nil, err
+	start := cmp.Or(r.Base, "HEAD")
+	if r.Base != "" && r.Head == "" {
+		start, err = w.Repo.MergeBase(ctx, r.Base)
 	}
+	tree, treeErr := w.Repo.Tree(ctx, start)
 	old := rules.Loader{Root: w.Repo.Root, FS: tree}
 	if !slices.Contains(paths, workspace.SettingsFile) { // else turning a format off would lift its checks
-		old.FormatsOff = newer.FormatsOff
+		old.FormatsOff = loader.FormatsOff
 	}
-	return append(sets, old.Load(paths...)), nil
+	return newer, old.Load(paths...), cmp.Or(err, treeErr)
 }
 
 // asNew judges files on the disk as if they were new.

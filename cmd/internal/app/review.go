@@ -59,7 +59,7 @@ func (c *Conversation) working(text string) {
 
 // secondOpinion reviews a turn's changes, whose checks have held.
 func (c *Conversation) secondOpinion(ctx context.Context, changes []git.Change) (string, error) {
-	found := &agent.Report{Changes: changes, Sets: []*rules.Set{c.app.Workspace.Loader.Load(git.Paths(changes)...)}}
+	found := &agent.Report{Changes: changes, Set: c.app.Workspace.Loader.Load(git.Paths(changes)...)}
 	r, err := c.app.judge(ctx, found, false, c.Agent.Model, c.working)
 	if r == nil {
 		return "", err
@@ -82,7 +82,7 @@ func (a *App) judge(ctx context.Context, found *agent.Report, committing bool, m
 	v := &reviewer{App: a, named: named, standings: map[rules.Clause]string{}, Review: render.Review{Report: found,
 		Findings: []render.Finding{}, LeftOut: []rules.Problem{},
 		Coverage: map[string]int{"checked": 0, "judged": 0, "unjudged": 0}}}
-	checks := rules.Resolve(found.Sets[0], a.Workspace.Base).Checks()
+	checks := rules.Resolve(found.Set, a.Workspace.Base).Checks()
 	v.ran = slices.DeleteFunc(checks, func(c rules.Check) bool { return c.BeforeCommit && !committing })
 	batches := v.groups()
 	if model == nil && len(batches) > 0 {
@@ -131,10 +131,10 @@ func (v *reviewer) rulesFor(file string) *batch {
 	b, s := &batch{}, v.Workspace.Base
 	s.Mode, s.Dir = "review", ""
 	s.Uses = append(slices.Clip(v.named), rules.Use{Kind: rules.Touched, Target: file, Current: true})
-	for _, rule := range rules.Resolve(v.Sets[0], s).Candidates() {
+	for _, rule := range rules.Resolve(v.Set, s).Candidates() {
 		s.Uses = append(s.Uses, rules.Use{Kind: rules.Chosen, Target: rule.Path})
 	}
-	for _, e := range rules.Resolve(v.Sets[0], s).Entries {
+	for _, e := range rules.Resolve(v.Set, s).Entries {
 		if e.Status == rules.Broken {
 			v.leaveOut(e.Path, 1, rules.Warning, e.Reason)
 		}
