@@ -57,9 +57,6 @@ func (g *gate) deliver(p *passage) {
 	if p.event.Status == "ok" {
 		p.result.Text += g.warn(p.warnings)
 	}
-	if p.result.Notice != "" {
-		g.out.notice("%s", p.result.Notice)
-	}
 	if p.result.Why != "" && !g.explained {
 		g.out.emit(Event{Type: EventWhy, Text: p.result.Why})
 	}

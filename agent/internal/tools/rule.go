@@ -48,8 +48,6 @@ func changeRule(ctx context.Context, v *View, in ruleInput) (Action, error) {
 	}
 	if onDemand && len(r.Checks) > 0 {
 		result.Text += " Its checks hold only while it is loaded; with always_on or file_glob they always do."
-		result.Notice = fmt.Sprintf("The checks of %s hold only while that rule is loaded, and not in `agent check`: "+
-			"its trigger is %s.", c.Path, r.Trigger)
 	}
 	act.Run = result.known
 	return act, nil

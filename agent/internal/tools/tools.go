@@ -76,7 +76,6 @@ type Result struct {
 	Seen   map[string]string // what it then knows of files
 	Images []llm.Image
 	Uses   []rules.Use
-	Notice string        // for the user
 	Why    string        // for the user: recorded facts about a rule
 	Checks []rules.Check // of a rule that was written, which may need trust
 }

@@ -70,13 +70,11 @@ func blind(v *View, typed string, c *git.Change) error {
 		return fmt.Errorf("%s holds text that is hidden from you, which replacing it would lose; use edit", typed)
 	case v.Fresh(c.Path):
 		return fmt.Errorf("you made this call before you saw what %s holds; look at that, then call again", typed)
-	case digest == "":
-		return fmt.Errorf("%s exists, and you have not read it; read it first, or use edit", typed)
+	case digest == "", partial:
+		next := v.linesSeen(c.Path, c.Old) + 1
+		return fmt.Errorf("%s exists, and you have not read it from line %d on; read it first, or use edit", typed, next)
 	case digest != text.Digest(c.Old):
 		return fmt.Errorf("%s has changed since you read it; read it again first", typed)
-	case partial:
-		next := v.linesSeen(c.Path, c.Old) + 1
-		return fmt.Errorf("you have seen only part of %s; read the rest from line %d, or use edit", typed, next)
 	}
 	return nil
 }
