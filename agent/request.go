@@ -91,7 +91,6 @@ func (t *turn) announce(view workspace.View) {
 	t.out.release()
 	t.sent, t.gate.fresh = view.Resolution, map[string]bool{}
 	t.log.Guard.Sending(t.sent)
-	t.log.Guard.Turn.Step++
 }
 
 // messagesFor places each rule in the message where it fired, so that earlier ones stay and providers' caches hit.

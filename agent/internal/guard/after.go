@@ -81,9 +81,6 @@ func (g *Guard) After(ctx context.Context, cmd *Command, changes []git.Change, c
 		g.Changed()
 		changes, err = g.Turn.Work(ctx, git.Paths(changes)...)
 	}
-	if len(changes)+len(commits) == 0 {
-		return Verdict{}, err
-	}
 	return g.verdict(g.judge(ctx, g.rulesOf(pathsIn(changes, commits)), changes, commits...)), err
 }
 
@@ -97,15 +94,13 @@ func (g *Guard) Finish(ctx context.Context, run Runner) (Verdict, error) {
 	view := g.rulesOf(paths)
 	checks := g.checks(view)
 	due := filter(check.Due(checks, paths), func(c rules.Check) bool { return !c.BeforeCommit && !turn.Checked })
-	if run != nil && !turn.Checked {
+	if run != nil && !turn.Checked && len(due)+len(turn.Failing) > 0 {
 		ran := g.RunChecks(ctx, due, run)
 		if ctx.Err() != nil {
 			return Verdict{}, ctx.Err()
 		}
 		turn.Failing, turn.Checked = slices.Concat(ran.Violations, ran.Warnings), true
-		if len(due) > 0 { // a formatter may have changed files
-			return g.Finish(ctx, nil)
-		}
+		return g.Finish(ctx, nil) // a formatter may have changed files
 	}
 	v := g.verdict(g.judge(ctx, view, work, commits...))
 	v = g.add(v, slices.Concat(check.Whole(checks, pathsIn(work, commits)), turn.Failing)...)
@@ -142,21 +137,17 @@ func (g *Guard) Close(last Verdict) (outcomes, missed []Outcome, owed []string) 
 func (g *Guard) outcome(c rules.Check, last Verdict) Outcome {
 	same := func(other rules.Check) bool { return check.Same(c, other) }
 	breaks := func(v check.Violation) bool { return same(v.Rule) }
-	applied := slices.ContainsFunc(last.Paths, c.Covers)
+	applied := check.SubjectOf(c) != check.Runs && slices.ContainsFunc(last.Paths, c.Covers)
 	switch check.SubjectOf(c) {
 	case check.Commands:
 		applied = g.State.Turn.Commands > 0
 	case check.Messages:
 		applied = last.commits > 0
-	case check.Runs:
-		applied = false
 	}
 	switch {
 	case slices.ContainsFunc(last.Violations, breaks), slices.ContainsFunc(last.Warnings, breaks):
 		return Outcome{c, Failed, ""}
-	case slices.ContainsFunc(g.State.Turn.Tripped, same):
-		return Outcome{c, Passed, "it caught something earlier in the turn"}
-	case applied:
+	case applied, slices.ContainsFunc(g.State.Turn.Tripped, same):
 		return Outcome{c, Passed, ""}
 	}
 	return Outcome{c, NotRun, "nothing called for it"}

@@ -39,8 +39,6 @@ type State struct {
 
 // TurnState is the part of a State that starts anew with each turn.
 type TurnState struct {
-	Step      int               `json:"step"`                // counts the author's chances to read what was sent
-	Held      map[string]int    `json:"held,omitempty"`      // rule's path -> the step in which it held a write
 	Declined  []string          `json:"declined,omitempty"`  // waivers
 	Tripped   []rules.Check     `json:"tripped,omitempty"`   // checks that caught something
 	Commands  int               `json:"commands,omitempty"`  // how many were judged
@@ -90,13 +88,16 @@ func (s *State) Sending(res *rules.Resolution) {
 	}
 }
 
-// Unseen returns the rules for these paths that the author does not have, or has in another version.
-func (g *Guard) Unseen(view workspace.View, uses []rules.Use) []rules.Entry {
-	return filter(view.Entries, func(e rules.Entry) bool {
+// Unseen returns the paths of the rules for these files that the author does not have, or has in another version.
+func (g *Guard) Unseen(view workspace.View, uses []rules.Use) (paths []string) {
+	for _, e := range view.Entries {
 		byPath := e.Trigger == rules.FileGlob || e.Trigger == rules.AlwaysOn
 		covers := slices.ContainsFunc(uses, func(u rules.Use) bool { return e.Covers(u.Target) })
-		return e.InForce() && byPath && covers && !slices.Equal(g.State.Sent[e.Path], e.Sent)
-	})
+		if e.InForce() && byPath && covers && !slices.Equal(g.State.Sent[e.Path], e.Sent) {
+			paths = append(paths, e.Path)
+		}
+	}
+	return paths
 }
 
 func (g *Guard) rulesOf(paths []string) workspace.View {
@@ -117,31 +118,14 @@ func (g *Guard) Before(ctx context.Context, act Action) (Verdict, error) {
 		return Verdict{}, nil
 	}
 	view := g.Rules(act.Uses...)
-	held := g.hold(view, act.Uses)
+	unseen := g.Unseen(view, filter(act.Uses, func(u rules.Use) bool { return u.Kind == rules.Written }))
 	switch {
-	case len(held) > 0:
-		return Verdict{Unseen: held}, nil
+	case len(unseen) > 0:
+		return Verdict{Unseen: unseen}, nil
 	case act.Command != nil:
 		return g.beforeCommand(ctx, view, act.Command)
 	}
 	return g.beforeWrite(ctx, view, *act.Change, act.Rule), nil
-}
-
-// hold returns the unseen rules that stop a write. Each holds the writes of one step a turn, so this cannot loop.
-func (g *Guard) hold(view workspace.View, uses []rules.Use) (paths []string) {
-	turn := &g.State.Turn
-	if turn.Held == nil {
-		turn.Held = map[string]int{}
-	}
-	for _, e := range g.Unseen(view, filter(uses, func(u rules.Use) bool { return u.Kind == rules.Written })) {
-		if _, held := turn.Held[e.Path]; !held {
-			turn.Held[e.Path] = turn.Step
-		}
-		if turn.Held[e.Path] == turn.Step {
-			paths = append(paths, e.Path)
-		}
-	}
-	return paths
 }
 
 func (g *Guard) beforeWrite(ctx context.Context, view workspace.View, c git.Change, isRule bool) Verdict {

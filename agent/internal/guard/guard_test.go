@@ -119,13 +119,14 @@ func TestVerdictsBeforeAnAction(t *testing.T) {
 	}
 }
 
-func TestARuleHoldsTheWritesOfOneStepEvenAcrossProcesses(t *testing.T) {
+func TestARuleHoldsWritesUntilItIsSentEvenAcrossProcesses(t *testing.T) {
 	a := newAuthor(t)
 	a.decides("the first", a.beforeWrite("web/a", "x"), hold)
 	a.restart()
-	a.decides("another in that step", a.beforeWrite("web/b", "x"), hold)
-	a.State.Turn.Step++
-	a.decides("the next step", a.beforeWrite("web/a", "x"), allow)
+	a.decides("another", a.beforeWrite("web/b", "x"), hold)
+	a.State.Sending(a.Rules(a.Workspace.Uses(rules.Written, "web/a")...).Resolution)
+	a.restart()
+	a.decides("once it is sent", a.beforeWrite("web/a", "x"), allow)
 }
 
 func TestAWaiverIsAskedAboutOnce(t *testing.T) {
