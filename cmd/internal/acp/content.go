@@ -3,7 +3,6 @@ package acp
 import (
 	"cmp"
 	"encoding/base64"
-	"errors"
 	"net/http"
 	"net/url"
 	"path/filepath"
@@ -39,19 +38,19 @@ func read(w *agent.Workspace, p agent.Prompt, blocks []sdk.ContentBlock) (agent.
 			data, err := base64.StdEncoding.DecodeString(b.Image.Data)
 			kind := http.DetectContentType(data)
 			if err != nil || !slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, kind) {
-				return p, errors.New("an image cannot be read; attach it as PNG, JPEG, GIF or WebP")
+				return p, fault("an image cannot be read; attach it as PNG, JPEG, GIF or WebP")
 			}
 			p.Images = append(p.Images, llm.Image{MediaType: kind, Data: data})
 		default:
-			return p, errors.New("an attachment is neither text nor an image; leave it out")
+			return p, fault("an attachment is neither text nor an image; leave it out")
 		}
 	}
 	p.Text = cmp.Or(strings.TrimSpace(text), "See what is attached.")
 	if p.Text[0] == '!' && len(blocks) > 1 { // the shell would obey a file's name
-		return p, errors.New("a !command takes no attachment; type the file's path")
+		return p, fault("a !command takes no attachment; type the file's path")
 	}
 	if leaves(strings.Fields(p.Text)[0]) {
-		return p, errors.New("use the editor to start or close a conversation")
+		return p, fault("use the editor to start or close a conversation")
 	}
 	return p, nil
 }

@@ -4,8 +4,6 @@ package acp
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/signal"
@@ -44,6 +42,11 @@ func Serve(ctx context.Context, flags app.Flags, in io.Reader, out io.Writer, wa
 	return ctx.Err()
 }
 
+// fault is an error whose text an editor shows. It would show any other as "Internal error".
+func fault(text string) error { return sdk.NewRequestError(-32603, text, nil) }
+
+const notOpen = "no session of that id is open; start or load one"
+
 func (v *server) Initialize(context.Context, sdk.InitializeRequest) (sdk.InitializeResponse, error) {
 	can := sdk.AgentCapabilities{LoadSession: true, McpCapabilities: sdk.McpCapabilities{Http: true},
 		PromptCapabilities:  sdk.PromptCapabilities{Image: true, EmbeddedContext: true},
@@ -53,56 +56,51 @@ func (v *server) Initialize(context.Context, sdk.InitializeRequest) (sdk.Initial
 }
 
 func (v *server) NewSession(ctx context.Context, r sdk.NewSessionRequest) (sdk.NewSessionResponse, error) {
-	opened, err := v.open(ctx, "", r.Cwd, r.McpServers)
-	return opened, explained(err)
+	return v.open(ctx, sdk.LoadSessionRequest{Cwd: r.Cwd, McpServers: r.McpServers})
 }
 
 func (v *server) LoadSession(ctx context.Context, r sdk.LoadSessionRequest) (sdk.LoadSessionResponse, error) {
 	v.close(r.SessionId) // a log has one writer
-	opened, err := v.open(ctx, r.SessionId, r.Cwd, r.McpServers)
-	return sdk.LoadSessionResponse{Modes: opened.Modes}, explained(err)
+	opened, err := v.open(ctx, r)
+	return sdk.LoadSessionResponse{Modes: opened.Modes}, err
 }
 
 // open starts a conversation or, given its id, goes on with one and shows it again.
-func (v *server) open(ctx context.Context, id sdk.SessionId, dir string, given []sdk.McpServer) (
-	r sdk.NewSessionResponse, err error) {
-	if !filepath.IsAbs(dir) {
-		return r, fmt.Errorf("the folder %q is relative; give cwd as an absolute path", dir)
+func (v *server) open(ctx context.Context, r sdk.LoadSessionRequest) (_ sdk.NewSessionResponse, err error) {
+	if !filepath.IsAbs(r.Cwd) {
+		return sdk.NewSessionResponse{}, fault("give cwd as an absolute path")
 	}
-	s, flags := &session{conn: v.conn(), id: id}, v.flags
-	flags.Dir = dir
+	s, flags := &session{conn: v.conn()}, v.flags
+	flags.Dir = r.Cwd
 	s.App, err = app.Open(ctx, flags, v.warn)
 	if err == nil {
-		o := app.Options{Mode: "agent", Resume: string(id), Servers: servers(s.App, given)}
+		o := app.Options{Mode: "agent", Resume: string(r.SessionId), Servers: servers(s.App, r.McpServers)}
 		s.prompt, err = s.Interact(ctx, o, s)
 	}
 	if err != nil {
-		return r, errors.New(s.Redact(err.Error()))
+		return sdk.NewSessionResponse{}, fault(s.Redact(err.Error()))
 	}
 	past := s.prompt.Agent.Conversation()
-	s.id = cmp.Or(id, sdk.SessionId(past.ID))
+	s.id = cmp.Or(r.SessionId, sdk.SessionId(past.ID))
 	s.life, s.end = context.WithCancel(context.Background())
 	for _, e := range past.Events {
+		if e.Type == agent.EventText {
+			e.Type = agent.EventDelta
+		}
 		s.Emit(e)
 	}
-	state := &sdk.SessionModeState{CurrentModeId: sdk.SessionModeId(cmp.Or(past.Mode, "agent"))}
+	state := &sdk.SessionModeState{}
 	for _, m := range modes.All() {
-		title := strings.ToUpper(m.Name[:1]) + m.Name[1:]
-		state.AvailableModes = append(state.AvailableModes, sdk.SessionMode{Id: sdk.SessionModeId(m.Name), Name: title})
-		if m.Name == past.Mode {
-			s.prompt.SetMode(m)
+		id, title := sdk.SessionModeId(m.Name), strings.ToUpper(m.Name[:1])+m.Name[1:]
+		state.AvailableModes = append(state.AvailableModes, sdk.SessionMode{Id: id, Name: title})
+		if m.Name == "agent" || m.Name == past.Mode { // Agent comes first
+			state.CurrentModeId = id
+			s.mode.Store(&m)
 		}
 	}
 	v.sessions.Store(s.id, s)
 	context.AfterFunc(ctx, s.offerCommands) // ctx ends once the answer is out, and so the client knows the id
 	return sdk.NewSessionResponse{SessionId: s.id, Modes: state}, nil
-}
-
-func (v *server) find(id sdk.SessionId) (*session, error) {
-	if s, ok := v.sessions.Load(id); ok {
-		return s.(*session), nil
-	}
-	return nil, explained(fmt.Errorf("no session %q is open; start or load one", id))
 }
 
 func (v *server) CloseSession(_ context.Context, r sdk.CloseSessionRequest) (sdk.CloseSessionResponse, error) {
@@ -121,50 +119,28 @@ func (v *server) close(id any) {
 }
 
 func (v *server) SetSessionMode(_ context.Context, r sdk.SetSessionModeRequest) (sdk.SetSessionModeResponse, error) {
-	s, findErr := v.find(r.SessionId)
+	s, isOpen := v.sessions.Load(r.SessionId)
 	mode, err := modes.Named(string(r.ModeId))
-	if findErr == nil && err == nil {
-		s.nextMode.Store(&mode)
+	if !isOpen {
+		return sdk.SetSessionModeResponse{}, fault(notOpen)
+	} else if err != nil {
+		return sdk.SetSessionModeResponse{}, fault(err.Error())
 	}
-	return sdk.SetSessionModeResponse{}, cmp.Or(findErr, explained(err))
+	s.(*session).mode.Store(&mode)
+	return sdk.SetSessionModeResponse{}, nil
 }
 
-// Prompt runs a message or a /command. A fault that has been shown is no error, unless it is the model's.
-func (v *server) Prompt(request context.Context, r sdk.PromptRequest) (sdk.PromptResponse, error) {
-	s, err := v.find(r.SessionId)
-	if err != nil {
-		return sdk.PromptResponse{}, err
+func (v *server) Prompt(ctx context.Context, r sdk.PromptRequest) (sdk.PromptResponse, error) {
+	s, isOpen := v.sessions.Load(r.SessionId)
+	if !isOpen {
+		return sdk.PromptResponse{}, fault(notOpen)
 	}
-	ctx, stop := context.WithCancel(s.life)
-	defer stop()
-	context.AfterFunc(request, stop)
-	s.busy.Lock()
-	defer s.busy.Unlock()
-	message, unread := read(s.Workspace, s.prompt.Next, r.Prompt)
-	if unread == nil && cmp.Or(request.Err(), ctx.Err()) == nil {
-		err = s.submit(ctx, message)
-	}
-	switch {
-	case cmp.Or(request.Err(), ctx.Err()) != nil:
-		return sdk.PromptResponse{StopReason: sdk.StopReasonCancelled}, nil
-	case errors.Is(err, agent.ErrLimit):
-		return sdk.PromptResponse{StopReason: sdk.StopReasonMaxTurnRequests}, nil
-	case errors.Is(err, agent.ErrModel):
-		return sdk.PromptResponse{}, explained(errors.New(s.Redact(err.Error())))
-	}
-	return sdk.PromptResponse{StopReason: sdk.StopReasonEndTurn}, explained(unread)
+	reason, err := s.(*session).submit(ctx, r.Prompt)
+	return sdk.PromptResponse{StopReason: reason}, err
 }
 
 // Cancel has nothing to do: the connection ends the prompt's context.
 func (*server) Cancel(context.Context, sdk.CancelNotification) error { return nil }
-
-// explained makes an error's text its message, which is what an editor shows.
-func explained(err error) error {
-	if err == nil {
-		return nil
-	}
-	return sdk.NewRequestError(-32603, err.Error(), nil)
-}
 
 // The connection needs the methods below, although Initialize offers none of them.
 

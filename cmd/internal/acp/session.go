@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -18,32 +20,45 @@ import (
 // session is one conversation, and its app.UI: it turns events into updates, and questions into requests.
 type session struct {
 	*app.App
-	conn     *sdk.AgentSideConnection
-	id       sdk.SessionId
-	prompt   *app.Prompt
-	life     context.Context
-	end      func()
-	busy     sync.Mutex                 // held for a turn
-	nextMode atomic.Pointer[agent.Mode] // a mode changes only between turns
-
-	emitting sync.Mutex
-	call     string         // the tool and id of the call that is running; a later reply may use that id again
-	shownAs  sdk.ToolCallId // ours for it
-	output   string         // the end of what it has written
-	streamed string         // the reply so far
+	conn   *sdk.AgentSideConnection
+	id     sdk.SessionId
+	prompt *app.Prompt
+	life   context.Context
+	end    func()
+	busy   sync.Mutex                 // held for a turn
+	mode   atomic.Pointer[agent.Mode] // what the editor shows, which the next turn takes
+	call   sdk.ToolCallId             // the call that is running; a model may use its own ids again
+	output string                     // the end of what that has written
 }
 
-func (s *session) submit(ctx context.Context, message agent.Prompt) error {
-	if mode := s.nextMode.Swap(nil); mode != nil {
-		s.prompt.SetMode(*mode)
+// submit runs a message or a /command. A fault that has been shown is no error, unless it is the model's.
+func (s *session) submit(request context.Context, blocks []sdk.ContentBlock) (sdk.StopReason, error) {
+	ctx, stop := context.WithCancel(request)
+	defer context.AfterFunc(s.life, stop)()
+	s.busy.Lock()
+	defer s.busy.Unlock()
+	message, err := read(s.Workspace, s.prompt.Next, blocks)
+	if err != nil {
+		return "", err
 	}
-	before := s.prompt.Status().Mode
-	s.prompt.Next = message
-	err := s.prompt.Submit(ctx, message.Text)
-	if mode := sdk.SessionModeId(s.prompt.Status().Mode); string(mode) != before && s.nextMode.Load() == nil {
-		s.send(sdk.SessionUpdate{CurrentModeUpdate: &sdk.SessionCurrentModeUpdate{CurrentModeId: mode}})
+	mode := s.mode.Load()
+	s.prompt.Agent.Mode, s.prompt.Next = *mode, message
+	if cmp.Or(ctx.Err(), s.life.Err()) == nil {
+		err = s.prompt.Submit(ctx, message.Text)
 	}
-	return err
+	if now := sdk.SessionModeId(s.prompt.Agent.Mode.Name); string(now) != mode.Name { // a /command has changed it
+		s.mode.Store(new(s.prompt.Agent.Mode))
+		s.send(sdk.SessionUpdate{CurrentModeUpdate: &sdk.SessionCurrentModeUpdate{CurrentModeId: now}})
+	}
+	switch {
+	case ctx.Err() != nil:
+		return sdk.StopReasonCancelled, nil
+	case errors.Is(err, agent.ErrLimit):
+		return sdk.StopReasonMaxTurnRequests, nil
+	case errors.Is(err, agent.ErrModel):
+		return "", fault(s.Redact(err.Error()))
+	}
+	return sdk.StopReasonEndTurn, nil
 }
 
 func (s *session) offerCommands() {
@@ -57,99 +72,79 @@ func (s *session) offerCommands() {
 	s.send(sdk.SessionUpdate{AvailableCommandsUpdate: &sdk.SessionAvailableCommandsUpdate{AvailableCommands: commands}})
 }
 
-var kinds = map[string]sdk.ToolKind{"read": "read", "git": "read", "load_rule": "read", "list": "search",
-	"grep": "search", "why": "search", "edit": "edit", "write": "edit", "rule": "edit",
-	"shell": "execute", "job": "execute", "check": "execute"}
-
 // send ignores an error, which means that the client has gone: Serve sees to that.
 func (s *session) send(u sdk.SessionUpdate) {
 	_ = s.conn.SessionUpdate(context.Background(), sdk.SessionNotification{SessionId: s.id, Update: u})
 }
 
 // block sets text apart from the model's, and keeps it from being read as Markdown.
-func (s *session) block(language, text string) string {
-	if text == "" {
-		return ""
-	}
-	fence := "```"
+func (s *session) block(language, text string) sdk.ContentBlock {
+	text, fence := s.Redact(strings.TrimRight(text, "\n")), "```"
 	for strings.Contains(text, fence) {
 		fence += fence
 	}
-	return "\n\n" + fence + language + "\n" + s.Redact(strings.TrimRight(text, "\n")) + "\n" + fence + "\n\n"
+	return sdk.TextBlock("\n\n" + fence + language + "\n" + text + "\n" + fence + "\n\n")
 }
 
-func (s *session) say(markdown string) {
-	if markdown != "" {
-		s.send(sdk.UpdateAgentMessageText(markdown))
+// details is a block within a call, or none if there is no text.
+func (s *session) details(language, text string) []sdk.ToolCallContent {
+	if text == "" {
+		return nil
+	}
+	return []sdk.ToolCallContent{sdk.ToolContent(s.block(language, text))}
+}
+
+func (s *session) PrintDiff(diff string) { s.send(sdk.UpdateAgentMessage(s.block("diff", diff))) }
+
+func (s *session) Print(text string) {
+	if text != "" {
+		s.send(sdk.UpdateAgentMessage(s.block("", text)))
 	}
 }
 
-func (s *session) Print(text string)     { s.say(s.block("", text)) }
-func (s *session) PrintDiff(diff string) { s.say(s.block("diff", diff)) }
-
 func (s *session) Emit(e agent.Event) {
-	s.emitting.Lock()
-	defer s.emitting.Unlock()
 	switch e.Type {
-	case agent.EventWorking:
+	case agent.EventWorking, agent.EventText: // a reply has been streamed by then
 	case agent.EventPrompt:
 		s.send(sdk.UpdateUserMessageText(e.Text))
 	case agent.EventReasoning:
 		s.send(sdk.UpdateAgentThoughtText(e.Text))
 	case agent.EventDelta:
-		s.streamed += e.Text
-		s.say(e.Text)
-	case agent.EventText:
-		if !strings.Contains(s.streamed, strings.TrimSpace(e.Text)) {
-			s.say(strings.TrimPrefix(e.Text, s.streamed))
-		}
-		s.streamed = ""
+		s.send(sdk.UpdateAgentMessageText(e.Text))
 	case agent.EventRetry:
 		s.Print("Retrying, so any partial reply above is void: " + e.Text)
 	case agent.EventStart:
-		s.call, s.shownAs, s.output = e.Tool+e.Call, s.begin(e), ""
+		s.call, s.output = s.begin(e), ""
 	case agent.EventOutput:
 		s.output += e.Text
 		s.output = s.output[max(0, len(s.output)-8000):]
-		s.send(sdk.UpdateToolCall(s.shownAs, sdk.WithUpdateContent(content(s.block("", term.Clean(s.output))))))
+		s.send(sdk.UpdateToolCall(s.call, sdk.WithUpdateContent(s.details("", term.Clean(s.output)))))
 	case agent.EventTool, agent.EventHeld:
 		s.finish(e)
-	case agent.EventDone, agent.EventError:
-		s.streamed = ""
+	case agent.EventDone:
 		s.Print(closing(e))
 	default:
-		s.Print(e.Text)
+		s.Print(closing(e) + e.Text)
 	}
 }
 
-func content(markdown string) []sdk.ToolCallContent {
-	if markdown == "" {
-		return nil
-	}
-	return []sdk.ToolCallContent{sdk.ToolContent(sdk.TextBlock(markdown))}
-}
+var kinds = map[string]sdk.ToolKind{"read": "read", "git": "read", "load_rule": "read", "list": "search",
+	"grep": "search", "why": "search", "edit": "edit", "write": "edit", "rule": "edit",
+	"shell": "execute", "job": "execute", "check": "execute"}
 
 func title(e agent.Event) string { return strings.TrimSpace(e.Tool + " " + e.Text) }
 
 func (s *session) begin(e agent.Event) sdk.ToolCallId {
-	id := sdk.ToolCallId(rand.Text())
-	u := sdk.StartToolCall(id, title(e))
-	u.ToolCall.Kind, u.ToolCall.Status = cmp.Or(kinds[e.Tool], "other"), sdk.ToolCallStatusInProgress
-	if file, err := s.Workspace.Rel(e.Text); err == nil && (e.Tool == "read" || e.Tool == "edit" || e.Tool == "write") {
-		u.ToolCall.Locations = []sdk.ToolCallLocation{{Path: s.Workspace.Abs(file)}}
-	}
-	s.send(u)
+	id, kind := sdk.ToolCallId(rand.Text()), cmp.Or(kinds[e.Tool], "other")
+	s.send(sdk.StartToolCall(id, title(e), sdk.WithStartKind(kind), sdk.WithStartStatus(sdk.ToolCallStatusInProgress)))
 	return id
 }
 
 func (s *session) finish(e agent.Event) {
-	id := s.shownAs
-	if s.call != "" && s.call == e.Tool+e.Call {
-		s.call = ""
-	} else { // a check, or a call of the past
+	id, shown, status := s.call, s.details("", term.Clean(e.Output)), sdk.ToolCallStatusFailed
+	if e.Call == "" { // a check, or a call of the past
 		id = s.begin(e)
 	}
-	shown, status := content(s.block("", term.Clean(e.Output))), sdk.ToolCallStatusFailed
 	for _, c := range e.Changes {
 		if both := string(c.Old) + string(c.New); len(both) > 2<<20 || strings.Contains(both, "\x00") {
 			continue
@@ -170,37 +165,33 @@ func (s *session) finish(e agent.Event) {
 // closing is what code knows at the end of a turn, whatever the model has said.
 func closing(e agent.Event) (text string) {
 	for _, c := range e.Citations {
+		verdict := "not verified: " + c.Reason
 		if c.Verified {
-			text += fmt.Sprintf("%s:%d is verified: %s\n", c.Path, c.Line, c.Text)
-		} else {
-			text += fmt.Sprintf("%s:%d is not verified: %s\n", c.Path, c.Line, c.Reason)
+			verdict = "verified: " + c.Text
 		}
+		text += fmt.Sprintf("%s:%d is %s\n", c.Path, c.Line, verdict)
 	}
 	if e.Facts != nil {
 		text += e.Facts.String() + "\n"
-	}
-	if e.Type == agent.EventError {
-		text += e.Text
 	}
 	return text
 }
 
 // Ask takes anything but a chosen yes for a no. A question about no call of the model's is shown as a call of its own.
-func (s *session) Ask(ctx context.Context, q agent.Question) agent.Answer {
-	id, status := s.shownAs, sdk.ToolCallStatusInProgress
+func (s *session) Ask(ctx context.Context, q agent.Question) (answer agent.Answer) {
+	id, status := s.call, sdk.ToolCallStatusInProgress
 	if q.Call == "" {
 		id, status = s.begin(agent.Event{Text: s.Redact(q.Title)}), sdk.ToolCallStatusCompleted
 	}
-	options := []sdk.PermissionOption{{OptionId: "yes", Kind: "allow_once", Name: "Yes"}}
+	options := []sdk.PermissionOption{{OptionId: "yes", Kind: "allow_once", Name: "Yes"},
+		{OptionId: "no", Kind: "reject_once", Name: "No"}}
 	if q.Always != "" {
 		always := "Always for `" + s.Redact(q.Always) + "` in this project"
 		options = append(options, sdk.PermissionOption{OptionId: "always", Kind: "allow_always", Name: always})
 	}
-	details := content(s.block("", q.Reason) + s.block("", q.Command) + s.block("diff", q.Diff))
+	details := slices.Concat(s.details("", q.Reason), s.details("", q.Command), s.details("diff", q.Diff))
 	call := sdk.ToolCallUpdate{ToolCallId: id, Title: sdk.PatchSet(s.Redact(q.Title)), Content: sdk.PatchSet(details)}
-	options = append(options, sdk.PermissionOption{OptionId: "no", Kind: "reject_once", Name: "No"})
 	r, err := s.conn.RequestPermission(ctx, sdk.RequestPermissionRequest{SessionId: s.id, ToolCall: call, Options: options})
-	var answer agent.Answer
 	if err == nil && r.Outcome.Selected != nil {
 		answer.Always = r.Outcome.Selected.OptionId == "always" && q.Always != ""
 		answer.Yes = r.Outcome.Selected.OptionId == "yes" || answer.Always

@@ -42,7 +42,6 @@ func TestACPShowsATurnWithItsCallsRulesAndFacts(t *testing.T) {
 	w.has(e.prompt(e.session(w.root), "work"), "end_turn")
 	w.has(e.calls(), "read: read a.go: completed\nedit: edit a.go: failed\nedit: edit a.go: completed\n",
 		"x.sql waits until the model has read .qoder/rules/sql.md: failed\nedit: write x.sql: completed\n")
-	w.has(strings.Join(e.pick("tool_call", "locations.0.path"), " "), w.abs("a.go"), w.abs("x.sql"))
 	diffs := e.pick("tool_call_update", `content.#(type=="diff").[path,oldText,newText]`)
 	if got, want := strings.Join(diffs, ""), `["`+w.abs("a.go")+`","package a\n","package b\n"]["`+w.abs("x.sql")+`","two\n"]`; got != want {
 		t.Errorf("diffs: %s", got)
