@@ -6,7 +6,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"ruleagent/agent/internal/guard"
 	"ruleagent/agent/internal/journal"
@@ -26,8 +25,7 @@ type HookEvent struct {
 	Path          string // the file that it names
 	Summaries     int    // how often the host has compacted, if it tells that and gives no event
 	Writes        []HookWrite
-	Room          int                                // bytes that an answer can bring to the model
-	Carries       bool                               // an answer can do so without denying
+	Carries       bool                               // an answer can bring text to the model without denying
 	Loads         func(*rules.Rule, *rules.Set) bool // reports whether the host gives its model that rule itself
 }
 
@@ -38,45 +36,36 @@ type HookWrite struct {
 	Result func(old string) (content []byte, known bool)
 }
 
-// HookAnswer is what a host's model is told. It never approves: that is between the host and its user.
+// HookAnswer is what a host is told. It never approves: that is between the host and its user.
 type HookAnswer struct {
-	Deny bool // the tool's call, or the stop
-	Text string
+	Deny   bool   // the tool's call, or the stop
+	Text   string // for the model
+	Notice string // for the user, in whole lines
 }
 
-// hook answers one event. The host's session is a conversation of ours, and its turns pass the same gate.
+// hook answers one event. The host's session is a conversation of ours, and its turns pass the same gate. The
+// exported fields are stored between events: they are what a turn of ours would keep in memory.
 type hook struct {
-	*gate
-	HookEvent
-	hookState
-	*reader
-	folder string // of the state and the ledger
-}
+	*gate  `json:"-"`
+	event  HookEvent
+	folder string // of its ledger
 
-// hookState is what a turn of ours would keep in memory.
-type hookState struct {
-	Version  int                `json:"version"`
-	Readers  map[string]*reader `json:"readers"`
-	Checks   []rules.Check      `json:"checks"`   // as the turn found them, so that it cannot pass by removing one
-	Refusals int                `json:"refusals"` // of this turn's stop
-	Turn     guard.TurnState    `json:"turn"`
+	Version   int               `json:"version"`
+	Guard     *guard.State      `json:"guard"`   // pins the checks that the turn found, so removing one is no use
+	Told      map[string]string `json:"told"`    // a reader and a rule's path -> digest of what it is told
+	Waiting   map[string]string `json:"waiting"` // a reader -> what of that no answer has had room for yet
+	Summaries int               `json:"summaries"`
+	Refusals  int               `json:"refusals"` // of this turn's stop
 }
 
 const hookVersion = 1
 
-// reader is what one of a host's models has of the rules.
-type reader struct {
-	Told      map[string]string `json:"told"`    // rule's path -> digest of what it is told
-	Waiting   string            `json:"waiting"` // what of that no answer has had room for yet
-	Summaries int               `json:"summaries"`
-}
-
-// Hook holds a host to the rules. Of the options it uses Listen, Trust, Secrets and Sandbox. Events of one session
-// wait for each other. An error comes beside the answer, and says what was not checked.
+// Hook holds a host to the rules. Of the options it uses Trust, Secrets and Sandbox. Events of one session wait for
+// each other. An error comes beside the answer, and says what was not checked.
 func (w *Workspace) Hook(ctx context.Context, o Options, e HookEvent) (HookAnswer, error) {
 	id := e.Host + "-" + text.Digest([]byte(e.Session))[:12]
-	h := &hook{HookEvent: e, folder: filepath.Join(w.inner().State(), "hooks", id)}
-	unlock, err := store.Lock(h.folder + ".lock")
+	folder := filepath.Join(w.inner().State(), "hooks", id)
+	unlock, err := store.Lock(folder + ".lock")
 	if err != nil {
 		return HookAnswer{}, err
 	}
@@ -92,55 +81,48 @@ func (w *Workspace) Hook(ctx context.Context, o Options, e HookEvent) (HookAnswe
 	a := New(w, o)
 	a.use(log)
 	// A watch stays open between events. In the repository's ledger, any other process would end it.
-	a.s.ledger = ledger.Open(w.Repo, w.Loader.Home, h.folder)
-	h.gate = newGate(a.s, log.Prompt, log.Turns)
+	a.s.ledger = ledger.Open(w.Repo, w.Loader.Home, folder)
+	a.s.out.holding = true // notices wait for the answer
+	h := &hook{gate: newGate(a.s, log.Prompt, log.Turns), event: e, folder: folder, Version: hookVersion,
+		Guard: &log.Guard, Told: map[string]string{}, Waiting: map[string]string{}}
 	defer func() { h.work.Close() }()
-
-	file := h.folder + ".json"
-	stored, _ := os.ReadFile(file)
-	h.Readers = map[string]*reader{e.Reader: {}}
-	_ = json.Unmarshal(stored, &h.hookState) // without it, the rules are sent once more
-	if err := store.CheckVersion(file, h.Version, hookVersion); err != nil {
+	stored, _ := os.ReadFile(folder + ".json")
+	_ = json.Unmarshal(stored, h) // without it, the rules are sent once more
+	if err := store.CheckVersion(folder+".json", h.Version, hookVersion); err != nil {
 		return HookAnswer{}, err
 	}
-	h.reader = h.Readers[e.Reader]
-	log.Guard.Pins, log.Guard.Turn = h.Checks, h.Turn
+
 	answer, err := h.answer(ctx)
-	answer.Text = o.redact(answer.Text)
-	h.Version, h.Turn = hookVersion, log.Guard.Turn
-	state, _ := json.Marshal(h.hookState) // plain strings and numbers
-	if string(state) == string(stored) {
-		return answer, err
-	}
-	if err := os.WriteFile(file, state, 0o600); err != nil {
+	h.Guard.Sent = nil          // each event works that out anew
+	state, _ := json.Marshal(h) // plain strings and numbers
+	if err := os.WriteFile(folder+".json", state, 0o600); err != nil {
 		return HookAnswer{}, err // a denial that is not remembered would be given for ever
+	}
+	for _, notice := range h.out.held {
+		answer.Notice += "ruleagent: " + o.redact(notice.Text) + "\n"
 	}
 	return answer, err
 }
 
 func (h *hook) answer(ctx context.Context) (answer HookAnswer, err error) {
-	var uses []rules.Use
-	if h.Kind == "compact" || h.HookEvent.Summaries > h.reader.Summaries {
-		*h.reader = reader{Summaries: max(h.HookEvent.Summaries, h.reader.Summaries)}
+	if h.event.Kind == "compact" || h.event.Summaries > h.Summaries {
+		clear(h.Told)
+		clear(h.Waiting)
+		h.Summaries = max(h.Summaries, h.event.Summaries)
 	}
-	switch h.Kind {
+	var uses []rules.Use
+	switch h.event.Kind {
 	case "before":
 		return h.before(ctx)
 	case "stop":
 		return h.stop(ctx)
 	case "prompt":
-		// Some hosts report a tool's result, or our refusal of a stop, as a prompt.
-		if h.Text != "" && !strings.Contains(h.Text, stopRefused) {
-			h.out.holding = true
-			opening, unread := readPrompt(ctx, h.session, Prompt{Text: h.Text})
-			h.out.holding, h.out.held = false, nil // its notices are about attachments, which are the host's
-			uses, err = opening.uses, errors.Join(unread, h.begin(ctx, opening.prompt))
-		}
+		uses, err = h.prompt(ctx)
 	case "after":
-		uses, err = h.after(ctx)
+		uses, err = h.w.Uses(rules.Touched, h.event.Path), h.after(ctx)
 	}
 	err = errors.Join(err, h.queue(uses))
-	if h.Carries {
+	if h.event.Carries {
 		answer.Text = h.take()
 	}
 	return answer, err

@@ -9,6 +9,9 @@ import (
 	"ruleagent/rules"
 )
 
+// hookRoom is the bytes of one answer. The smallest limit that a host states is 10,000, and our own words need some.
+const hookRoom = 9500
+
 // queue adds to the waiting text what the model has not been told of the rules, once the uses have happened.
 func (h *hook) queue(uses []rules.Use) error {
 	view := h.rules.view(uses...)
@@ -18,17 +21,17 @@ func (h *hook) queue(uses []rules.Use) error {
 			view = h.rules.view(uses...)
 		}
 	}
-	h.guard.State.Sending(view.Resolution) // the guard need hold nothing: all that is unseen is waiting
+	h.Guard.Sending(view.Resolution) // the guard need hold nothing: all that is unseen is waiting
 	offered, sent := view.Candidates(), &rules.Resolution{}
 	for _, e := range view.Entries {
 		switch {
 		case e.BuiltIn():
 			e.Status, e.Reason, e.Sent = rules.Disabled, "hooks send only your own rules", nil
-		case h.Loads(e.Rule, view.Set):
-			e.Reason += "; left to " + h.Host + ", which loads it itself"
+		case h.event.Loads(e.Rule, view.Set):
+			e.Reason += "; left to " + h.event.Host + ", which loads it itself"
 		case slices.Contains(offered, e.Rule):
 			about := rules.Escape(text.Clip(text.OneLine(e.Description), 400))
-			h.tell(e.Path, fmt.Sprintf("Read the rule %s first if the task fits this: %s", h.w.Display(e.Path), about))
+			h.tell(e.Path, fmt.Sprintf("Read the rule %s first if the task fits this: %s", h.w.Abs(e.Path), about))
 		default:
 			e.At = -1 // apart from what Prompt offers through a tool that the host lacks
 			h.tell(e.Path, (&rules.Resolution{Entries: []rules.Entry{e}}).Prompt()[e.At])
@@ -46,26 +49,25 @@ func (h *hook) queue(uses []rules.Use) error {
 }
 
 func (h *hook) tell(path, message string) {
-	digest := text.Digest([]byte(message))
-	if message == "" || h.Told[path] == digest {
+	key, digest := h.event.Reader+" "+path, text.Digest([]byte(message))
+	if message == "" || h.Told[key] == digest {
 		return
 	}
-	if h.Told == nil {
-		h.Told, h.Waiting = map[string]string{}, rules.Preamble+"\n"
-	}
-	h.Told[path] = digest
-	h.Waiting += h.options.redact(message) + "\n" // before a cut can split a secret
+	h.Told[key] = digest
+	h.tell("", rules.Preamble)
+	h.Waiting[h.event.Reader] += h.options.redact(message) + "\n" // before a cut can split a secret
 }
 
 // take returns as much of the waiting text as an answer has room for, since a host would cut or drop more.
 func (h *hook) take() string {
-	piece, more := h.Waiting, ""
-	if len(piece) > h.Room {
-		piece, more = strings.ToValidUTF8(piece[:h.Room], ""), "[The rules go on with your next call of a tool.]"
+	waiting := h.Waiting[h.event.Reader]
+	piece, more := waiting, ""
+	if len(piece) > hookRoom {
+		piece, more = strings.ToValidUTF8(piece[:hookRoom], ""), "[The rules go on with your next call of a tool.]"
 	}
 	if end := strings.LastIndexByte(piece, '\n'); end > 0 {
 		piece = piece[:end+1]
 	}
-	h.Waiting = h.Waiting[len(piece):]
+	h.Waiting[h.event.Reader] = waiting[len(piece):]
 	return piece + more
 }

@@ -4,10 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"strings"
+	"os"
 
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/app"
@@ -19,25 +18,18 @@ import (
 
 // answerHook never fails, since a host would take that for a denial.
 func (e *env) answerHook(cmd *cobra.Command, args []string) error {
-	var notices []string
 	event := &hook.Event{HookEvent: agent.HookEvent{Host: args[0]}}
-	answer, err := e.askGuard(cmd.Context(), event, func(seen agent.Event) {
-		if seen.Type == agent.EventNotice {
-			notices = append(notices, "ruleagent: "+seen.Text)
-		}
-	})
-	if errors.Is(err, agent.ErrViolation) {
-		notices = append(notices, "ruleagent lets the turn stop, although "+err.Error())
-	} else if err != nil {
-		notices = append(notices, "ruleagent could not check this, and does not hold up the work for that: "+err.Error())
+	answer, err := e.askGuard(cmd.Context(), event)
+	if err != nil {
+		answer.Notice += "ruleagent could not check this, and does not hold up the work for that: " + err.Error()
 	}
-	notice := term.Clean(e.Redact(strings.Join(notices, "\n")))
-	e.note(notice)
-	fmt.Fprint(e.out, event.Reply(answer, notice))
+	answer.Notice = term.Clean(e.Redact(answer.Notice))
+	e.note(answer.Notice)
+	fmt.Fprint(e.out, event.Reply(answer))
 	return nil
 }
 
-func (e *env) askGuard(ctx context.Context, event *hook.Event, listen func(agent.Event)) (_ agent.HookAnswer, err error) {
+func (e *env) askGuard(ctx context.Context, event *hook.Event) (_ agent.HookAnswer, err error) {
 	defer func() {
 		if fault := recover(); fault != nil {
 			err = fmt.Errorf("it has a fault (%v); please report that", fault)
@@ -46,17 +38,23 @@ func (e *env) askGuard(ctx context.Context, event *hook.Event, listen func(agent
 	data, readErr := io.ReadAll(e.in)
 	err = cmp.Or(hook.Host(event.Host).Known(), readErr, event.Read(string(data)))
 	e.flags.Dir = cmp.Or(event.Dir, e.flags.Dir)
-	if err := cmp.Or(err, e.open(ctx)); err != nil {
+	err = cmp.Or(err, e.open(ctx))
+	project := os.Getenv("CLAUDE_PROJECT_DIR") // the host's folder follows each cd, even out of the project
+	if err == nil && project != "" && !e.Workspace.Repo.InGit && event.Command == "" {
+		e.flags.Dir = project
+		err = e.open(ctx)
+	}
+	if err != nil {
 		return agent.HookAnswer{}, err
 	}
 	event.Loads = hook.Host(event.Host).Loads(e.Workspace.Base.Dir)
-	return e.Workspace.Hook(ctx, e.AgentOptions(listen), event.HookEvent)
+	return e.Workspace.Hook(ctx, e.AgentOptions(nil), event.HookEvent)
 }
 
 func (e *env) setHook(install bool) handler {
 	return func(_ context.Context, name string) (r app.Result, err error) {
 		change, err := hook.Host(name).Change(e.Workspace, install)
-		if err := cmp.Or(hook.Host(name).Known(), err); err != nil {
+		if err != nil {
 			return r, err
 		}
 		r.Text = cmp.Or(agent.Diff(change), change.Path+" needs no change.\n")

@@ -349,6 +349,7 @@ func TestHookHoldsAWriteThatItCannotWorkOutAndJudgesItAtTheStop(t *testing.T) {
 	tree[".cursorrules"] = "- Short. <!-- agent:limit `file-lines 2` in `src/old.txt` -->\n" +
 		"- Head. <!-- agent:require `one` in `src/**` -->\n"
 	h := newHost(t, "gemini", tree)
+	h.prompt("go")
 	h.has(h.edit("src/old.txt", "no such text", "TODO").denial, "SCOPED-TEXT")
 	answer := h.edit("src/old.txt", "no such text", "TODO")
 	h.has(answer.notice, "src/old.txt", "when the turn stops")
@@ -373,6 +374,33 @@ func TestHookJudgesEveryFileOfAPatch(t *testing.T) {
 	h.has(patch("*** Add File: ok.txt\n+ok\n*** Delete File: locked/a\n").denial, "locked/a")
 	h.has(patch("*** Update File: locked/a\n*** Move to: free\n").denial, "locked/a")
 	h.has(h.bash("apply_patch <<'END'\n*** Begin Patch\n*** Add File: src/x\n+TODO\n*** End Patch\nEND").denial, "src/x:1")
+	h.has(h.bash("cd src && apply_patch <<END\n*** Begin Patch\n*** Add File: y\n+TODO\n*** End Patch\nEND").denial, "src/y:1")
+}
+
+func TestHookJudgesEveryReplacementOfOneCall(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, "copilot", hookRules())
+	const replace = `"toolName":"multi_replace_string_in_file","toolArgs":{"replacements":[` +
+		`{"filePath":"src/old.txt","oldString":"one","newString":"1"},` +
+		`{"filePath":"src/old.txt","oldString":"two","newString":"@NEW"}]}`
+	h.has(h.send(h.d.before, "@TOOL", replace, "@NEW", "2").denial, "SCOPED-TEXT")
+	h.silent(h.send(h.d.before, "@TOOL", replace, "@NEW", "2"))
+	h.has(h.send(h.d.before, "@TOOL", replace, "@NEW", "TODO").denial, "src/old.txt:2")
+}
+
+func TestHookFollowsASessionWhereverItsFolderGoes(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, "claude", hookRules())
+	h.env = append(h.env, "CLAUDE_PROJECT_DIR="+h.root)
+	h.prompt("go")
+	before, stop := h.d.before, h.d.stop
+	for _, folder := range []string{h.abs("src"), h.home} {
+		h.d.before, h.d.stop = strings.Replace(before, "@ROOT", folder, 1), strings.Replace(stop, "@ROOT", folder, 1)
+		h.silent(h.write("notes.txt", "x"))
+		h.has(h.write("locked/a", "x").denial, ".windsurfrules:3")
+		h.put("src/a.txt", "TODO\n")
+		h.has(h.stop().denial, "src/a.txt:1")
+	}
 }
 
 func TestHookSendsARuleThatTheModelReadsAndThoseOfAFileThatItReads(t *testing.T) {

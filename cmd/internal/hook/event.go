@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -26,76 +27,73 @@ func (e *Event) Read(data string) error {
 	if payload.Get("cursor_version").Exists() { // it runs Claude's hooks too, and both must find the same session
 		e.Host = "cursor"
 	}
+	host := Host(e.Host)
 	e.name = payload.Get("hook_event_name").Str
-	for _, sign := range Host(e.Host).Fact("signs").Array() {
+	for _, sign := range host.Fact("signs").Array() {
 		if payload.Get(sign.Get("0").Str).Exists() {
 			e.name = cmp.Or(e.name, sign.Get("1").Str)
 		}
 	}
-	e.Session, e.Dir, e.Text = field(payload, "session").Str, field(payload, "cwd").Str, field(payload, "text").Str
-	e.Reader, e.Room = payload.Get("agent_id").Str, int(facts().Get("room").Int())
+	e.Session, e.Reader, e.Dir = field(payload, "session").Str, payload.Get("agent_id").Str, field(payload, "cwd").Str
 	e.Kind = facts().Get("events").Map()[e.name].Str
-	e.Carries = strings.Contains(Host(e.Host).Fact("carries").Str, e.Kind)
-	e.noteCompaction(payload)
-	if _, typed, found := strings.Cut(e.Text, "</hook_context>"); found { // Gemini CLI puts our own rules first
-		e.Text = typed
-	}
-	switch {
-	case !gjson.Valid(data) || e.Session == "":
+	if !gjson.Valid(data) || e.Session == "" {
 		return errors.New("the input is not JSON that names a session; a host runs this, after `agent hook install`")
-	case e.Kind == "":
+	} else if e.Kind == "" {
 		return fmt.Errorf("the event %q is not known; take the hook off it", e.name)
+	}
+	said := strings.Split(field(payload, "text").Str, "</hook_context>") // Gemini CLI puts our own rules first
+	e.Text, e.Carries = said[len(said)-1], strings.Contains(host.Fact("carries").Str, e.Kind)
+	if source := payload.Get("source").Str; source == "compact" || source == "clear" {
+		e.Kind = "compact"
+	}
+	if mark := host.Fact("summary").Str; mark != "" && e.Kind != "before" { // which must be quick
+		transcript, err := os.ReadFile(payload.Get("transcript_path").Str)
+		e.Summaries = strings.Count(string(transcript), mark)
+		if err == nil && payload.Get("trigger").Str == "auto" {
+			e.Kind = "start"
+		}
 	}
 	return e.readTool(field(payload, "tool").Str, field(payload, "input").String()) // the JSON may be inside a string
 }
 
-func (e *Event) noteCompaction(payload gjson.Result) {
-	if source := payload.Get("source").Str; source == "compact" || source == "clear" {
-		e.Kind = "compact"
-	}
-	mark := Host(e.Host).Fact("summary").Str
-	if mark == "" || e.Kind == "before" { // which must be quick
-		return
-	}
-	transcript, err := os.ReadFile(payload.Get("transcript_path").Str)
-	e.Summaries = strings.Count(string(transcript), mark)
-	if err == nil && e.Kind == "compact" && payload.Get("trigger").Str == "auto" {
-		e.Kind = "start"
-	}
-}
-
 func (e *Event) readTool(tool, arguments string) error {
 	kind, input := facts().Get("tools").Map()[tool].Str, gjson.Parse(arguments)
-	command, folder := field(input, "command").Str, field(input, "folder").Str
 	e.Path = field(input, "path").Str
-	if kind == "write" || kind == "shell" && strings.HasPrefix(command, "apply_patch") { // with a here-document
-		e.Writes = readPatch(cmp.Or(command, arguments))
-	}
 	switch {
-	case kind == "shell" && command != "" && filepath.IsAbs(folder):
-		e.Command, e.Dir = command, folder
-	case kind == "shell" && command != "":
-		e.Command, e.Dir = command, filepath.Join(e.Dir, folder)
+	case kind == "shell":
+		e.readCommand(field(input, "command").Str, field(input, "folder").Str)
 	case kind == "delete" && e.Path != "":
 		e.Writes = []agent.HookWrite{{Path: e.Path, Result: removed}}
-	case kind == "write" && e.Path != "":
-		result := func(old string) ([]byte, bool) { return edited(old, input) }
-		e.Writes = []agent.HookWrite{{Path: e.Path, Result: result}}
-	case e.Kind == "before" && e.Writes == nil && (kind != "" || tool == ""):
+	case kind == "write":
+		e.Writes = append(readEdits(input), readPatch(cmp.Or(field(input, "command").Str, arguments))...)
+	}
+	if e.Kind == "before" && e.Command == "" && e.Writes == nil && (kind != "" || tool == "") {
 		return fmt.Errorf("the input of the tool %q is not understood; what it changes is checked at the stop", tool)
 	}
 	return nil
 }
 
-// Reply returns an answer and a notice for the user in the host's dialect, or "" if there is neither.
-func (e *Event) Reply(answer agent.HookAnswer, notice string) string {
+// readCommand also takes a patch in a here-document, in the two forms that Codex does.
+func (e *Event) readCommand(command, folder string) {
+	patch := regexp.MustCompile(`^(?:cd ['"]?(.+?)['"]? && )?(apply_patch\b(?s:.*))`).FindStringSubmatch(command)
+	if patch != nil {
+		folder, command, e.Writes = cmp.Or(patch[1], folder), patch[2], readPatch(patch[2])
+	}
+	if !filepath.IsAbs(folder) {
+		folder = filepath.Join(e.Dir, folder)
+	}
+	e.Command, e.Dir = command, folder
+}
+
+// Reply returns an answer in the host's dialect, or "" if it says nothing.
+func (e *Event) Reply(answer agent.HookAnswer) string {
 	var parts []string
 	add := func(shape, text string) {
 		if text != "" {
 			parts = append(parts, fill(Host(e.Host).Fact(shape).Raw, text, e.name))
 		}
 	}
-	add("notice", notice)
+	add("notice", answer.Notice)
 	if answer.Deny {
 		add(e.Kind, answer.Text)
 	} else if e.Carries {

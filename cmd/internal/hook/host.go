@@ -36,12 +36,9 @@ func (h Host) Known() error {
 	return nil
 }
 
-// Fact returns a key of the host's row.
+// Fact returns a key of the host's row or, failing that, of Claude Code's.
 func (h Host) Fact(key string) gjson.Result {
-	if own := facts().Get("hosts." + string(h) + "." + key); own.Exists() {
-		return own
-	}
-	return facts().Get("hosts.claude." + key)
+	return facts().Get(fmt.Sprintf("[hosts.%s.%s,hosts.claude.%[2]s].0", h, key))
 }
 
 // fill puts a text and an event's name into a piece of JSON.

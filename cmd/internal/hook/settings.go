@@ -1,12 +1,11 @@
 package hook
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -36,15 +35,15 @@ func Installed(w *agent.Workspace) (string, error) {
 }
 
 // Change works out how the host's settings change when our hooks are installed, or else taken out.
-func (h Host) Change(w *agent.Workspace, install bool) (c git.Change, err error) {
-	c.Path, err = w.Rel(w.Abs(h.Fact("file").Str))
-	c.Old, _ = os.ReadFile(w.Abs(c.Path)) // Apply refuses a file that is there, and cannot be read
-	c.New = c.Old
-	if err != nil || !install && !bytes.Contains(c.Old, []byte(h.command())) {
+func (h Host) Change(w *agent.Workspace, install bool) (git.Change, error) {
+	path, outside := w.Rel(w.Abs(h.Fact("file").Str))
+	old, _ := os.ReadFile(w.Abs(path)) // Apply refuses a file that is there, and cannot be read
+	c := git.Change{Path: path, Old: old, New: old}
+	if err := cmp.Or(h.Known(), outside); err != nil || !install && !strings.Contains(string(old), h.command()) {
 		return c, err
 	}
-	text, blank := strings.TrimPrefix(string(c.Old), bom), h.Fact("blank").Str
-	mark := string(c.Old[:len(c.Old)-len(text)])
+	text, blank := strings.TrimPrefix(string(old), bom), h.Fact("blank").Str
+	mark := strings.TrimSuffix(string(old), text)
 	if strings.TrimSpace(text) == "" {
 		text = blank
 	}
@@ -55,7 +54,7 @@ func (h Host) Change(w *agent.Workspace, install bool) (c git.Change, err error)
 		h.uninstall(&root)
 	}
 	if err != nil {
-		return c, fmt.Errorf("%s is left as it is, since it is not the JSON that %s reads (%w); mend it", c.Path, h, err)
+		return c, fmt.Errorf("%s is left as it is, since it is not the JSON that %s reads (%w); mend it", path, h, err)
 	}
 	c.New = []byte(mark + root.String())
 	if string(c.New) == blank {
@@ -64,45 +63,32 @@ func (h Host) Change(w *agent.Workspace, install bool) (c git.Change, err error)
 	return c, nil
 }
 
-// install adds our entry to each event that lacks it.
-func (h Host) install(root *hujson.Value, text string) (err error) {
-	if root.Find("/hooks") == nil {
-		err = add(root, "hooks", laidOut("{}", text, 1))
-	}
+// install adds our entry to each event that lacks it, with the line end and indentation that the file has.
+func (h Host) install(root *hujson.Value, text string) error {
+	layout := regexp.MustCompile(`(\r?\n)([ \t]+)`).FindStringSubmatch(text + "\n  ")
+	margin := func(depth int) []byte { return []byte(layout[1] + strings.Repeat(layout[2], depth)) }
+	hooks := member(root, margin(1), "hooks", &hujson.Object{AfterExtra: margin(1)})
 	for event := range strings.FieldsSeq(h.Fact("hooks").Str) {
-		entry, list := fill(h.Fact("entry").Raw, h.command(), event), root.Find("/hooks/"+event)
-		if err == nil && list == nil {
-			err = add(root.Find("/hooks"), event, laidOut("["+entry+"]", text, 2))
-		} else if err == nil && !strings.Contains(list.String(), h.command()) {
-			err = add(list, "", laidOut(entry, text, 3))
+		entries := member(hooks, margin(2), event, &hujson.Array{AfterExtra: margin(2)})
+		list, isList := entries.Value.(*hujson.Array)
+		if !isList {
+			return fmt.Errorf("it has no place for a list at hooks.%s", event)
+		} else if !strings.Contains(entries.String(), h.command()) {
+			entry := hujson.Literal(fill(h.Fact("entry").Raw, h.command(), event))
+			list.Elements = append(list.Elements, hujson.Value{BeforeExtra: margin(3), Value: entry})
 		}
 	}
-	return err
-}
-
-// laidOut returns a value that begins on a new line, at some depth, with the indentation and line ends of a file.
-func laidOut(value, file string, depth int) hujson.Value {
-	first, rest, _ := strings.Cut(file, "\n")
-	indent := cmp.Or(rest[:len(rest)-len(strings.TrimLeft(rest, " \t"))], "  ")
-	margin := first[len(strings.TrimSuffix(first, "\r")):] + "\n" + strings.Repeat(indent, depth)
-	lines := bytes.NewBufferString("\n")
-	_ = json.Indent(lines, []byte(value), "", indent) // the tests use every entry
-	parsed, _ := hujson.Parse([]byte(strings.NewReplacer("\n", margin, "{}", "{"+margin+"}").Replace(lines.String())))
-	return parsed
-}
-
-// add appends to an object or, with no key, to a list. The library's Patch would not keep the item's layout.
-func add(parent *hujson.Value, key string, item hujson.Value) error {
-	if object, ok := parent.Value.(*hujson.Object); ok && key != "" {
-		name := hujson.Value{BeforeExtra: item.BeforeExtra, Value: hujson.String(key)}
-		item.BeforeExtra = hujson.Extra(" ")
-		object.Members = append(object.Members, hujson.ObjectMember{Name: name, Value: item})
-	} else if list, ok := parent.Value.(*hujson.Array); ok && key == "" {
-		list.Elements = append(list.Elements, item)
-	} else {
-		return fmt.Errorf("%.40s has no place for hooks", strings.TrimSpace(parent.String()))
-	}
 	return nil
+}
+
+// member returns the value of an object's key, which it adds if need be. The library's Patch would start no new line.
+func member(parent *hujson.Value, margin []byte, key string, empty hujson.ValueTrimmed) *hujson.Value {
+	if object, ok := parent.Value.(*hujson.Object); ok && parent.Find("/"+key) == nil {
+		name := hujson.Value{BeforeExtra: margin, Value: hujson.String(key)}
+		value := hujson.Value{BeforeExtra: []byte(" "), Value: empty}
+		object.Members = append(object.Members, hujson.ObjectMember{Name: name, Value: value})
+	}
+	return cmp.Or(parent.Find("/"+key), &hujson.Value{})
 }
 
 // uninstall takes our entries out of a value, and reports whether it is one itself, or held nothing else.

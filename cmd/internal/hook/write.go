@@ -11,21 +11,26 @@ import (
 
 func removed(string) ([]byte, bool) { return nil, true }
 
+// readEdits reads the call of a tool that names one file, or has a list of replacements that each do.
+func readEdits(input gjson.Result) (writes []agent.HookWrite) {
+	for _, edit := range gjson.Parse(cmp.Or(input.Get("replacements").Raw, input.Raw)).Array() {
+		result := func(old string) ([]byte, bool) { return edited(old, edit) }
+		if path := field(edit, "path").Str; path != "" {
+			writes = append(writes, agent.HookWrite{Path: path, Result: result})
+		}
+	}
+	return writes
+}
+
 // edited works out what a tool makes of a file. Hosts also match an edit's text loosely, and then that is not known.
-func edited(text string, input gjson.Result) (content []byte, known bool) {
-	if whole := field(input, "content"); whole.Type == gjson.String {
+func edited(text string, edit gjson.Result) (content []byte, known bool) {
+	if whole := field(edit, "content"); whole.Type == gjson.String {
 		return []byte(whole.Str), true
 	}
-	text = toLF(text)
-	for _, edit := range gjson.Parse(cmp.Or(input.Get("edits").Raw, input.Raw)).Array() {
-		old, replacement := toLF(field(edit, "old").Str), field(edit, "new")
-		matches := strings.Count(text, old)
-		if !replacement.Exists() || matches == 0 || matches > 1 && (old == "" || !field(edit, "all").Bool()) {
-			return nil, false
-		}
-		text = strings.ReplaceAll(text, old, toLF(replacement.Str))
-	}
-	return []byte(text), true
+	text, old, replacement := toLF(text), toLF(field(edit, "old").Str), field(edit, "new")
+	matches := strings.Count(text, old)
+	known = replacement.Exists() && (matches == 1 || matches > 1 && old != "" && field(edit, "all").Bool())
+	return []byte(strings.ReplaceAll(text, old, toLF(replacement.Str))), known
 }
 
 // readPatch reads Codex's format, in which each file has a heading such as "*** Update File: PATH".

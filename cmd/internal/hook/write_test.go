@@ -46,7 +46,7 @@ func TestAnEditGivesWhatTheHostWouldWrite(t *testing.T) {
 		{"", `{"old_string": "", "new_string": "x"}`, "x"},
 		{"a a", `{"old_string": "a", "new_string": "x", "allow_multiple": true}`, "x x"},
 		{"a\r\nb\r\n", `{"oldString": "a\nb", "newString": "x"}`, "x\n"},
-		{"a", `{"edits": [{"old_string": "a", "new_string": "b"}, {"old_string": "b", "new_string": "c"}]}`, "c"},
+		{"a", `{"edits": [{"old_string": "a", "new_string": "b"}]}`, unknown},
 		{"a a", `{"old_string": "a", "new_string": "x"}`, unknown},
 		{"a", `{"old_string": "", "new_string": "x", "replace_all": true}`, unknown},
 		{"a", `{"old_string": "b", "new_string": "x"}`, unknown},
