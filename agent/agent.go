@@ -3,6 +3,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -95,11 +96,8 @@ func (a *Agent) Discover(ctx context.Context) error { return a.s.rules.discover(
 func (a *Agent) Drop(name string) error {
 	view := a.s.rules.view()
 	r, err := view.Set.Find(name)
-	if err != nil {
-		return err
-	}
 	if !slices.ContainsFunc(view.Entries, func(e rules.Entry) bool { return e.Rule == r && e.InForce() }) {
-		return fmt.Errorf("no rule in force is named %q; /rules lists them", name)
+		return cmp.Or(err, fmt.Errorf("no rule in force is named %q; /rules lists them", name))
 	}
 	return a.s.save(journal.Record{Uses: a.s.log.Placed([]rules.Use{{Kind: rules.Removed, Target: r.Path}})})
 }

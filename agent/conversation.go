@@ -132,8 +132,5 @@ func (a *Agent) Resume(id string) error {
 		a.w.Base.Dir = was // or the paths in it would mean other files
 		a.s.out.notice("This conversation works in ./%s, as before: paths are taken from there.", was)
 	}
-	if log.Unsettled > 0 {
-		return a.s.ledger.Recover(context.Background())
-	}
-	return nil
+	return a.s.ledger.Recover(context.Background())
 }

@@ -13,7 +13,6 @@ import (
 	"ruleagent/agent/internal/guard"
 	"ruleagent/agent/internal/journal"
 	"ruleagent/agent/internal/ledger"
-	"ruleagent/agent/internal/sandbox"
 	"ruleagent/agent/internal/text"
 	"ruleagent/agent/internal/tools"
 	"ruleagent/llm"
@@ -104,8 +103,7 @@ type passage struct {
 	unasked bool // its change needs approval, and no person gave it, so it lifts no check
 	call    llm.Call
 	tools.Action
-	command *guard.Command  // what Action.Command visibly does
-	policy  *sandbox.Policy // what would confine it
+	command *guard.Command // what Action.Command visibly does
 
 	result   tools.Result
 	broke    []check.Violation // found after it ran

@@ -8,6 +8,7 @@ import (
 
 	"ruleagent/agent/internal/guard"
 	"ruleagent/agent/internal/journal"
+	"ruleagent/agent/internal/tools"
 	"ruleagent/agent/internal/workspace"
 	"ruleagent/rules"
 	"ruleagent/rules/check"
@@ -47,7 +48,7 @@ func (g *gate) warn(found []check.Violation) (told string) {
 func (g *gate) runCheck(ctx context.Context, c rules.Check) (failure *check.Violation, err error) {
 	g.out.working("check " + c.Arg)
 	err = g.watch(ctx, &passage{}, func() (err error) {
-		failure, err = guard.Run(ctx, g.w, c, g.policyFor(c.Arg))
+		failure, err = guard.Run(ctx, g.w, c, g.policyFor(tools.Command{Line: c.Arg}))
 		return err
 	})
 	if err == nil && failure == nil {

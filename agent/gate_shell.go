@@ -13,6 +13,7 @@ import (
 	"ruleagent/agent/internal/sandbox"
 	"ruleagent/agent/internal/shell"
 	"ruleagent/agent/internal/text"
+	"ruleagent/agent/internal/tools"
 )
 
 // ProbeSandbox returns nil if commands can be sandboxed on this system, and otherwise why not.
@@ -24,7 +25,6 @@ const online = "network: "
 // approveCommand asks about a command that is dangerous, or that gets more than the sandbox gives.
 func (g *gate) approveCommand(ctx context.Context, p *passage, danger string) error {
 	c, visible := p.Command, p.command
-	p.policy = g.policyFor(c.Line)
 	if danger == "" {
 		danger = g.ledger.AtRisk(ctx, slices.Concat(visible.Written, visible.Restored), visible.Removed)
 	}
@@ -43,7 +43,7 @@ func (g *gate) approveCommand(ctx context.Context, p *passage, danger string) er
 func (g *gate) widening(p *passage) (q Question, how string) {
 	c, script := p.Command, p.command.Script
 	q = Question{Command: c.Line, Always: script.Prefix()}
-	switch confined := p.policy != nil && !c.Outside; {
+	switch confined := g.policyFor(*c) != nil; {
 	case confined && !c.Network:
 	case confined:
 		how, q.Reason = " with the network", "The sandbox has none otherwise. Files stay confined."
@@ -80,11 +80,11 @@ func (g *gate) onlyLooks(script *shell.Script) bool {
 	})
 }
 
-// policyFor returns the sandbox for a command, or nil if there is none or the user has approved it outside.
-func (g *gate) policyFor(line string) *sandbox.Policy {
+// policyFor returns the sandbox for a command, or nil if there is none, or it asks or is approved to run outside.
+func (g *gate) policyFor(c tools.Command) *sandbox.Policy {
 	box, root := g.options.Sandbox, g.w.Repo.Root
-	script, err := shell.Parse(line)
-	if box == nil || err == nil && script.Approved(g.approvals("")) {
+	script, err := shell.Parse(c.Line)
+	if box == nil || c.Outside || err == nil && script.Approved(g.approvals("")) {
 		return nil
 	}
 	err = sandbox.Probe()
@@ -96,28 +96,24 @@ func (g *gate) policyFor(line string) *sandbox.Policy {
 		g.out.noticeOnce("Commands run with no sandbox here, so all but the read-only ones need approval: " + err.Error())
 		return nil
 	}
-	policy := &sandbox.Policy{Root: root, Writable: box.Writable, Hidden: box.Hidden, ReadOnly: box.ReadOnly}
+	policy := &sandbox.Policy{Root: root, Network: c.Network,
+		Writable: box.Writable, Hidden: box.Hidden, ReadOnly: box.ReadOnly}
 	for _, one := range g.jobs.running() {
-		if one.policy != nil && !one.online() && policy.Join == 0 { // the later ones share its loopback
+		if one.policy != nil && !one.online() && !c.Network && policy.Join == 0 { // the later ones share its loopback
 			policy.Join = one.ID
 		}
 	}
 	return policy
 }
 
-func (g *gate) optionsFor(p *passage) shell.Options {
-	o := shell.Options{Command: p.Command.Line, Dir: g.w.Abs(g.w.Base.Dir), Env: g.w.Repo.Env, Sandbox: p.policy}
-	if p.Command.Outside {
-		o.Sandbox = nil
-	} else if p.Command.Network && o.Sandbox != nil {
-		o.Sandbox.Network, o.Sandbox.Join = true, 0
-	}
-	return o
+func (s *session) optionsFor(line string, policy *sandbox.Policy) shell.Options {
+	return shell.Options{Command: line, Dir: s.w.Abs(s.w.Base.Dir), Env: s.w.Repo.Env, Sandbox: policy}
 }
 
 func (g *gate) runCommand(ctx context.Context, p *passage) error {
-	c, script, o := p.Command, p.command.Script, g.optionsFor(p)
-	o.Timeout = min(cmp.Or(time.Duration(c.Timeout)*time.Second, 2*time.Minute), time.Hour)
+	c, script := p.Command, p.command.Script
+	o := g.optionsFor(c.Line, g.policyFor(*c))
+	o.Timeout = cmp.Or(time.Duration(c.Timeout)*time.Second, 2*time.Minute)
 	res, err := g.out.run(ctx, p.call.ID, o)
 	p.result.Text = res.Output
 	noFiles, noNetwork := sandbox.Blocked(res.Output)
@@ -154,7 +150,7 @@ func (r *reporter) run(ctx context.Context, call string, o shell.Options) (shell
 func (a *Agent) Shell(ctx context.Context, line string) error {
 	s, e := a.s, Event{Type: EventStart, Call: "user", Tool: "shell", Text: line}
 	s.out.emit(e)
-	res, err := s.out.run(ctx, e.Call, shell.Options{Command: line, Dir: s.w.Abs(s.w.Base.Dir), Env: s.w.Repo.Env})
+	res, err := s.out.run(ctx, e.Call, s.optionsFor(line, nil))
 	e.Type, e.Output, e.Status = EventTool, res.Output, "ok"
 	if err != nil || res.Exit != 0 {
 		e.Status = "error"

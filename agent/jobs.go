@@ -90,8 +90,8 @@ func (s *session) endedJobs(ctx context.Context) (news string) {
 }
 
 func (g *gate) startJob(ctx context.Context, p *passage) error {
-	o := g.optionsFor(p)
-	o.Command = "trap wait EXIT; " + o.Command // or with a & the shell would end at once, and the job with it
+	const stay = "trap wait EXIT; " // or with a & the shell would end at once, and the job with it
+	o := g.optionsFor(stay+p.Command.Line, g.policyFor(*p.Command))
 	process, err := shell.Start(context.WithoutCancel(ctx), o)
 	if err != nil {
 		return err
@@ -121,12 +121,10 @@ func (g *gate) follow(ctx context.Context, p *passage) (err error) {
 // watchIdle keeps the files in view until the next turn, if jobs are running. Nothing tells a job's changes from the
 // user's own, so they are an undo step apart, and what they break is shown but not held against the agent.
 func (s *session) watchIdle(ctx context.Context) {
-	running := s.jobs.running()
-	if len(running) == 0 {
+	if len(s.jobs.running()) == 0 {
 		return
 	}
-	title := text.Title("what you or a job changed between turns: " + s.options.redact(running[0].line))
-	work := s.ledger.Begin(ledger.About{Title: title})
+	work := s.ledger.Begin(ledger.About{Title: "what you or a job changed between turns"})
 	watching, err := work.Watch(ctx, ledger.Scope{})
 	s.idle = func() (news string) {
 		defer work.Close()

@@ -167,11 +167,7 @@ func (g *gate) attach(ctx context.Context, files []rules.Mention) tools.Result {
 	for i, m := range files {
 		file, name := m.Path, g.w.Display(m.Path)
 		info, err := os.Stat(g.w.Abs(file))
-		if err != nil {
-			attached.Text += "\n\nThis concerns " + name + ", which does not exist yet."
-			continue
-		}
-		if info.IsDir() || slices.Contains(files[:i], m) {
+		if err != nil || info.IsDir() || slices.Contains(files[:i], m) {
 			attached.Text += "\n\nThis concerns " + name + "."
 			continue
 		}

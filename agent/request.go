@@ -28,9 +28,7 @@ func (t *turn) ask(ctx context.Context) (llm.Message, error) {
 		}
 		req := llm.Request{Messages: messagesFor(t.session, t.sent)}
 		for _, tool := range t.gate.tools {
-			if !t.toolless {
-				req.Tools = append(req.Tools, tool.Tool)
-			}
+			req.Tools = append(req.Tools, tool.Tool)
 		}
 		t.out.working("waiting for " + t.options.Model.Name())
 		reply, failure := t.options.Model.Complete(ctx, req, t.out.delta)

@@ -21,8 +21,7 @@ type turn struct {
 
 	request  string // its first message
 	stuck    stuck
-	toolless bool // the mode's Conclude has been said
-	revised  bool // and this, its Revise
+	revised  bool // the mode's Revise has been said
 	reviewed bool // the option Review has been asked
 	repairs  int  // how often the model has been asked to mend what it broke
 	retrying bool // the last turn ended with a check broken
@@ -201,11 +200,11 @@ func (t *turn) review(ctx context.Context, answer string) (objection string, use
 	return objection, nil, err
 }
 
-func (t *turn) mayConclude() bool { return t.options.Mode.Conclude != "" && !t.toolless }
+func (t *turn) mayConclude() bool { return t.options.Mode.Conclude != "" && t.gate.tools != nil }
 
 // withdrawTools asks for the answer now: a model that only reads may well know enough.
 func (t *turn) withdrawTools() {
-	t.toolless = true
+	t.gate.tools = nil
 	t.out.notice("The model is getting nowhere, so it is asked to answer without tools.")
 	t.say(llm.Message{Role: "user", Content: t.options.Mode.Conclude}, journal.Record{})
 }

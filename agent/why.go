@@ -147,11 +147,9 @@ func (s *session) explain(ctx context.Context, question string, now *rules.Resol
 		return x.String(), x.Withheld().String(), nil
 	}
 	shown = p.String()
-	for i, r := range p.Rules {
-		leftOut := func(e rules.Entry) bool { return e.Path == r.Path && e.Status == rules.Disabled }
-		if slices.ContainsFunc(now.Entries, leftOut) {
-			p.Rules[i].Clauses = nil
-		}
+	for _, e := range now.Entries {
+		leftOut := func(r recalled) bool { return r.Path == e.Path && e.Status == rules.Disabled }
+		p.Rules = slices.DeleteFunc(p.Rules, leftOut)
 	}
 	return shown, p.String(), err
 }
