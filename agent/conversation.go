@@ -96,7 +96,7 @@ func (w *Workspace) Sessions() []string { return journal.List(w.logs()) }
 
 // Session reads a conversation by its id, or a unique start or end of that. An empty id is the latest.
 func (w *Workspace) Session(id string) (*Conversation, error) {
-	id, err := journal.Find(w.logs(), id)
+	id, err := journal.Find(w.Sessions(), id)
 	if err != nil {
 		return nil, err
 	}

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -91,26 +90,6 @@ func (f *Facts) String() string {
 	return line
 }
 
-// Question asks the user to approve something.
-type Question struct {
-	Title   string // such as "Run this command outside the sandbox?"
-	Reason  string // what a yes allows, and why that is wanted, or empty
-	Command string // the exact command or other text to approve, or empty
-	Diff    string // the exact change, or empty
-	Always  string // a command prefix that may be approved for the project from now on, or empty
-	Call    string // the id of the call that it is about, or empty
-}
-
-// Answer is the user's decision.
-type Answer struct {
-	Yes    bool
-	Always bool   // also approve Question.Always
-	Reason string // with a refusal: passed to the model
-}
-
-// Asker puts a question to the user. A cancelled context counts as a refusal.
-type Asker func(context.Context, Question) Answer
-
 // reporter is the one way out for events.
 type reporter struct {
 	*session
@@ -159,9 +138,6 @@ func (r *reporter) violations(found []check.Violation) {
 	for _, v := range found[:min(len(found), guard.MaxListed)] {
 		v.Message = r.options.redact(v.Message)
 		r.emit(Event{Type: EventViolation, Violation: &v, Text: v.String(), Path: v.Path})
-	}
-	if more := len(found) - guard.MaxListed; more > 0 {
-		r.notice("There are %d more violations; `agent check` lists them.", more)
 	}
 }
 

@@ -9,6 +9,26 @@ import (
 	"ruleagent/agent/internal/workspace"
 )
 
+// Question asks the user to approve something.
+type Question struct {
+	Title   string // such as "Run this command outside the sandbox?"
+	Reason  string // what a yes allows, and why that is wanted, or empty
+	Command string // the exact command or other text to approve, or empty
+	Diff    string // the exact change, or empty
+	Always  string // a command prefix that may be approved for the project from now on, or empty
+	Call    string // the id of the call that it is about, or empty
+}
+
+// Answer is the user's decision.
+type Answer struct {
+	Yes    bool
+	Always bool   // also approve Question.Always
+	Reason string // with a refusal: passed to the model
+}
+
+// Asker puts a question to the user. A cancelled context counts as a refusal.
+type Asker func(context.Context, Question) Answer
+
 // ask puts a question to a person. With nobody to ask, the answer is no, even with Yes.
 func (g *gate) ask(ctx context.Context, q Question) Answer {
 	if g.options.Ask == nil || ctx.Err() != nil {

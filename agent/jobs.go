@@ -1,21 +1,16 @@
 package agent
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"ruleagent/agent/internal/guard"
-	"ruleagent/agent/internal/ledger"
 	"ruleagent/agent/internal/sandbox"
 	"ruleagent/agent/internal/shell"
 	"ruleagent/agent/internal/text"
-	"ruleagent/git"
 )
 
 // jobs are the commands that run in the background. A job's number is its place, from 1.
@@ -102,52 +97,4 @@ func (g *gate) startJob(ctx context.Context, p *passage) error {
 	time.Sleep(300 * time.Millisecond) // so that the same result can tell of a job that fails at once
 	p.result.Text = fmt.Sprintf("Job %d has started.", len(g.jobs.all))
 	return nil
-}
-
-// follow records and judges, as a part of a call, what the jobs have changed since it last looked. While the turn has
-// jobs, the next watch begins before the last one ends, so that no change falls between.
-func (g *gate) follow(ctx context.Context, p *passage) (err error) {
-	done := g.following
-	g.following = nil
-	if g.idle == nil && (len(g.jobs.running()) > 0 || p.Command != nil && p.Command.Background) {
-		g.following, err = g.beginWatch(ctx, &passage{})
-	}
-	if done != nil {
-		err = errors.Join(err, done(p))
-	}
-	return err
-}
-
-// watchIdle keeps the files in view until the next turn, if jobs are running. Nothing tells a job's changes from the
-// user's own, so they are an undo step apart, and what they break is shown but not held against the agent.
-func (s *session) watchIdle(ctx context.Context) {
-	if len(s.jobs.running()) == 0 {
-		return
-	}
-	work := s.ledger.Begin(ledger.About{Title: "what you or a job changed between turns"})
-	watching, err := work.Watch(ctx, ledger.Scope{})
-	s.idle = func() (news string) {
-		defer work.Close()
-		var effect ledger.Effect
-		if err == nil {
-			effect, err = watching.Done(ctx)
-		}
-		judge := guard.Guard{Workspace: s.w, State: &guard.State{}, Rules: s.rules.view, Turn: work}
-		v, judgeErr := judge.After(ctx, nil, effect.Changes, nil)
-		if err := cmp.Or(err, judgeErr); err != nil {
-			return "What the jobs changed between turns could not be recorded and checked: " + err.Error()
-		} else if len(effect.Changes) == 0 {
-			return ""
-		}
-		paths := text.Clip(strings.Join(git.Paths(effect.Changes), ", "), 500)
-		return strings.TrimSpace("Between turns, a job or the user changed " + paths + ".\n" + guard.Describe(v.Violations))
-	}
-}
-
-// wake ends what watchIdle began, and returns what it found.
-func (s *session) wake() (news string) {
-	if s.idle != nil {
-		news, s.idle = s.idle(), nil
-	}
-	return news
 }

@@ -50,6 +50,9 @@ func readPrompt(ctx context.Context, s *session, p Prompt) (o opening, err error
 		o.files = append(o.files, rules.Mention{Path: file})
 		o.uses = append(o.uses, s.w.Uses(rules.Touched, file)...)
 	}
+	if len(p.Files)+len(p.Rules) == 0 && !strings.ContainsAny(o.text, `@/\`) { // spares reading the rules
+		return o, nil
+	}
 	set := s.rules.view(o.uses...).Set
 	word, _, _ := strings.Cut(text.OneLine(text.Clip(o.text, 200)), " ")
 	skills := set.Skills()

@@ -62,7 +62,7 @@ func (w *Workspace) Why(_ context.Context, question, session string, now *rules.
 	if question != "" && !asksWhy(question) || slices.ContainsFunc(anyWord().FindAllString(question, -1), isTopic) {
 		return nil, nil
 	}
-	id, err := journal.Find(w.logs(), session)
+	id, err := journal.Find(w.Sessions(), session)
 	if err != nil {
 		p.Summary = "No turn has been taken yet. The rules in force now:"
 		p.add(now.Entries)

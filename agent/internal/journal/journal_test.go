@@ -78,7 +78,7 @@ func TestATornLineIsDroppedAndTheRestKept(t *testing.T) {
 	if err := os.Truncate(l.file.Path, info.Size()-3); err != nil {
 		t.Fatal(err)
 	}
-	id, _ := Find(dir, "")
+	id, _ := Find(List(dir), "")
 	again, err := Open(dir, id)
 	if err != nil {
 		t.Fatal(err)

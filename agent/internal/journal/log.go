@@ -43,10 +43,8 @@ func List(dir string) (ids []string) {
 	return ids
 }
 
-// Find takes a whole id, its start or its end, or "" for the latest.
-func Find(dir, id string) (string, error) { return among(List(dir), id) }
-
-func among(ids []string, id string) (string, error) {
+// Find picks an id from a List. It takes a whole id, its start or its end, or "" for the latest.
+func Find(ids []string, id string) (string, error) {
 	ids = slices.DeleteFunc(ids, func(whole string) bool {
 		return !strings.HasPrefix(whole, id) && !strings.HasSuffix(whole, id)
 	})
@@ -62,11 +60,8 @@ func among(ids []string, id string) (string, error) {
 // Claim is Find for going on. The latest is one of our own, not another agent's, and a whole id may be that of a
 // repository which has since been moved.
 func Claim(dir, id string) (string, error) {
-	if id == "" {
-		foreign := func(id string) bool { return id >= "A" } // ours begin with the year
-		return among(slices.DeleteFunc(List(dir), foreign), "")
-	}
-	whole, err := Find(dir, id)
+	foreign := func(other string) bool { return id == "" && other >= "A" } // ours begin with the year
+	whole, err := Find(slices.DeleteFunc(List(dir), foreign), id)
 	if err == nil {
 		return whole, nil
 	}
