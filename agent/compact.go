@@ -52,7 +52,7 @@ func compact(ctx context.Context, s *session, request string) error {
 	}
 	head := llm.Message{Role: "user", Content: "Summary of the conversation so far:\n" + s.shown(summary.Message.Content)}
 	cut = max(cut, s.log.TurnAt)
-	r := journal.Record{Reset: true, Seen: s.log.SeenAfter(cut), Usage: journal.UsageOf(summary.Usage)}
+	r := journal.Record{Reset: true, Usage: journal.UsageOf(summary.Usage)}
 	r.Uses, r.Fallback = carryUses(s.log.Conversation, s.rules.view().Resolution, cut)
 	if inTurn {
 		head.Content += "\n\nThe request now being worked on:\n" + s.shown(request)
@@ -112,16 +112,14 @@ func writeSummary(ctx context.Context, model llm.Model, transcript string, windo
 		if len(transcript) > size {
 			transcript = strings.ToValidUTF8(transcript[:size/4], "") + "\n[left out]\n" + text.Tail(transcript, size*3/4)
 		}
-		request := llm.Request{Messages: aside(compactInstructions, transcript)}
-		reply, err := model.Complete(ctx, request, nil)
-		if _, overflowed := errors.AsType[*llm.OverflowError](err); overflowed && tries < maxOverflows {
-			size /= 2
-			continue
-		}
+		reply, err := model.Complete(ctx, llm.Request{Messages: aside(compactInstructions, transcript)}, nil)
 		if err == nil && (len(reply.Message.Calls) > 0 || strings.TrimSpace(reply.Message.Content) == "") {
 			err = errors.New("it wrote no summary, so the conversation stays as it was; try again, or use another model")
 		}
-		return reply, err
+		if !errors.As(err, new(*llm.OverflowError)) || tries == maxOverflows {
+			return reply, err
+		}
+		size /= 2
 	}
 }
 

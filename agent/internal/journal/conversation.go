@@ -81,7 +81,6 @@ type Conversation struct {
 	LastReply      int           // the model's last message, counted likewise, or 0
 	Tokens         int           // about how much of the window is used
 	Seen           map[string]string
-	seenAt         map[string]int
 
 	Mode, Model, Prompt string // these, and the next four, are of the last turn
 	TurnAt              int    // the message that began it
@@ -127,9 +126,7 @@ func (c *Conversation) apply(r Record) {
 			c.LastReply = len(c.Messages)
 		}
 	}
-	for path, seen := range r.Seen {
-		c.Seen[path], c.seenAt[path] = seen, len(c.Messages)
-	}
+	maps.Copy(c.Seen, r.Seen)
 	if r.Usage != nil {
 		c.Usage.add(*r.Usage)
 		c.TurnUsage.add(*r.Usage)
@@ -172,13 +169,6 @@ func (c *Conversation) Placed(uses []rules.Use) (placed []rules.Use) {
 		placed = append(placed, u)
 	}
 	return placed
-}
-
-// SeenAfter returns what the model still knows of files once the messages up to this one are summarised.
-func (c *Conversation) SeenAfter(message int) map[string]string {
-	seen := maps.Clone(c.Seen)
-	maps.DeleteFunc(seen, func(path, _ string) bool { return c.seenAt[path] <= message })
-	return seen
 }
 
 // SentRule is a rule as one request held it.

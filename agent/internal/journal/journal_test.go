@@ -62,10 +62,10 @@ func TestATurnIsUnsettledUntilItsChangesAreJudged(t *testing.T) {
 
 func TestWhatWasSummarisedIsNoLongerSeen(t *testing.T) {
 	l := logged(t, t.TempDir(), prompt("go"), result(map[string]string{"old": "1"}), result(map[string]string{"new": "2"}))
-	if err := l.Append(Record{Reset: true, Seen: l.SeenAfter(2)}); err != nil {
+	if err := l.Append(Record{Reset: true}); err != nil {
 		t.Fatal(err)
 	}
-	if !reflect.DeepEqual(l.Seen, map[string]string{"new": "2"}) {
+	if len(l.Seen) > 0 {
 		t.Errorf("seen: %v", l.Seen)
 	}
 }

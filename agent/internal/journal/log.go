@@ -27,7 +27,7 @@ type Log struct {
 
 // Named is New with an id that the caller chooses.
 func Named(dir, id string) *Log {
-	c := &Conversation{ID: id, Seen: map[string]string{}, seenAt: map[string]int{}, texts: map[string][]rules.Clause{}}
+	c := &Conversation{ID: id, Seen: map[string]string{}, texts: map[string][]rules.Clause{}}
 	lock := flock.New(filepath.Join(dir, id+".lock"), flock.SetPermissions(0o600))
 	return &Log{Conversation: c, file: store.Journal{Path: filepath.Join(dir, id+".jsonl")}, lock: lock}
 }
