@@ -1,11 +1,13 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"ruleagent/agent/internal/guard"
 	"ruleagent/agent/internal/journal"
@@ -105,25 +107,26 @@ func (w *Workspace) Hook(ctx context.Context, o Options, e HookEvent) (HookAnswe
 }
 
 func (h *hook) answer(ctx context.Context) (answer HookAnswer, err error) {
-	if h.event.Kind == "compact" || h.event.Summaries > h.Summaries {
-		clear(h.Told)
-		clear(h.Waiting)
-		h.Summaries = max(h.Summaries, h.event.Summaries)
-	}
-	var uses []rules.Use
-	switch h.event.Kind {
-	case "before":
-		return h.before(ctx)
-	case "stop":
+	e := h.event
+	if e.Kind == "stop" {
 		return h.stop(ctx)
-	case "prompt":
-		uses, err = h.prompt(ctx)
-	case "after":
-		uses, err = h.w.Uses(rules.Touched, h.event.Path), h.after(ctx)
+	} else if e.Kind == "compact" || e.Summaries > h.Summaries {
+		h.Told, h.Waiting, h.Summaries = map[string]string{}, map[string]string{}, max(h.Summaries, e.Summaries)
 	}
-	err = errors.Join(err, h.queue(uses))
-	if h.event.Carries {
+	cmd, err := guard.ReadCommand(h.w, e.Command)
+	if err != nil {
+		return answer, err
+	}
+	uses, unwatched := h.track(ctx, cmd)
+	uses = slices.Concat(uses, cmd.Uses, h.w.Uses(rules.Touched, e.Path))
+	for _, write := range e.Writes {
+		uses = append(uses, h.w.Uses(rules.Written, cmp.Or(write.MoveTo, write.Path))...)
+	}
+	unsaved := h.queue(uses)
+	if e.Kind == "before" {
+		answer, err = h.judge(ctx, cmd, uses)
+	} else if e.Carries {
 		answer.Text = h.take()
 	}
-	return answer, err
+	return answer, errors.Join(unwatched, unsaved, err)
 }

@@ -19,18 +19,23 @@ import (
 
 const stopRefused = "The work is not done: it breaks checks of the rules. Put it right, then stop again."
 
-// prompt begins a turn, and returns what the user names. Some hosts report a tool's result, or our refusal, as one.
-func (h *hook) prompt(ctx context.Context) ([]rules.Use, error) {
-	if h.event.Text == "" || strings.Contains(h.event.Text, stopRefused) {
-		return nil, nil
+// track keeps a watch on the files from a turn's start. It returns the rules and files that a prompt names.
+func (h *hook) track(ctx context.Context, cmd *guard.Command) ([]rules.Use, error) {
+	e, changes := h.event, !cmd.Script.ReadOnly()
+	switch {
+	case e.Kind == "prompt" && e.Text != "" && !strings.Contains(e.Text, stopRefused): // else the user did not send it
+		opening, err := readPrompt(ctx, h.session, Prompt{Text: e.Text})
+		h.out.held = nil // its notices are about attachments, which are the host's
+		return opening.uses, errors.Join(err, h.begin(ctx, opening.prompt, nil))
+	case h.log.Unsettled > 0 && changes: // before it for the checks of a commit, and after it in case no stop follows
+		return nil, h.checkpoint(ctx, cmd)
+	case h.log.Unsettled == 0 && (changes && h.w.Repo.InGit || e.Writes != nil && h.log.Turns > 0):
+		return nil, h.begin(ctx, "(no prompt was reported)", cmd) // as when another hook has refused the stop
 	}
-	opening, err := readPrompt(ctx, h.session, Prompt{Text: h.event.Text})
-	h.out.held = nil // its notices are about attachments, which are the host's
-	return opening.uses, errors.Join(err, h.begin(ctx, opening.prompt))
+	return nil, nil
 }
 
-// begin starts a turn, and watches the files until it stops.
-func (h *hook) begin(ctx context.Context, prompt string) error {
+func (h *hook) begin(ctx context.Context, prompt string, cmd *guard.Command) error {
 	h.ledger.Abandon() // an interrupted turn has no stop, and the user may have edited since
 
 	if prompt != h.log.Prompt || h.log.Unsettled == 0 { // else the event came twice
@@ -43,48 +48,49 @@ func (h *hook) begin(ctx context.Context, prompt string) error {
 		h.out.notice("%s. `agent rules lint` lists all such problems.", view.Set.Problems[0])
 	}
 	h.Guard.Pins, h.Refusals = view.Checks(), 0
-	return errors.Join(err, h.watchOn(ctx, nil))
+	return errors.Join(err, h.checkpoint(ctx, cmd))
 }
 
-// catchUp ends the watch that an earlier event left open, and takes up all that the turn has done.
-func (h *hook) catchUp(ctx context.Context) (err error) {
+// checkpoint ends the watch that an earlier event left open, takes up all that the turn has done, and leaves a new
+// watch open. cmd is the command that is about to run or has just run, if any.
+func (h *hook) checkpoint(ctx context.Context, cmd *guard.Command) (err error) {
 	h.guard.Changed()
 	h.Guard.Turn.Inherited, err = h.work.Adopt(ctx, h.Guard.Owed, h.log.Unsettled)
-	return err
-}
-
-// watchOn leaves a watch open for a later event. cmd is the command that is about to run, if any.
-func (h *hook) watchOn(ctx context.Context, cmd *guard.Command) error {
+	commits, unread := h.work.Commits(ctx)
+	_, _ = h.guard.After(ctx, cmd, nil, commits) // it notes a rebase's commits; with no files it cannot fail
 	scope := h.guard.Scope(h.rules.view(), cmd)
 	scope.OnlyGit = false // the host's other tools may write before the watch ends
-	_, err := h.work.Watch(ctx, scope)
-	return errors.Join(err, h.save(journal.Record{Changing: true}))
+	_, unwatched := h.work.Watch(ctx, scope)
+	return errors.Join(err, unread, unwatched, h.save(journal.Record{Changing: true}))
 }
 
-// before judges a tool's call. For a write within a turn it starts no process, unless a check needs syntax.
-func (h *hook) before(ctx context.Context) (answer HookAnswer, err error) {
-	actions := h.drafts()
-	cmd, err := guard.ReadCommand(h.w, h.event.Command)
-	if err != nil || actions == nil && h.event.Command == "" {
-		return answer, err
+// judge answers a tool's call. For a write within a turn it starts no process, unless a check needs syntax.
+func (h *hook) judge(ctx context.Context, cmd *guard.Command, uses []rules.Use) (answer HookAnswer, err error) {
+	writes := slices.ContainsFunc(uses, func(u rules.Use) bool { return u.Kind == rules.Written })
+	if writes && h.Waiting[h.event.Reader] != "" {
+		const held = "Nothing was written, since you had not seen these rules. Call again, changed if they ask for it.\n"
+		return HookAnswer{Deny: true, Text: held + h.take()}, nil
 	}
-	goesOn := actions != nil && h.log.Turns > 0 // after its stop, as another hook may have it do
-	if h.log.Unsettled == 0 && (goesOn || !cmd.Script.ReadOnly() && h.w.Repo.InGit) {
-		err = h.begin(ctx, "(no prompt was reported)")
-	}
+	h.guard.Turn, _ = h.ledger.Session(h.log.ID) // a call may put a file back; the stop reports an unreadable record
+	actions := h.drafts(uses)
 	if h.event.Command != "" {
-		actions = append(actions, guard.Action{Uses: cmd.Uses, Command: cmd})
+		actions = append(actions, guard.Action{Uses: uses, Command: cmd})
 	}
-	if !cmd.Script.ReadOnly() && h.log.Unsettled > 0 {
-		err = errors.Join(err, h.catchUp(ctx))
-		defer func() { err = errors.Join(err, h.watchOn(ctx, cmd)) }() // once the checks of a commit have run
+	for _, act := range actions {
+		v, err := h.guard.Before(ctx, act)
+		err = cmp.Or(err, h.obey(ctx, h.settle(ctx, v, "")))
+		if errors.As(err, new(tools.Refusal)) {
+			return h.deny("Refused: " + err.Error()), nil
+		} else if err != nil {
+			return answer, err
+		}
+		answer.Text = text.Clip(answer.Text+h.shown(h.warn(v.Warnings)), hookRoom)
 	}
-	answer, failure := h.judge(ctx, actions)
-	return answer, errors.Join(err, failure)
+	return answer, nil
 }
 
 // drafts returns the writes that fall in the repository.
-func (h *hook) drafts() (actions []guard.Action) {
+func (h *hook) drafts(uses []rules.Use) (actions []guard.Action) {
 	for _, write := range h.event.Writes {
 		path, outside := h.w.Rel(write.Path)
 		if outside != nil || strings.HasPrefix(path, ".git/") { // no rule speaks of these
@@ -100,51 +106,9 @@ func (h *hook) drafts() (actions []guard.Action) {
 		if to, outside := h.w.Rel(write.MoveTo); write.MoveTo != "" && outside == nil {
 			c.From, c.Path = path, to
 		}
-		actions = append(actions, guard.Action{Uses: h.w.Uses(rules.Written, cmp.Or(write.MoveTo, write.Path)), Change: c})
+		actions = append(actions, guard.Action{Uses: uses, Change: c})
 	}
 	return actions
-}
-
-func (h *hook) judge(ctx context.Context, actions []guard.Action) (answer HookAnswer, err error) {
-	var uses []rules.Use
-	for _, act := range actions {
-		uses = append(uses, act.Uses...)
-	}
-	if err := h.queue(uses); err != nil {
-		return answer, err
-	}
-	writes := slices.ContainsFunc(uses, func(u rules.Use) bool { return u.Kind == rules.Written })
-	if writes && h.Waiting[h.event.Reader] != "" {
-		const held = "Nothing was written, since you had not seen these rules. Call again, changed if they ask for it.\n"
-		return HookAnswer{Deny: true, Text: held + h.take()}, nil
-	}
-	for _, act := range actions {
-		v, err := h.guard.Before(ctx, act)
-		if len(v.Violations) > 0 && act.Change != nil { // it may put back what a command changed
-			h.guard.Turn, _ = h.ledger.Session(h.log.ID) // a record that cannot be read is reported at the stop
-			v, err = h.guard.Before(ctx, act)
-		}
-		err = cmp.Or(err, h.obey(ctx, h.settle(ctx, v, "")))
-		if errors.As(err, new(tools.Refusal)) {
-			return h.deny("Refused: " + err.Error()), nil
-		} else if err != nil {
-			return answer, err
-		}
-		answer.Text = text.Clip(answer.Text+h.shown(h.warn(v.Warnings)), hookRoom)
-	}
-	return answer, nil
-}
-
-// after records what a command has changed, in case no stop follows.
-func (h *hook) after(ctx context.Context) error {
-	cmd, err := guard.ReadCommand(h.w, h.event.Command)
-	if err != nil || cmd.Script.ReadOnly() || h.log.Unsettled == 0 {
-		return nil //nolint:nilerr // before has told of it
-	}
-	err = h.catchUp(ctx)
-	commits, unread := h.work.Commits(ctx)
-	_, _ = h.guard.After(ctx, cmd, nil, commits) // it notes a rebase's commits; with no files it cannot fail
-	return errors.Join(err, unread, h.watchOn(ctx, nil))
 }
 
 // stop judges all that the turn has changed, and refuses to let it end, a few times, while a check is broken.
@@ -157,7 +121,8 @@ func (h *hook) stop(ctx context.Context) (HookAnswer, error) {
 	}
 	changed, err := h.work.Adopt(ctx, nil, h.log.Unsettled)
 	reply := []llm.Message{{Role: "assistant", Content: h.shown(h.event.Text)}}
-	if err := cmp.Or(err, h.save(journal.Record{Messages: reply, Usage: &journal.Usage{}}), h.catchUp(ctx)); err != nil {
+	unsaved := h.save(journal.Record{Messages: reply, Usage: &journal.Usage{}})
+	if err := cmp.Or(err, unsaved, h.checkpoint(ctx, nil)); err != nil {
 		return HookAnswer{}, err
 	}
 	violations, _ := h.finish(ctx)
@@ -165,7 +130,7 @@ func (h *hook) stop(ctx context.Context) (HookAnswer, error) {
 	switch {
 	case len(violations) > 0 && h.Refusals < maxRefusals && len(changed)+h.Refusals > 0:
 		h.Refusals++
-		return h.deny(stopRefused + "\n" + guard.Describe(violations)), h.watchOn(ctx, nil)
+		return h.deny(stopRefused + "\n" + guard.Describe(violations)), h.save(journal.Record{Changing: true})
 	case len(violations) > 0:
 		h.out.notice("The turn stops, although a check is still broken:\n%s", guard.Describe(violations))
 		return HookAnswer{}, nil
