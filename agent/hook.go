@@ -95,13 +95,15 @@ func (w *Workspace) Hook(ctx context.Context, o Options, e HookEvent) (HookAnswe
 	}
 
 	answer, err := h.answer(ctx)
-	h.Guard.Sent = nil          // each event works that out anew
-	state, _ := json.Marshal(h) // plain strings and numbers
-	if err := os.WriteFile(folder+".json", state, 0o600); err != nil {
-		return HookAnswer{}, err // a denial that is not remembered would be given for ever
-	}
 	for _, notice := range h.out.held {
 		answer.Notice += "ruleagent: " + o.redact(notice.Text) + "\n"
+	}
+	h.Guard.Sent = nil          // each event works that out anew
+	state, _ := json.Marshal(h) // plain strings and numbers
+	if string(state) == string(stored) {
+		return answer, err
+	} else if err := os.WriteFile(folder+".json", state, 0o600); err != nil {
+		return HookAnswer{}, err // a denial that is not remembered would be given for ever
 	}
 	return answer, err
 }

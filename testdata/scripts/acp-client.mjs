@@ -44,7 +44,7 @@ await client({ name: "interop" })
     assert.match(seen("tool_call_update"), /waits until the model has read/);
     assert.match(seen("agent_message_chunk"), /No loose ends/);
 
-    onUpdate = (u) => JSON.stringify(u).includes("started2") && connection.notify("session/cancel", { sessionId });
+    onUpdate = (u) => u.sessionUpdate === "tool_call" && connection.notify("session/cancel", { sessionId });
     assert.equal(await prompt("wait"), "cancelled");
     onUpdate = () => {};
 

@@ -28,7 +28,6 @@ type session struct {
 	busy   sync.Mutex                 // held for a turn
 	mode   atomic.Pointer[agent.Mode] // what the editor shows, which the next turn takes
 	call   sdk.ToolCallId             // the call that is running; a model may use its own ids again
-	output string                     // the end of what that has written
 }
 
 // submit runs a message or a /command. A fault that has been shown is no error, unless it is the model's.
@@ -104,7 +103,7 @@ func (s *session) Print(text string) {
 
 func (s *session) Emit(e agent.Event) {
 	switch e.Type {
-	case agent.EventWorking, agent.EventText: // a reply has been streamed by then
+	case agent.EventWorking, agent.EventOutput, agent.EventText: // a call's end has its output, and a reply is streamed
 	case agent.EventPrompt:
 		s.send(sdk.UpdateUserMessageText(e.Text))
 	case agent.EventReasoning:
@@ -114,11 +113,7 @@ func (s *session) Emit(e agent.Event) {
 	case agent.EventRetry:
 		s.Print("Retrying, so any partial reply above is void: " + e.Text)
 	case agent.EventStart:
-		s.call, s.output = s.begin(e), ""
-	case agent.EventOutput:
-		s.output += e.Text
-		s.output = s.output[max(0, len(s.output)-8000):]
-		s.send(sdk.UpdateToolCall(s.call, sdk.WithUpdateContent(s.details("", term.Clean(s.output)))))
+		s.call = s.begin(e)
 	case agent.EventTool, agent.EventHeld:
 		s.finish(e)
 	case agent.EventDone:
@@ -179,9 +174,10 @@ func closing(e agent.Event) (text string) {
 
 // Ask takes anything but a chosen yes for a no. A question about no call of the model's is shown as a call of its own.
 func (s *session) Ask(ctx context.Context, q agent.Question) (answer agent.Answer) {
-	id, status := s.call, sdk.ToolCallStatusInProgress
+	id := s.call
 	if q.Call == "" {
-		id, status = s.begin(agent.Event{Text: s.Redact(q.Title)}), sdk.ToolCallStatusCompleted
+		id = s.begin(agent.Event{Text: s.Redact(q.Title)})
+		defer s.send(sdk.UpdateToolCall(id, sdk.WithUpdateStatus(sdk.ToolCallStatusCompleted)))
 	}
 	options := []sdk.PermissionOption{{OptionId: "yes", Kind: "allow_once", Name: "Yes"},
 		{OptionId: "no", Kind: "reject_once", Name: "No"}}
@@ -191,14 +187,11 @@ func (s *session) Ask(ctx context.Context, q agent.Question) (answer agent.Answe
 	}
 	details := slices.Concat(s.details("", q.Reason), s.details("", q.Command), s.details("diff", q.Diff))
 	call := sdk.ToolCallUpdate{ToolCallId: id, Title: sdk.PatchSet(s.Redact(q.Title)), Content: sdk.PatchSet(details)}
-	r, err := s.conn.RequestPermission(ctx, sdk.RequestPermissionRequest{SessionId: s.id, ToolCall: call, Options: options})
+	request := sdk.RequestPermissionRequest{SessionId: s.id, ToolCall: call, Options: options}
+	r, err := s.conn.RequestPermission(ctx, request)
 	if err == nil && r.Outcome.Selected != nil {
 		answer.Always = r.Outcome.Selected.OptionId == "always" && q.Always != ""
 		answer.Yes = r.Outcome.Selected.OptionId == "yes" || answer.Always
 	}
-	if !answer.Yes {
-		status = sdk.ToolCallStatusFailed
-	}
-	s.send(sdk.UpdateToolCall(id, sdk.WithUpdateStatus(status)))
 	return answer
 }

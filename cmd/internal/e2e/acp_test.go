@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -88,9 +89,13 @@ func TestACPApprovalsDecideWhatRuns(t *testing.T) {
 
 // sleeper has the model start a command that does not end, and returns a test of whether it still runs.
 func (e *editor) sleeper(session string) (prompt string, runs func() bool) {
-	e.will(sh("echo $$ > pid; echo started$((1+1)); exec sleep 300"))
+	e.will(sh("echo $$ > new; mv new pid; exec sleep 300"))
 	prompt = e.send(session, "go")
-	e.awaitText("started2")
+	e.awaitText("sleep 300")
+	if !slices.Contains(e.cmd.Args, "--yes") {
+		e.awaitText("allow_once")
+	}
+	e.eventually("the command to start", func() bool { return e.get("pid") != absent })
 	pid, _ := strconv.Atoi(strings.TrimSpace(e.get("pid")))
 	process, _ := os.FindProcess(pid)
 	return prompt, func() bool { return process.Signal(syscall.Signal(0)) == nil }
@@ -364,7 +369,7 @@ func TestACPInterop(t *testing.T) {
 		"AGENTS.md":           "- No loose ends. <!-- agent:forbid `TODO` in `*.go` -->\n",
 		".qoder/rules/sql.md": globRule("'*.sql'", "- Name every index.")})
 	w.will(edit("a.go", "package a", "// TODO"), edit("a.go", "package a", "package b"), write("x.sql", "x\n"), write("x.sql", "x\n"),
-		sh("touch ran"), call("own__rules", args{}), say("As AGENTS.md:1 says."), sh("echo started$((1+1)); sleep 300"), say("Loaded."))
+		sh("touch ran"), call("own__rules", args{}), say("As AGENTS.md:1 says."), sh("sleep 300"), say("Loaded."))
 	script, err := os.ReadFile("../../../testdata/scripts/acp-client.mjs")
 	w.must(err)
 	node := exec.Command("node", "--input-type=module", "-e", string(script), binary, w.root, acpPixel)
