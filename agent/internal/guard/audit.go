@@ -42,12 +42,9 @@ type Report struct {
 func Audit(ctx context.Context, w *workspace.Workspace, r Range) (*Report, error) {
 	ctx, cancel := context.WithCancel(ctx) // ends the processes behind git's trees
 	defer cancel()
-	changes, err := compare(ctx, w.Repo, r)
-	if err != nil {
-		return nil, err
-	}
-	newer, older, err := load(ctx, w, r, changes)
-	if err != nil {
+	changes, compareErr := compare(ctx, w.Repo, r)
+	newer, older, loadErr := load(ctx, w, r, changes)
+	if err := cmp.Or(compareErr, loadErr); err != nil {
 		return nil, err
 	}
 	// The older checks hold as those do that an author removes in a conversation.
@@ -55,11 +52,9 @@ func Audit(ctx context.Context, w *workspace.Workspace, r Range) (*Report, error
 	view := workspace.View{Resolution: rules.Resolve(newer, w.Base), Set: newer}
 	checks, paths := g.checks(view), git.Paths(changes)
 	var commits []git.Commit
+	var err error
 	if r.Base != "" && len(about(check.Messages, checks)) > 0 {
 		commits, err = w.Repo.Commits(ctx, r.Base, cmp.Or(r.Head, "HEAD"))
-		if err != nil {
-			return nil, err
-		}
 	}
 	var found check.Result
 	if r.All {
@@ -86,7 +81,7 @@ func Audit(ctx context.Context, w *workspace.Workspace, r Range) (*Report, error
 	for _, v := range slices.Concat(found.NotRun, ran.NotRun) {
 		report.missed(v)
 	}
-	return report, ctx.Err()
+	return report, cmp.Or(err, ctx.Err())
 }
 
 // compare returns the changes in a range. With All, their contents are read later.
@@ -159,19 +154,15 @@ func asNew(k check.Checker, w *workspace.Workspace, checks []rules.Check, set *r
 
 // missed notes a check that did not run. One that only warns cannot fail the report by that either.
 func (r *Report) missed(v check.Violation) {
-	why, code := v.Message, "not-run"
-	v.Message = fmt.Sprintf("`%s` was not run: %s", v.Rule.Arg, why)
-	if why == untrusted {
-		code, v.Message = "untrusted", v.Message+", or pass --trust in CI"
+	code := map[string]string{untrusted: "untrusted", check.Unread: "unread"}[v.Message]
+	v.Message = fmt.Sprintf("`%s` was not run: %s", v.Rule.Arg, v.Message)
+	if code == "untrusted" {
+		v.Message += ", or pass --trust in CI"
 	}
-	switch {
-	case v.Rule.Warn:
+	if v.Rule.Warn {
 		r.Warnings = append(r.Warnings, v)
-	case why == check.Unread:
-		r.skip(v.Path, 1, "unread", "its lines were not checked: "+why)
-		r.NotRun = slices.Compact(r.NotRun) // once for a file, however many checks cover it
-	default:
-		r.skip(v.Path, v.Line, code, v.Message)
+	} else {
+		r.skip(v.Path, v.Line, cmp.Or(code, "not-run"), v.Message)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"ruleagent/agent/internal/ledger"
 	"ruleagent/agent/internal/shell"
 	"ruleagent/agent/internal/workspace"
 	"ruleagent/git"
@@ -139,4 +140,44 @@ func (g *Guard) beforeCommand(ctx context.Context, view workspace.View, cmd *Com
 	committing, err := g.beforeGitCommit(ctx, commit)
 	committing.Reason, committing.Warnings = danger, v.Warnings // the commit's own are told once it is made
 	return committing, err
+}
+
+// Scope returns what is watched even if git ignores it: rule files, what a check protects, and what cmd, which may be
+// nil, visibly changes.
+func (g *Guard) Scope(view workspace.View, cmd *Command) (scope ledger.Scope) {
+	if cmd != nil {
+		scope.Files = slices.Concat(cmd.Written, cmd.Moved, cmd.Removed)
+		scope.Git, scope.OnlyGit = cmd.Script.Restores()
+	}
+	for _, r := range view.Set.Rules {
+		if !workspace.InHome(r.Path) && g.Workspace.Exists(r.Path) {
+			scope.Files = append(scope.Files, r.Path)
+		}
+	}
+	checks := about(check.Paths, g.checks(view))
+	for _, c := range checks {
+		for _, pattern := range filter(c.In, func(pattern string) bool { return pattern[0] != '!' }) {
+			literal := pattern[:strings.IndexAny(pattern+"*", "*?[{")]
+			scope.Dirs = append(scope.Dirs, path.Dir(c.Dir+strings.TrimPrefix(literal, "/")+"x"))
+		}
+	}
+	scope.Covers = func(file string) bool {
+		return slices.ContainsFunc(checks, func(c rules.Check) bool { return c.Covers(file) })
+	}
+	return scope
+}
+
+// After judges the files that a command changed, since the turn began, and its commits. cmd is nil for no command line.
+func (g *Guard) After(ctx context.Context, cmd *Command, changes []git.Change, commits []git.Commit) (Verdict, error) {
+	if cmd != nil && cmd.hasGit("rebase", "cherry-pick", "pull", "am") && !cmd.hasGit("commit") {
+		for _, commit := range commits {
+			g.State.Turn.Replayed = append(g.State.Turn.Replayed, commit.ID)
+		}
+	}
+	var err error
+	if len(changes) > 0 {
+		g.Changed()
+		changes, err = g.Turn.Work(ctx, git.Paths(changes)...)
+	}
+	return g.verdict(g.judge(ctx, g.rulesOf(pathsIn(changes, commits)), changes, commits...)), err
 }

@@ -5,17 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 	"time"
 
-	"ruleagent/agent/internal/ledger"
 	"ruleagent/agent/internal/sandbox"
 	"ruleagent/agent/internal/shell"
 	"ruleagent/agent/internal/text"
 	"ruleagent/agent/internal/workspace"
-	"ruleagent/git"
 	"ruleagent/rules"
 	"ruleagent/rules/check"
 )
@@ -41,48 +38,8 @@ func (o Outcome) String() string {
 	return strings.TrimSuffix(line, ": ")
 }
 
-// Scope returns what is watched even if git ignores it: rule files, what a check protects, and what cmd, which may be
-// nil, visibly changes.
-func (g *Guard) Scope(view workspace.View, cmd *Command) (scope ledger.Scope) {
-	if cmd != nil {
-		scope.Files = slices.Concat(cmd.Written, cmd.Moved, cmd.Removed)
-		scope.Git, scope.OnlyGit = cmd.Script.Restores()
-	}
-	for _, r := range view.Set.Rules {
-		if !workspace.InHome(r.Path) && g.Workspace.Exists(r.Path) {
-			scope.Files = append(scope.Files, r.Path)
-		}
-	}
-	checks := about(check.Paths, g.checks(view))
-	for _, c := range checks {
-		for _, pattern := range filter(c.In, func(pattern string) bool { return pattern[0] != '!' }) {
-			literal := pattern[:strings.IndexAny(pattern+"*", "*?[{")]
-			scope.Dirs = append(scope.Dirs, path.Dir(c.Dir+strings.TrimPrefix(literal, "/")+"x"))
-		}
-	}
-	scope.Covers = func(file string) bool {
-		return slices.ContainsFunc(checks, func(c rules.Check) bool { return c.Covers(file) })
-	}
-	return scope
-}
-
 // Changed notes that files have changed since the run checks last saw them.
 func (g *Guard) Changed() { g.State.Turn.Checked = false }
-
-// After judges the files that a command changed, since the turn began, and its commits. cmd is nil for no command line.
-func (g *Guard) After(ctx context.Context, cmd *Command, changes []git.Change, commits []git.Commit) (Verdict, error) {
-	if cmd != nil && cmd.hasGit("rebase", "cherry-pick", "pull", "am") && !cmd.hasGit("commit") {
-		for _, commit := range commits {
-			g.State.Turn.Replayed = append(g.State.Turn.Replayed, commit.ID)
-		}
-	}
-	var err error
-	if len(changes) > 0 {
-		g.Changed()
-		changes, err = g.Turn.Work(ctx, git.Paths(changes)...)
-	}
-	return g.verdict(g.judge(ctx, g.rulesOf(pathsIn(changes, commits)), changes, commits...)), err
-}
 
 // Finish judges all that the turn has done. Given a runner, it first runs the checks that have yet to see the files as
 // they are. Without one they are left as Due.
@@ -172,10 +129,8 @@ type Runner func(context.Context, rules.Check) (*check.Violation, error)
 
 // RunChecks runs those that are trusted, and notes what became of each. The Refusal is for a commit that awaits them.
 func (g *Guard) RunChecks(ctx context.Context, checks []rules.Check, run Runner) (v Verdict) {
-	for _, c := range checks {
-		if !g.Workspace.Exists(c.Dir) { // it went with its folder
-			continue
-		}
+	standing := func(c rules.Check) bool { return g.Workspace.Exists(c.Dir) } // else it went with its folder
+	for _, c := range filter(checks, standing) {
 		var failure *check.Violation
 		outcome, err := Outcome{Check: c, Result: Passed}, errors.New(untrusted)
 		if g.Trusts(c) {
