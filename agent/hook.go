@@ -113,7 +113,8 @@ func (h *hook) answer(ctx context.Context) (answer HookAnswer, err error) {
 	if e.Kind == "stop" {
 		return h.stop(ctx)
 	} else if e.Kind == "compact" || e.Summaries > h.Summaries {
-		h.Told, h.Waiting, h.Summaries = map[string]string{}, map[string]string{}, max(h.Summaries, e.Summaries)
+		h.Told, h.Waiting = map[string]string{}, map[string]string{}
+		h.Summaries = max(h.Summaries, e.Summaries)
 	}
 	cmd, err := guard.ReadCommand(h.w, e.Command)
 	if err != nil {

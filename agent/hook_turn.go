@@ -19,11 +19,12 @@ import (
 
 const stopRefused = "The work is not done: it breaks checks of the rules. Put it right, then stop again."
 
-// track keeps a watch on the files from a turn's start. It returns the rules and files that a prompt names.
+// track keeps a watch on the files from a turn's start. It returns the rules and files that a prompt names. Some hosts
+// report a tool's result as an empty prompt, and our refusal of a stop as a prompt too.
 func (h *hook) track(ctx context.Context, cmd *guard.Command) ([]rules.Use, error) {
 	e, changes := h.event, !cmd.Script.ReadOnly()
 	switch {
-	case e.Kind == "prompt" && e.Text != "" && !strings.Contains(e.Text, stopRefused): // else the user did not send it
+	case e.Kind == "prompt" && e.Text != "" && !strings.Contains(e.Text, stopRefused):
 		opening, err := readPrompt(ctx, h.session, Prompt{Text: e.Text})
 		h.out.held = nil // its notices are about attachments, which are the host's
 		return opening.uses, errors.Join(err, h.begin(ctx, opening.prompt, nil))
@@ -66,10 +67,10 @@ func (h *hook) checkpoint(ctx context.Context, cmd *guard.Command) (err error) {
 
 // judge answers a tool's call. For a write within a turn it starts no process, unless a check needs syntax.
 func (h *hook) judge(ctx context.Context, cmd *guard.Command, uses []rules.Use) (answer HookAnswer, err error) {
-	writes := slices.ContainsFunc(uses, func(u rules.Use) bool { return u.Kind == rules.Written })
-	if writes && h.Waiting[h.event.Reader] != "" {
-		const held = "Nothing was written, since you had not seen these rules. Call again, changed if they ask for it.\n"
-		return HookAnswer{Deny: true, Text: held + h.take()}, nil
+	written := slices.IndexFunc(uses, func(u rules.Use) bool { return u.Kind == rules.Written })
+	if written >= 0 && h.Waiting[h.event.Reader] != "" {
+		const held = " has rules that you had not seen, so nothing was written. Call again, changed if they ask for it.\n"
+		return HookAnswer{Deny: true, Text: uses[written].Target + held + h.take()}, nil
 	}
 	h.guard.Turn, _ = h.ledger.Session(h.log.ID) // a call may put a file back; the stop reports an unreadable record
 	actions := h.drafts(uses)

@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"strings"
 	"sync"
 	"syscall"
@@ -67,9 +66,6 @@ func (v *server) LoadSession(ctx context.Context, r sdk.LoadSessionRequest) (sdk
 
 // open starts a conversation or, given its id, goes on with one and shows it again.
 func (v *server) open(ctx context.Context, r sdk.LoadSessionRequest) (_ sdk.NewSessionResponse, err error) {
-	if !filepath.IsAbs(r.Cwd) {
-		return sdk.NewSessionResponse{}, fault("give cwd as an absolute path")
-	}
 	s, flags := &session{conn: v.conn()}, v.flags
 	flags.Dir = r.Cwd
 	s.App, err = app.Open(ctx, flags, v.warn)

@@ -308,7 +308,6 @@ func TestACPFaultsAreNamedAndTheSessionGoesOn(t *testing.T) {
 		params args
 		want   string
 	}{
-		{"session/new", args{"cwd": "repo", "mcpServers": none}, "absolute path"},
 		{"session/new", args{"cwd": w.abs("missing"), "mcpServers": none}, "missing"},
 		{"session/load", args{"cwd": w.root, "sessionId": "nope", "mcpServers": none}, "0 conversations match"},
 		{"session/prompt", args{"sessionId": "nope", "prompt": none}, "is open"},
