@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"net"
 	"os"
 	"os/signal"
 	"strings"
@@ -19,16 +20,19 @@ import (
 )
 
 type server struct {
-	flags    app.Flags
-	warn     func(string)
-	conn     func() *sdk.AgentSideConnection
-	sessions sync.Map // *session by its id
+	sdk.Agent // for the methods that we do not offer
+	flags     app.Flags
+	warn      func(string)
+	conn      func() *sdk.AgentSideConnection
+	sessions  sync.Map // *session by its id
 }
 
 // Serve answers a client until it goes or ctx ends, and then stops all that its sessions have started.
 func Serve(ctx context.Context, flags app.Flags, in io.Reader, out io.Writer, warn func(string)) error {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // or a write to a dead client would kill us at once
-	v := &server{flags: flags, warn: warn}
+	near, far := net.Pipe()
+	sdk.NewConnection(nil, far, far) // with no handler, it answers every request with "Method not found"
+	v := &server{Agent: sdk.NewClientSideConnection(nil, near, near), flags: flags, warn: warn}
 	v.conn = sync.OnceValue(func() *sdk.AgentSideConnection { return sdk.NewAgentSideConnection(v, out, in) })
 	select {
 	case <-ctx.Done():
@@ -126,6 +130,7 @@ func (v *server) SetSessionMode(_ context.Context, r sdk.SetSessionModeRequest) 
 	return sdk.SetSessionModeResponse{}, nil
 }
 
+// Prompt is stopped by the connection, which ends ctx when the client cancels.
 func (v *server) Prompt(ctx context.Context, r sdk.PromptRequest) (sdk.PromptResponse, error) {
 	s, isOpen := v.sessions.Load(r.SessionId)
 	if !isOpen {
@@ -133,34 +138,4 @@ func (v *server) Prompt(ctx context.Context, r sdk.PromptRequest) (sdk.PromptRes
 	}
 	reason, err := s.(*session).submit(ctx, r.Prompt)
 	return sdk.PromptResponse{StopReason: reason}, err
-}
-
-// Cancel has nothing to do: the connection ends the prompt's context.
-func (*server) Cancel(context.Context, sdk.CancelNotification) error { return nil }
-
-// The connection needs the methods below, although Initialize offers none of them.
-
-func (*server) Authenticate(context.Context, sdk.AuthenticateRequest) (r sdk.AuthenticateResponse, _ error) {
-	return r, sdk.NewMethodNotFound(sdk.AgentMethodAuthenticate)
-}
-
-func (*server) Logout(context.Context, sdk.LogoutRequest) (r sdk.LogoutResponse, _ error) {
-	return r, sdk.NewMethodNotFound(sdk.AgentMethodLogout)
-}
-
-func (*server) ListSessions(context.Context, sdk.ListSessionsRequest) (r sdk.ListSessionsResponse, _ error) {
-	return r, sdk.NewMethodNotFound(sdk.AgentMethodSessionList)
-}
-
-func (*server) ResumeSession(context.Context, sdk.ResumeSessionRequest) (r sdk.ResumeSessionResponse, _ error) {
-	return r, sdk.NewMethodNotFound(sdk.AgentMethodSessionResume)
-}
-
-func (*server) DeleteSession(context.Context, sdk.DeleteSessionRequest) (r sdk.DeleteSessionResponse, _ error) {
-	return r, sdk.NewMethodNotFound(sdk.AgentMethodSessionDelete)
-}
-
-func (*server) SetSessionConfigOption(context.Context, sdk.SetSessionConfigOptionRequest) (
-	r sdk.SetSessionConfigOptionResponse, _ error) {
-	return r, sdk.NewMethodNotFound(sdk.AgentMethodSessionSetConfigOption)
 }

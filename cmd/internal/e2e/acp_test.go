@@ -314,6 +314,9 @@ func TestACPFaultsAreNamedAndTheSessionGoesOn(t *testing.T) {
 		{"session/set_mode", args{"sessionId": id, "modeId": "nope"}, "is not a mode"},
 		{"session/list", args{}, "Method not found"},
 		{"logout", args{}, "Method not found"},
+		{"authenticate", args{"methodId": "key"}, "Method not found"},
+		{"session/delete", args{"sessionId": id}, "Method not found"},
+		{"session/resume", args{"sessionId": id, "cwd": w.root, "mcpServers": none}, "Method not found"},
 	} {
 		w.has(e.ask(row.method, row.params).Get("error.message").Str, row.want)
 	}
