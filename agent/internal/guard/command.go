@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -36,10 +35,10 @@ func ReadCommand(w *workspace.Workspace, line string) (*Command, error) {
 		return nil, err
 	}
 	cmd := &Command{Script: script, Moved: filesBelow(w, script.Moves), Removed: filesBelow(w, script.Removes)}
-	copies := filter(expand(w, script.Into), func(abs string) bool { return isDir(filepath.Dir(abs)) })
+	copies := filter(expand(w, script.Into), func(abs string) bool { return w.IsDir(filepath.Dir(abs)) })
 	for _, abs := range append(expand(w, script.Writes), copies...) {
 		cmd.Uses = append(cmd.Uses, w.Uses(rules.Written, abs)...)
-		if rel, err := w.Rel(abs); err == nil && !isDir(abs) {
+		if rel, err := w.Rel(abs); err == nil && !w.IsDir(abs) {
 			cmd.Written = append(cmd.Written, rel)
 		}
 	}
@@ -66,11 +65,6 @@ func (cmd *Command) hasGit(subcommands ...string) bool {
 	return slices.ContainsFunc(cmd.Script.Commands, func(args []string) bool {
 		return len(args) > 1 && args[0] == "git" && slices.Contains(subcommands, args[1])
 	})
-}
-
-func isDir(abs string) bool {
-	info, err := os.Stat(abs)
-	return err == nil && info.IsDir()
 }
 
 // expand makes absolute paths of a command's words, as the shell would.
@@ -114,12 +108,11 @@ func (g *Guard) beforeCommand(ctx context.Context, view workspace.View, cmd *Com
 		named := slices.ContainsFunc(cmd.Uses, func(u rules.Use) bool { return strings.HasPrefix(u.Target, c.Dir) })
 		return named || strings.HasPrefix(g.Workspace.Base.Dir, c.Dir)
 	})
-	var found []check.Violation
+	v := Verdict{Reason: cmp.Or(cmd.Script.Destructive(), cmd.secret)}
 	for _, simple := range cmd.Script.Commands {
-		found = append(found, check.Command(near, simple)...)
+		v = g.add(v, check.Command(near, simple)...)
 	}
 	var changes []git.Change
-	danger := cmp.Or(cmd.Script.Destructive(), cmd.secret)
 	for _, path := range slices.Concat(cmd.Written, cmd.Moved, cmd.Removed) {
 		c := git.Change{Path: path, New: []byte{0}} // as yet unknown: only the checks of paths look at a binary file
 		if g.Workspace.Exists(path) {
@@ -128,17 +121,17 @@ func (g *Guard) beforeCommand(ctx context.Context, view workspace.View, cmd *Com
 		if _, worked := g.Turn.SinceStart(c); !worked { // else it may be putting the file back
 			changes = append(changes, c)
 		}
-		if danger == "" && view.Guarded(path) {
-			danger = fmt.Sprintf("it changes %s, which holds rules or settings", path)
+		if v.Reason == "" && view.Guarded(path) {
+			v.Reason = fmt.Sprintf("it changes %s, which holds rules or settings", path)
 		}
 	}
-	v := g.add(Verdict{Reason: danger}, append(found, g.judge(ctx, view, changes).Violations...)...)
+	v = g.add(v, g.judge(ctx, view, changes).Violations...)
 	commit, commits := cmd.Script.Commit()
 	if !commits || v.Denies() || len(checks) == 0 || !g.Workspace.Repo.InGit {
 		return v, nil
 	}
 	committing, err := g.beforeGitCommit(ctx, commit)
-	committing.Reason, committing.Warnings = danger, v.Warnings // the commit's own are told once it is made
+	committing.Reason, committing.Warnings = v.Reason, v.Warnings // the commit's own are told once it is made
 	return committing, err
 }
 

@@ -61,10 +61,11 @@ func (v *View) search(ctx context.Context, typed, glob string) (s search, err er
 	if err != nil {
 		return s, err
 	}
-	folder := v.Abs(target)
-	if info, err := os.Stat(folder); err != nil {
+	if !v.Exists(target) {
 		return s, fmt.Errorf("there is no %s; %s", typed, whereToLook)
-	} else if !info.IsDir() {
+	}
+	folder := v.Abs(target)
+	if !v.IsDir(folder) {
 		folder = filepath.Dir(folder)
 	}
 	s.repo, err = git.Open(folder)

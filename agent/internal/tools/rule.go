@@ -42,12 +42,11 @@ func changeRule(ctx context.Context, v *View, in ruleInput) (Action, error) {
 	}
 	r, _ := rules.Parse(c.Path, c.New)
 	result := Result{Text: c.Path + " is saved, and holds from now on.", Checks: r.Checks}
-	onDemand := r.Trigger == rules.ModelDecision || r.Trigger == rules.Manual
-	if onDemand {
+	if r.Trigger == rules.ModelDecision || r.Trigger == rules.Manual {
 		result.Uses = []rules.Use{{Kind: rules.Chosen, Target: c.Path, Reason: "just written"}}
-	}
-	if onDemand && len(r.Checks) > 0 {
-		result.Text += " Its checks hold only while it is loaded; with always_on or file_glob they always do."
+		if len(r.Checks) > 0 {
+			result.Text += " Its checks hold only while it is loaded; with always_on or file_glob they always do."
+		}
 	}
 	act.Run = result.known
 	return act, nil

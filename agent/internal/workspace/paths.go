@@ -81,6 +81,11 @@ func (w *Workspace) Exists(path string) bool {
 	return err == nil
 }
 
+func (w *Workspace) IsDir(path string) bool {
+	info, err := os.Stat(w.Abs(path))
+	return err == nil && info.IsDir()
+}
+
 //go:embed ignorefiles.txt
 var ignoreFiles string
 
@@ -96,8 +101,8 @@ func (w *Workspace) Private(path string) bool {
 	if !filepath.IsLocal(path) || InHome(path) || path == "." {
 		return false
 	}
-	info, err := os.Stat(w.Abs(path))
-	names := func(file string) bool { return w.Repo.IgnoredBy(file, path, err == nil && info.IsDir()) }
+	isDir := w.IsDir(path)
+	names := func(file string) bool { return w.Repo.IgnoredBy(file, path, isDir) }
 	return slices.ContainsFunc(strings.Fields(ignoreFiles), names)
 }
 
@@ -107,8 +112,7 @@ func (w *Workspace) Targets(typed string) ([]string, error) {
 	if err != nil || rel == "." {
 		return nil, err
 	}
-	info, err := os.Stat(w.Abs(rel))
-	if err == nil && info.IsDir() || strings.HasSuffix(typed, "/") {
+	if w.IsDir(rel) || strings.HasSuffix(typed, "/") {
 		return []string{rel + "/"}, nil
 	}
 	if alias, err := w.Inside(w.Locate(typed)); err == nil && alias != rel {

@@ -42,8 +42,7 @@ func (w *Workspace) PrepareRule(ctx context.Context, rc RuleChange) (*git.Change
 	case strings.HasPrefix(rc.Body, "---"):
 		return nil, errors.New("the body starts with a header; give the trigger, description and globs on their own")
 	case rc.Old == "" && rc.New != "":
-		return nil, errors.New("new needs old, the text that it replaces; " +
-			"to add text, replace a line with itself and the addition")
+		return nil, errors.New("new needs old, the text that it replaces; to add text, repeat a line in both")
 	}
 	if rc.Trigger == "" && len(rc.Globs) > 0 {
 		rc.Trigger = string(rules.FileGlob)
