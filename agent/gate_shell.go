@@ -88,8 +88,7 @@ func (g *gate) policyFor(c tools.Command) *sandbox.Policy {
 		return nil
 	}
 	err = sandbox.Probe()
-	home, _ := filepath.EvalSymlinks(g.w.Loader.Home)
-	if home != "" && strings.HasPrefix(home+"/", strings.TrimSuffix(root, "/")+"/") {
+	if _, outside := g.w.Rel(cmp.Or(g.w.Loader.Home, "/")); outside == nil {
 		err = errors.New("the root holds your whole home folder")
 	}
 	if err != nil {

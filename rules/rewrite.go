@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -27,101 +26,117 @@ type Key struct {
 // verbatim is a value that is written with no quotes.
 type verbatim string
 
-var lineEnd = lazy(`\r\n|\r|\n`)
+var (
+	lineEnd   = lazy(`\r\n|\r|\n`)
+	wholeLine = lazy(`[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+`)
+)
 
 // Apply returns the file with the edit made. Every other byte stays: comments, unknown keys, line ends, encoding.
-// A file too irregular for that is refused.
+// A header that lacks its closing delimiter is given one.
 func (e Edit) Apply(data []byte) ([]byte, error) {
-	saved, charset, err := Decode(data)
-	text := strings.TrimPrefix(saved, "\uFEFF")
-	bom, eol := strings.TrimSuffix(saved, text), cmp.Or(lineEnd().FindString(text), "\n")
-	asSaved := func(text string) ([]byte, error) {
-		return encodingNamed(charset).NewEncoder().Bytes([]byte(bom + lineEnd().ReplaceAllString(text, eol)))
+	whole, charset, err := Decode(data)
+	encoder := encodingNamed(charset).NewEncoder()
+	if again, _ := encoder.String(whole); err != nil || again != string(data) {
+		return nil, cmp.Or(err, errors.New("its encoding cannot be written back exactly; save it as UTF-8 first"))
 	}
-	if again, _ := asSaved(text); err != nil || !bytes.Equal(again, data) {
-		return nil, cmp.Or(err, errors.New("it mixes line ends or encodings; save it as UTF-8 with one kind first"))
+	text := strings.TrimPrefix(whole, "\uFEFF")
+	mark := strings.TrimSuffix(whole, text) // the BOM, if it has one
+	eol := cmp.Or(lineEnd().FindString(text), "\n")
+	native := func(s string) string { return lineEnd().ReplaceAllString(s, eol) }
+	if e.Old != "" {
+		old := e.Old
+		if !strings.Contains(text, old) {
+			old = native(old)
+		}
+		if n := strings.Count(text, old); n != 1 {
+			return nil, fmt.Errorf("the old text occurs %d times; give a piece that occurs once", n)
+		}
+		text = strings.Replace(text, old, native(e.New), 1)
 	}
-	lines, err := e.replaceText(plainLineEnds(text))
-	if err == nil && (e.Header != nil || e.Body != "") {
-		lines, err = e.setHeaderAndBody(lines)
+	lines := wholeLine().FindAllString(text, -1)
+	for n, tail := range e.Append {
+		if n < 1 || n > len(lines) {
+			return nil, fmt.Errorf("there is no line %d", n)
+		}
+		bare := strings.TrimRight(lines[n-1], "\r\n")
+		lines[n-1] = bare + tail + lines[n-1][len(bare):]
 	}
+	lines, err = e.setHeaderAndBody(lines, eol)
 	if err != nil {
 		return nil, err
 	}
-	out, err := asSaved(strings.Join(lines, "\n"))
+	out, err := encoder.Bytes([]byte(mark + strings.Join(lines, "")))
 	if err != nil {
 		return nil, errors.New("the new text does not fit the file's encoding; save it as UTF-8 first")
 	}
 	return out, nil
 }
 
-func (e Edit) replaceText(text string) (lines []string, err error) {
-	if old := plainLineEnds(e.Old); old != "" {
-		if n := strings.Count(text, old); n != 1 {
-			return nil, fmt.Errorf("the old text occurs %d times; give a piece that occurs once", n)
-		}
-		text = strings.Replace(text, old, plainLineEnds(e.New), 1)
+func (e Edit) setHeaderAndBody(lines []string, eol string) ([]string, error) {
+	read := func() header { return readHeader(splitLines(strings.Join(lines, ""))) }
+	h := read()
+	if h.tooLong {
+		return nil, errors.New("its header is too large to read; shorten it first")
 	}
-	lines = strings.Split(text, "\n")
-	for n, tail := range e.Append {
-		if n < 1 || n > len(lines) || n == len(lines) && lines[n-1] == "" {
-			return nil, fmt.Errorf("there is no line %d", n)
+	if h.end > 0 && !delimiter(lines[h.end-1]) && (e.Header != nil || e.Body != "") {
+		lines = insert(lines, h.end, eol, "---"+eol) // or the edit could move the place where it seems to end
+	}
+	for _, key := range e.Header {
+		lines = setKey(lines, read(), key, eol)
+		text, isText := key.Value.(string)
+		if isText && !slices.ContainsFunc(read().fields, func(f field) bool { return f.text == text }) {
+			return nil, fmt.Errorf("its header is too irregular to set %s in; tidy it by hand first", key.Name)
 		}
-		lines[n-1] += tail
+	}
+	if e.Body != "" {
+		end := read().end
+		for end > 0 && end < len(lines) && blank(lines[end]) {
+			end++
+		}
+		lines = insert(lines[:end], end, eol, lineEnd().ReplaceAllString(strings.TrimRight(e.Body, "\r\n"), eol)+eol)
 	}
 	return lines, nil
 }
 
-func (e Edit) setHeaderAndBody(lines []string) ([]string, error) {
-	read := func() header { return readHeader(splitLines(strings.Join(lines, "\n"))) }
-	for _, key := range e.Header {
-		lines = setKey(lines, read(), key)
+// insert first ends the line above, which at the end of a file may be open.
+func insert(lines []string, at int, eol string, added ...string) []string {
+	if at > 0 && !lineEnd().MatchString(lines[at-1]) {
+		lines[at-1] += eol
 	}
-	h := read()
-	misread := func(key Key) bool {
-		text, isText := key.Value.(string)
-		return isText && !slices.ContainsFunc(h.fields, func(f field) bool { return f.text == text })
-	}
-	if h.open || h.tooLong || slices.ContainsFunc(e.Header, misread) {
-		return nil, errors.New("its header is too irregular to change; put its keys between two --- lines first")
-	}
-	if e.Body == "" {
-		return lines, nil
-	}
-	for h.end > 0 && h.end < len(lines)-1 && blank(lines[h.end]) { // the gap below a header stays
-		h.end++
-	}
-	return append(lines[:h.end], strings.TrimRight(e.Body, "\r\n"), ""), nil
+	return slices.Insert(lines, at, added...)
 }
 
-func setKey(lines []string, h header, key Key) []string {
+func setKey(lines []string, h header, key Key, eol string) []string {
 	names := []string{squeeze(key.Name)}
 	if slices.Contains(globKeys, names[0]) {
 		names = globKeys
 	}
-	line := key.Name + ": " + spell(key.Value)
-	switch i := slices.IndexFunc(h.fields, func(f field) bool { return slices.Contains(names, f.key) }); {
-	case h.has(names...): // the one that the reader takes
-		return replaceValue(lines, h.field(names...), spell(key.Value))
-	case i >= 0:
-		return replaceValue(lines, h.fields[i], spell(key.Value))
+	f := h.field(names...) // the one that the reader takes, or else an empty one
+	i := slices.IndexFunc(h.fields, func(f field) bool { return slices.Contains(names, f.key) })
+	if f.line == 0 && i >= 0 {
+		f = h.fields[i]
+	}
+	line := key.Name + ": " + spell(key.Value) + eol
+	switch {
+	case f.line > 0:
+		return replaceValue(lines, f, spell(key.Value))
 	case h.end == 0:
-		return slices.Insert(lines, 0, "---", line, "---")
+		return insert(lines, 0, eol, "---"+eol, line, "---"+eol)
 	case len(h.fields) > 0: // in line with the other keys
 		first := lines[h.fields[0].line-1]
 		line = first[:indent(first)] + line
 	}
-	return slices.Insert(lines, h.end-1, line)
+	return insert(lines, h.end-1, eol, line)
 }
 
-// replaceValue keeps the key's spelling, its comment, and comments within or below the value.
+// replaceValue keeps the key's spelling, its comment, its line end, and comments within or below the value.
 func replaceValue(lines []string, f field, value string) []string {
 	comment := f.raw[0][len(uncomment(f.raw[0], f.key == "description")):]
 	if strings.HasPrefix(comment, "#") {
 		comment = " " + comment
 	}
 	old := lines[f.line-1]
-	line := old[:strings.IndexAny(old, ":：")] + ": " + value + comment
+	line := old[:strings.IndexAny(old, ":：")] + ": " + value + comment + lineEnd().FindString(old)
 	end := f.line - 1 + len(f.raw)
 	kept := slices.DeleteFunc(slices.Clone(lines[f.line:end]), func(l string) bool {
 		return uncomment(l, false) != "" || f.block() && indent(l) > indent(old) && !blank(l)

@@ -58,7 +58,7 @@ func TestOldSizesAndPathsStand(t *testing.T) {
 		{"data, unasked", lines, check.Change{Path: "package-lock.json", New: []byte("a\nb")}, 0},
 		{"a long line edited", length, edit("one two three", "one two 3"+"4"), 0},
 		{"lengthened", length, edit("one two three", "one two three 4"), 1},
-		{"another beside it", length, edit("one two three", "one two three\nfour five 6"), 1},
+		{"another in its place", length, edit("one two three", "four five 6"), 1},
 		{"an old file where none may be", banned, edit("a", "b"), 0},
 		{"removed from there", banned, edit("a", absent), 0},
 		{"renamed there", banned, renamed("a.go", "b.go"), 0},

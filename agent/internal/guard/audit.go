@@ -35,7 +35,7 @@ type Report struct {
 	Lifted     []string          `json:"lifted"`   // rules whose checks do not hold here, and why
 	Warnings   []check.Violation `json:"warnings"` // of checks that are marked warn
 	Changes    []git.Change      `json:"-"`        // what was compared; with All, paths only
-	Set        *rules.Set        `json:"-"`        // the rules of the newer state
+	Set, Older *rules.Set        `json:"-"`        // the rules at the end of the range, and at its start
 }
 
 // Audit judges anyone's changes by the checks of both states, so that none passes by deleting the check that it breaks.
@@ -75,7 +75,7 @@ func Audit(ctx context.Context, w *workspace.Workspace, r Range) (*Report, error
 		slices.Concat(found.Violations, ran.Violations, ran.Warnings)...)
 	report := &Report{
 		Violations: v.Violations, Warnings: v.Warnings, Waivers: found.Waivers, NotRun: []rules.Problem{},
-		Lifted: []string{}, Files: len(changes), Checks: len(checks), Changes: changes, Set: newer,
+		Lifted: []string{}, Files: len(changes), Checks: len(checks), Changes: changes, Set: newer, Older: older,
 	}
 	report.noteUnusable(view)
 	for _, v := range slices.Concat(found.NotRun, ran.NotRun) {

@@ -30,7 +30,7 @@ func grep(_ context.Context, v *View, in grepInput) (Action, error) {
 		if err != nil {
 			return Result{}, err
 		}
-		found := showMatches(v, s, matches, min(max(in.Context, 0), 50))
+		found := showMatches(v, s, matches, min(in.Context, 50))
 		if more {
 			found += "[more matches are left out; narrow the pattern or the path]"
 		}

@@ -27,12 +27,15 @@ type Page struct {
 }
 
 func read(_ context.Context, v *View, in Page) (Action, error) {
-	act := Action{About: in.Path, Uses: v.Uses(rules.Touched, in.Path)}
+	act := Action{About: in.Path}
+	if !v.Exists(v.Locate(in.Path)) && v.Exists(in.Path) {
+		in.Path = v.Abs(in.Path) // as rules and git give paths
+	}
 	path, err := v.reach(in.Path)
 	if v.Private(path) || v.Private(v.Locate(in.Path)) || path == ".git/config" {
 		act.Secret = path
 	}
-	in.Path, in.Skip = path, max(in.Skip, 0)
+	in.Path, act.Uses = path, v.Uses(rules.Touched, in.Path)
 	act.Run = func(context.Context) (Result, error) { return Read(v, in) }
 	return act, err
 }

@@ -5,26 +5,26 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"reflect"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/tidwall/gjson"
 	"ruleagent/llm"
 )
 
 // define makes a tool of a function. The schema comes from its input's type: a field with omitempty is optional, the
 // jsonschema tag describes it, and the enum tag lists its values.
 func define[In any](name string, prepare func(context.Context, *View, In) (Action, error)) Tool {
-	word := &jsonschema.Schema{Type: "string"}
-	neverNull := map[reflect.Type]*jsonschema.Schema{
-		reflect.TypeFor[*string](): word, reflect.TypeFor[[]string](): {Type: "array", Items: word},
-	}
-	schema, _ := jsonschema.For[In](&jsonschema.ForOptions{TypeSchemas: neverNull}) // a bad type fails every test
+	schema, _ := jsonschema.For[In](nil) // a bad type fails every test
 	for field := range reflect.TypeFor[In]().Fields() {
 		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		property := schema.Properties[key]
+		if len(property.Types) == 2 { // null and the type proper, and some servers refuse a list of types
+			property.Type, property.Types = property.Types[1], nil
+		}
 		for value := range strings.FieldsSeq(field.Tag.Get("enum")) {
-			schema.Properties[key].Enum = append(schema.Properties[key].Enum, value)
+			property.Enum = append(property.Enum, value)
 		}
 	}
 	sent := *schema
@@ -40,11 +40,18 @@ func define[In any](name string, prepare func(context.Context, *View, In) (Actio
 	}}
 }
 
-// decode reads a call's arguments, which llm has made sure are an object. A null counts as left out.
+// decode reads a call's arguments, which llm has made sure are an object. A null counts as left out, and a value is
+// read as its property's type: models quote numbers, unquote strings and give one string for a list.
 func decode(schema *jsonschema.Schema, arguments string, in any) error {
-	var given map[string]any
-	_ = json.Unmarshal([]byte(arguments), &given)
-	maps.DeleteFunc(given, func(_ string, value any) bool { return value == nil })
+	given := map[string]any{}
+	for key, value := range gjson.Parse(arguments).Map() {
+		as := map[string]any{"string": value.String(), "integer": min(max(value.Float(), 0), 1<<30),
+			"boolean": value.Bool(), "array": gjson.Get("["+value.Raw+"]", "@flatten").Value()}
+		if value.Type != gjson.Null {
+			given[key] = as[cmp.Or(schema.Properties[key], schema).Type]
+		}
+	}
 	resolved, _ := schema.Resolve(nil) // it has no references
-	return cmp.Or(resolved.Validate(given), json.Unmarshal([]byte(arguments), in))
+	data, _ := json.Marshal(given)     // it came from JSON
+	return cmp.Or(resolved.Validate(given), json.Unmarshal(data, in))
 }

@@ -12,6 +12,6 @@ type Command struct {
 }
 
 func runShell(_ context.Context, _ *View, in Command) (Action, error) {
-	in.Timeout = min(max(in.Timeout, 0), 3600)
+	in.Timeout = min(in.Timeout, 3600)
 	return Action{About: in.Line, Command: &in}, nil
 }

@@ -92,15 +92,22 @@ func TestNoToolWrites(t *testing.T) {
 func TestArgumentsThatDoNotFitAreNamed(t *testing.T) {
 	b := newBench(t, map[string]string{"f": "1\n"})
 	for _, c := range []struct{ tool, arguments, says string }{
-		{"edit", `{"path":"f","old":1,"new":"2"}`, `old: type: 1 has type "integer", want "string"`},
 		{"edit", `{"path":"f","old":"1","new":null}`, `missing properties: ["new"]`},
 		{"edit", `{"path":"f"}`, "path, old, new"},
 		{"read", `{"path":"f","lines":3}`, `"lines"`},
-		{"read", `{"path":"f","offset":1e30}`, "offset"},
+		{"read", `{"path":"f","offset":1.5}`, "offset"},
 		{"job", `{"id":1,"action":"kill"}`, "[output stop]"},
 	} {
 		if _, err := b.call(c.tool, c.arguments); err == nil || !strings.Contains(err.Error(), c.says) {
 			t.Errorf("%s %s: %v", c.tool, c.arguments, err)
+		}
+	}
+}
+
+func TestEveryArgumentHasOneType(t *testing.T) {
+	for _, tool := range Builtin(true) {
+		if strings.Contains(string(tool.Schema), `"type":[`) {
+			t.Errorf("%s: %s", tool.Name, tool.Schema)
 		}
 	}
 }
@@ -165,5 +172,13 @@ func TestAFailedEditShowsALastLineThatHasNoEnd(t *testing.T) {
 func BenchmarkBuiltin(b *testing.B) {
 	for b.Loop() {
 		Builtin(true)
+	}
+}
+
+func TestArgumentsAreTakenAsModelsGiveThem(t *testing.T) {
+	b := newBench(t, map[string]string{"f": "1\n1\n"})
+	act, err := b.call("edit", `{"path":"f","old":1,"new":2,"all":"True"}`)
+	if err != nil || string(act.Change.New) != "2\n2\n" {
+		t.Errorf("%+v, %v", act.Change, err)
 	}
 }

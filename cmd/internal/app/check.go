@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"os/exec"
 	"slices"
 
 	"ruleagent/agent"
@@ -21,8 +22,12 @@ func (a *App) Check(ctx context.Context, r agent.Range) (*agent.Report, error) {
 
 func (c *Command) CheckChanges(ctx context.Context, _ string) (Result, error) {
 	if c.InstallHook {
-		path, err := c.Workspace.Repo.InstallHook("pre-commit", "agent check --staged")
-		return Result{Text: path + " now runs `agent check --staged`, and anything that it ran before."}, err
+		line := "ruleagent check --staged" // the program called agent may be Cursor's
+		if _, err := exec.LookPath("ruleagent"); err != nil {
+			line = "agent check --staged"
+		}
+		path, err := c.Workspace.Repo.InstallHook("pre-commit", line)
+		return Result{Text: path + " now runs `" + line + "`, and anything that it ran before."}, err
 	}
 	run := c.Check
 	if c.PreCommit {

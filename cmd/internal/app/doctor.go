@@ -63,8 +63,10 @@ func (a *App) examineMachine(found diagnosis) {
 	hosts, err := hook.Installed(w)
 	found("hooks", hosts, "warn", err)
 	err = agent.ProbeSandbox()
+	_, homeIsOutside := w.Rel(cmp.Or(w.Loader.Home, "/"))
 	found("sandbox", "commands write only here and in caches, and have no network", "warn", cmp.Or(
 		unless(a.Config.Sandbox.Enabled, "it is off, so each command needs approval; set enabled = true under [sandbox]"),
+		unless(homeIsOutside != nil, "it is off, since the root holds your whole home folder; start in a project"),
 		unless(err == nil, "%w; without it, each command needs approval", err)))
 }
 

@@ -56,13 +56,7 @@ func (c *Command) Enforce(ctx context.Context, name string) (Result, error) {
 		}
 		additions = append(additions, tested...)
 	}
-	if len(additions) > 0 {
-		err = c.add(ctx, additions)
-	}
-	if errors.Is(err, ErrDeclined) {
-		c.Print("No check was added: " + err.Error())
-		additions, err = nil, ctx.Err()
-	}
+	additions, err = c.offer(ctx, additions)
 	gained := len(slices.CompactFunc(additions, func(a, b addition) bool { return a.clause == b.clause }))
 	return Result{Text: fmt.Sprintf("Clauses checked: %d. Left to `agent review`: %d.", checked+gained, left-gained)}, err
 }
@@ -154,6 +148,27 @@ func (a *App) try(ctx context.Context, r *rules.Rule, p proposal) (k rules.Check
 	return k, evidence, err
 }
 
+// offer asks about all the additions at once and, after a no, about each. It returns those that were made.
+func (c *Command) offer(ctx context.Context, additions []addition) (made []addition, err error) {
+	if len(additions) > 0 {
+		err = c.add(ctx, additions)
+	}
+	if !errors.Is(err, ErrDeclined) {
+		return additions, err
+	} else if len(additions) == 1 || errors.Unwrap(err) != nil { // it is wrapped if nobody could answer
+		c.Print("Not added: " + err.Error())
+		return nil, ctx.Err()
+	}
+	for one := range slices.Chunk(additions, 1) {
+		added, err := c.offer(ctx, one)
+		if err != nil {
+			return nil, err
+		}
+		made = append(made, added...)
+	}
+	return made, nil
+}
+
 // add writes each check beside its clause, once the user has approved them all.
 func (c *Command) add(ctx context.Context, additions []addition) (err error) {
 	var evidence []string
@@ -180,8 +195,10 @@ func (c *Command) add(ctx context.Context, additions []addition) (err error) {
 		}
 		changes = append(changes, *change)
 	}
-	q := agent.Question{Title: "Add these checks? You can delete any of them from its file afterwards.",
-		Command: strings.Join(evidence, "\n\n"), Diff: agent.Diff(changes...)}
+	q := agent.Question{Title: "Add this check?", Command: strings.Join(evidence, "\n\n"), Diff: agent.Diff(changes...)}
+	if len(additions) > 1 {
+		q.Title = fmt.Sprintf("Add all %d checks? After a no, you choose one by one.", len(additions))
+	}
 	if err := c.Confirm(ctx, q); err != nil {
 		return err
 	}

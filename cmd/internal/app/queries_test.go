@@ -93,7 +93,7 @@ func TestEnforceAddsOnlyChecksThatPassTheirExamplesAndAreConfirmed(t *testing.T)
 		"{\"line\":2,\"check\":\"forbid `panic`\",\"pass\":\"panic(1)\",\"fail\":\"x\"}]}"
 	w := newWorld(t, files{"AGENTS.md": "- No TODO.\n- No panics.\n- Be kind.\n", "a.go": "// TODO\n"}, answer, answer)
 	w.has(w.result(w.command().Enforce(t.Context(), "")), "checked: 0. Left to `agent review`: 3.")
-	w.has(w.shown, "No check was added", "AGENTS.md:2: the proposal", "AGENTS.md:3: cannot be checked")
+	w.has(w.shown, "Not added", "AGENTS.md:2: the proposal", "AGENTS.md:3: cannot be checked")
 	w.has(w.questions, "it covers: 1.", "would trip it: 1.")
 	w.has(w.get("AGENTS.md"), "!agent:")
 	w.answer = true

@@ -125,24 +125,40 @@ func (v *reviewer) groups() (groups []*batch) {
 	return groups
 }
 
-// rulesFor starts a batch with the clauses that a model should see beside a file, and accounts for the others.
-// There is no router: every rule that it could choose is taken.
-func (v *reviewer) rulesFor(file string) *batch {
-	b, s := &batch{}, v.Workspace.Base
+// inForce returns the rules that hold for a file. There is no router: every rule that it could choose is taken.
+func (v *reviewer) inForce(set *rules.Set, file string) []rules.Entry {
+	s := v.Workspace.Base
 	s.Mode, s.Dir = "review", ""
 	s.Uses = append(slices.Clip(v.named), rules.Use{Kind: rules.Touched, Target: file, Current: true})
-	for _, rule := range rules.Resolve(v.Set, s).Candidates() {
+	for _, rule := range rules.Resolve(set, s).Candidates() {
 		s.Uses = append(s.Uses, rules.Use{Kind: rules.Chosen, Target: rule.Path})
 	}
-	for _, e := range rules.Resolve(v.Set, s).Entries {
-		if e.Status == rules.Broken {
+	return slices.DeleteFunc(rules.Resolve(set, s).Entries, func(e rules.Entry) bool {
+		if e.Status == rules.Broken && set == v.Set {
 			v.leaveOut(e.Path, 1, rules.Warning, e.Reason)
 		}
-		if !e.BuiltIn() && (e.InForce() || e.Status == rules.Dropped) {
-			clauses := v.undecided(e, file)
-			b.clauses = append(b.clauses, clauses...)
-			b.rules += fmt.Sprintf("<agent-rule path=%q description=%q>\n%s</agent-rule>\n", rules.Escape(e.Path),
-				rules.Escape(render.OneLine(e.Description, 400)), rules.Escape(render.Numbered(clauses)))
+		return e.BuiltIn() || !e.InForce() && e.Status != rules.Dropped
+	})
+}
+
+// rulesFor starts a batch with the clauses that a model should see beside a file, and accounts for the others.
+func (v *reviewer) rulesFor(file string) *batch {
+	b, holding := &batch{}, map[string]bool{}
+	for _, e := range v.inForce(v.Set, file) {
+		clauses := v.undecided(e, file)
+		b.clauses = append(b.clauses, clauses...)
+		for _, c := range e.Clauses {
+			holding[c.Prose()] = true
+		}
+		b.rules += fmt.Sprintf("<agent-rule path=%q description=%q>\n%s</agent-rule>\n", rules.Escape(e.Path),
+			rules.Escape(render.OneLine(e.Description, 400)), rules.Escape(render.Numbered(clauses)))
+	}
+	for _, e := range v.inForce(cmp.Or(v.Older, v.Set), file) {
+		for _, c := range e.Clauses {
+			if !holding[c.Prose()] && asks(c) {
+				v.stand(c, "unjudged")
+				v.leaveOut(c.Path, c.Line, rules.Warning, "this change removes, rewords or narrows the rule: "+c.Prose())
+			}
 		}
 	}
 	return b

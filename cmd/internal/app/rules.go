@@ -24,6 +24,9 @@ func (c *Command) resolve(ctx context.Context) (*view, error) {
 	w, situation := c.Workspace, c.Workspace.Base
 	situation.Mode = c.Mode
 	_, modeErr := modes.Named(c.Mode)
+	if !w.Repo.InGit {
+		c.warn("This is not a git repository, so " + w.Repo.Root + " serves as the root.")
+	}
 	named, nameErr := c.named(ctx)
 	situation.Uses = named
 	files, err := w.Repo.Files(ctx, "")

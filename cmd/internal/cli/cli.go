@@ -27,7 +27,7 @@ func Main(args []string, in io.Reader, out, errOut io.Writer) int {
 	defer fail(nil)
 	ctx, stop := signal.NotifyContext(writable, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	e := &env{in: in, out: watched{out, fail}, err: errOut, stdout: out}
+	e := &env{in: in, out: watched{out, fail}, err: errOut, stdout: out, writable: writable}
 	e.flags.Version = version
 	e.Command = app.Command{Confirm: e.confirm, Print: e.print, Progress: e.progress, Fold: term.IsTerminal(out)}
 	if cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR")) != "" || term.IsTerminal(in) {
@@ -59,10 +59,11 @@ func Main(args []string, in io.Reader, out, errOut io.Writer) int {
 
 // env is what every command is given: the streams, the command line, and the repository once it is open.
 type env struct {
-	in     io.Reader
-	out    io.WriteCloser // watched, so a command need not check its writes
-	err    io.Writer
-	stdout io.Writer // out as it was given, for what needs the file itself
+	in       io.Reader
+	out      io.WriteCloser // watched, so a command need not check its writes
+	err      io.Writer
+	stdout   io.Writer       // out as it was given, for what needs the file itself
+	writable context.Context // ends when a write to out fails
 
 	flags           app.Flags
 	json, modelName bool

@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -73,7 +75,7 @@ func converse(ctx context.Context, e *env, o app.Options, text string) error {
 		text = strings.TrimSpace(message + "\n\n" + text)
 	}
 	if text == "" && term.IsTerminal(e.in) && !e.json {
-		return interact(ctx, e, o)
+		return interact(e, o)
 	}
 	if o.Resume == fromList {
 		list, _ := e.Sessions(ctx, "") // it fails only for an id
@@ -132,7 +134,9 @@ func (e *env) writeEvent(event agent.Event) {
 	}
 }
 
-func interact(ctx context.Context, e *env, o app.Options) error {
+func interact(e *env, o app.Options) error {
+	ctx, stop := signal.NotifyContext(e.writable, syscall.SIGTERM, syscall.SIGHUP) // Ctrl-C may be meant for $EDITOR
+	defer stop()
 	options := e.terminal()
 	if term.IsTerminal(e.stdout) {
 		options.Err = e.stdout

@@ -8,12 +8,11 @@ import (
 	"io"
 	"os"
 
+	"github.com/spf13/cobra"
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/app"
 	"ruleagent/cmd/internal/hook"
 	"ruleagent/cmd/internal/term"
-
-	"github.com/spf13/cobra"
 )
 
 // answerHook never fails, since a host would take that for a denial.

@@ -221,7 +221,7 @@ func (c *Config) detect(ctx context.Context, name string) (place, error) {
 		p.why = p.preset.KeyVar + " is set"
 		return p, nil
 	} else if len(keyed) > 1 {
-		return place{}, fmt.Errorf("keys are set for %s: choose one, as in --model %s",
+		return place{}, fmt.Errorf("keys are set for %s: choose one with AGENT_MODEL, or as in --model %s",
 			strings.Join(keyed, " and "), strings.TrimSuffix(keyed[0]+"/"+name, "/"))
 	}
 	if p, ok := c.findLocal(ctx, name); ok {

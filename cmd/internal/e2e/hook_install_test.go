@@ -95,3 +95,9 @@ func TestMakeInstallOverwritesNoOtherProgram(t *testing.T) {
 	w.lacks(w.shell("rm ~/.local/bin/agent && "+install+" && "+install), "another program")
 	w.shell("cmp ~/.local/bin/agent bin/agent")
 }
+
+func TestGitsHookRunsTheNameThatOnlyWeHave(t *testing.T) {
+	w := newWorld(t, nil)
+	w.shell(`mkdir ~/bin && ln -s ` + binary + ` ~/bin/ruleagent && PATH=~/bin:$PATH ruleagent check --install-hook`)
+	w.has(w.get(".git/hooks/pre-commit"), "( ruleagent check --staged )")
+}

@@ -154,7 +154,7 @@ func TestACheckThatCannotFireIsRefusedWhenItIsWritten(t *testing.T) {
 	}
 }
 
-func TestProposedChecksAreAcceptedOrRefusedAllAtOnce(t *testing.T) {
+func TestProposedChecksAreAcceptedAllAtOnceOrOneByOne(t *testing.T) {
 	needSyntax(t)
 	const rule = "- Short functions.\n- No debugging.\n- No blank pairs.\n- Be kind.\n"
 	answer := say(ticks(`{"checks":[
@@ -163,7 +163,7 @@ func TestProposedChecksAreAcceptedOrRefusedAllAtOnce(t *testing.T) {
 		{"line":3,"check":"forbid 'a\\nb'","pass":"a","fail":"a\nb"}]}`))
 	w := newWorld(t, files{"AGENTS.md": rule, "a.py": "print(1)\n"})
 	r := w.will(answer).run(0, "rules", "enforce", "--yes")
-	w.once(r.err+r.out, "Add these checks?")
+	w.once(r.err+r.out, "Add all 2 checks?")
 	w.has(r.out, "AGENTS.md:3: the proposal", "Clauses checked: 2. Left to `agent review`: 2.")
 	w.run(0, "undo", "--yes")
 	w.holds("AGENTS.md", rule)
@@ -171,9 +171,12 @@ func TestProposedChecksAreAcceptedOrRefusedAllAtOnce(t *testing.T) {
 	cmd := w.will(answer).command()
 	cmd.Path, cmd.Args = "/bin/sh", []string{"sh", "-c", "echo /help; agent rules enforce"}
 	term := w.terminalOf(cmd)
-	term.expect("Add these checks?", asked)
-	term.enter("n", "Clauses checked: 0.")
-	w.holds("AGENTS.md", rule)
+	term.expect("Add all 2 checks?", asked)
+	term.enter("n", "Add this check?", asked)
+	term.enter("n", "Add this check?", asked)
+	term.enter("y", "Clauses checked: 1.")
+	w.has(w.get("AGENTS.md"), "forbid-code")
+	w.lacks(w.get("AGENTS.md"), "limit")
 }
 
 func TestAForbiddenPlaceNeedNotHoldAFile(t *testing.T) {

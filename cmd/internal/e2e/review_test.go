@@ -263,3 +263,15 @@ func TestSlashReviewTellsTheModelAndYieldsToASkill(t *testing.T) {
 	w.has(w.request(2).text(), "OUR-WAY")
 	term.quit()
 }
+
+func TestReviewSaysWhenAChangeTakesItsRuleAway(t *testing.T) {
+	w := newWorld(t, files{"AGENTS.md": "- Be kind.\n- Never print.\n", ".qoder/rules/py.md": globRule("'*.py'", "- Use types.")})
+	w.shell("git checkout -qb topic")
+	w.put("AGENTS.md", "\n\n- Be kind.\n")
+	w.put(".qoder/rules/py.md", globRule("'*.rb'", "- Use types."))
+	w.put("a.py", "print(1)\n")
+	w.shell("git add -A && git commit -qm change")
+	r := w.will(claims()).review(0, "--base", "main")
+	w.coverage(r, "{0 1 2}")
+	w.once(fmt.Sprint(r.LeftOut), "narrows the rule: Never print.", "narrows the rule: Use types.")
+}

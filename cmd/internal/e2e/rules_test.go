@@ -360,7 +360,7 @@ func TestAChangeOfScopeTakesEffectOrIsRefused(t *testing.T) {
 		return call("rule", args{"action": "update", "name": name, key: value})
 	}
 	w.will(update("c", "trigger", "manual"), update("AGENTS", "trigger", "manual"), call("rule", args{"action": "delete", "name": "package"}),
-		update("q", "globs", []string{"*.rs"}), update("p", "globs", []string{"*.a", "*.b"})).run(0, "chat", "--yes", "go")
+		update("q", "globs", "*.rs"), update("p", "globs", []string{"*.a", "*.b"})).run(0, "chat", "--yes", "go")
 	w.has(w.request(1).last(), "nothing was written")
 	w.has(w.request(2).last(), "nothing was written")
 	w.holds("package.json", "{}")
@@ -401,9 +401,9 @@ func TestACommentGovernsNothing(t *testing.T) {
 
 func TestAScopeUnderTheWrongKeyIsReported(t *testing.T) {
 	for header, want := range map[string]string{
-		"---\nmode: plan\n---":             "name it modes",
-		"---\ntriger: manual\n---":         "name it trigger",
-		"+++\ntrigger = \"manual\"\n+++":   "a TOML header is not read",
+		"---\nmode: plan\n---":             "name it paths, trigger or modes",
+		"---\ntriger: manual\n---":         "name it paths, trigger or modes",
+		"+++\ntrigger = \"manual\"\n+++":   "as key: value lines",
 		"---\nmodel: auto\nby: agent\n---": "No problems",
 	} {
 		w := newWorld(t, files{".qoder/rules/a.md": header + "\n- Be brief.\n"})

@@ -35,7 +35,7 @@ func TestEditsKeepEveryOtherByte(t *testing.T) {
 func TestEditsKeepModesAndLinks(t *testing.T) {
 	w := newWorld(t, files{"run.sh": "1"})
 	w.shell("chmod 755 run.sh; ln -s run.sh link")
-	w.will(edit("run.sh", "1", "2"), edit("link", "2", "3")).run(0, "run", "go")
+	w.will(call("edit", args{"path": "run.sh", "old": 1, "new": 2}), edit("link", "2", "3")).run(0, "run", "go")
 	w.holds("run.sh", "3")
 	w.shell("test -L link && test -x run.sh && test $(ls -A | wc -l) = 4")
 }
@@ -65,7 +65,7 @@ func TestFileToolsStayInside(t *testing.T) {
 func TestCommandsEndPromptly(t *testing.T) {
 	w := newWorld(t, nil)
 	w.env = append(w.env, "EDITOR=vi")
-	w.will(sh("sleep 300 & echo ok"), call("shell", args{"command": "sleep 300 & wait", "timeout": 1}),
+	w.will(sh("sleep 300 & echo ok"), call("shell", args{"command": "sleep 300 & wait", "timeout": "1"}),
 		sh("touch n && git add n && git commit"), sh("read x")).run(0, "run", "--yes", "go")
 	w.has(w.request(1).last(), "ok")
 	w.has(w.request(2).last(), "timed out")
@@ -221,11 +221,16 @@ func TestDoctor(t *testing.T) {
 	w.has(w.run(2, "doctor").out, "fail  config", "config.toml:2")
 }
 
+func TestDoctorSaysThatTheSandboxIsOffInTheHomeFolder(t *testing.T) {
+	w := newWorld(t, nil)
+	w.has(w.will(status(401, "{}")).run(3, "doctor", "-C", w.abs("~/")).out, "warn  sandbox", "your whole home folder")
+}
+
 func TestAWriteFromASubfolderStaysThere(t *testing.T) {
 	w := newWorld(t, files{"docs/i.md": "root's", "svc/m.go": ""})
 	w.dir = "svc"
 	w.will(read("docs/i.md"), write("docs/i.md", "mine"), write("svc/n.go", "n")).run(0, "run", "go")
-	w.has(w.request(1).last(), "no file docs/i.md", "paths start at the working folder")
+	w.has(w.request(1).last(), "root's")
 	w.holds("docs/i.md", "root's")
 	w.holds("svc/docs/i.md", "mine")
 	w.holds("svc/n.go", "n")

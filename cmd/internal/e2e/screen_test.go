@@ -232,3 +232,27 @@ func TestDoCarriesOutThePlanAndNotAnAnswerAboutIt(t *testing.T) {
 	w.lacks(w.request(-1).last(), "OLD-PLAN")
 	w.has(w.request(-1).text(), "PY-RULE")
 }
+
+func TestCtrlCInTheEditorKeepsThePromptAndTheDraft(t *testing.T) {
+	w := newWorld(t, nil)
+	w.env = append(w.env, "VISUAL=echo opened; exec sleep 60 #")
+	s := w.will(say("ANSWERED")).screen()
+	s.until("/help")
+	s.press("a", "C-g")
+	s.until("opened")
+	s.press("C-c")
+	s.until("The editor failed")
+	s.press("b", "Enter")
+	s.until("ANSWERED")
+	w.has(w.request(0).last(), "ab")
+}
+
+func TestWhichRuleIsAnsweredFromTheRecordInALaterTurnToo(t *testing.T) {
+	w := newWorld(t, files{"AGENTS.md": "- Use 4-space indentation.\n"})
+	s := w.will(say("FIRST"), say("SECOND")).screen()
+	s.until("/help")
+	s.press("hello", "Enter")
+	s.until("FIRST")
+	s.press("Which rule are you following for indentation?", "Enter")
+	s.until("AGENTS.md:1  Use 4-space")
+}

@@ -18,6 +18,8 @@
 # ast-grep prints the whole text of every node that "inside" or "has" found, except under "not". So frequent matches
 # put those in "not: {not: ...}".
 
+# Lines that may stand between a waiver and its declaration.
+attribute: '^\s*(?:@|#?\[)'
 # Comments that are no documentation.
 directive: '^\s*//(?:[a-z0-9]+:\S|nolint|export |\s*agent:allow)'
 # Lines after a function's last statement that Python's grammar gives to it.

@@ -40,10 +40,10 @@ type language struct {
 }
 
 var table = sync.OnceValue(func() (t struct {
-	Examples                   []string
-	Styles                     map[string]*regexp.Regexp
-	Languages                  []language
-	Directive, Trailer, Exempt *regexp.Regexp
+	Examples                              []string
+	Styles                                map[string]*regexp.Regexp
+	Languages                             []language
+	Attribute, Directive, Trailer, Exempt *regexp.Regexp
 }) {
 	_ = yaml.Unmarshal(languagesYAML, &t) // a fault in this file fails every test
 	return t

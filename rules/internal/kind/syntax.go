@@ -158,7 +158,7 @@ func doc(arg string) (Judge, error) {
 	return worse(func(s source) (found []offence) {
 		for _, n := range s.nodes[subject] {
 			name, line := n.name()
-			around := s.above(line) + "\n" + s.lines[line]
+			around := s.above(line, table().Directive) + "\n" + s.lines[line]
 			if s.language.Documented == nil || !s.language.Documented.MatchString(around) {
 				objection := cmp.Or(name, "this declaration") + " has no documentation comment"
 				found = append(found, s.declaration(n, objection))
@@ -166,16 +166,6 @@ func doc(arg string) (Judge, error) {
 		}
 		return found
 	}, subject), nil
-}
-
-// above returns the nearest earlier line that is not a directive.
-func (s source) above(line int) string {
-	for _, text := range slices.Backward(s.lines[:line]) {
-		if !table().Directive.MatchString(text) {
-			return text
-		}
-	}
-	return ""
 }
 
 var literal = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"(\\.|[^"])*"|'(\\.|[^'])'|/\S+/`) })

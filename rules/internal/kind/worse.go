@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -31,10 +32,25 @@ func (s source) offence(line int, name, message string) offence {
 	return offence{Finding: s.unlessWaived(s.lines[line]), name: name, text: s.lines[line]}
 }
 
-// declaration makes an offence of the line that names a node.
+// declaration makes an offence of a node, which a comment above it may waive too.
 func (s source) declaration(n node, message string) offence {
 	name, line := n.name()
-	return s.offence(line, name, message)
+	o := s.offence(line, name, message)
+	above := strings.TrimSpace(s.above(line, table().Attribute))
+	if strings.IndexAny(above, "/#") == 0 {
+		o.Finding = o.unlessWaived(above)
+	}
+	return o
+}
+
+// above returns the nearest earlier line that is not to be skipped.
+func (s source) above(line int, skip *regexp.Regexp) string {
+	for _, text := range slices.Backward(s.lines[:line]) {
+		if !skip.MatchString(text) {
+			return text
+		}
+	}
+	return ""
 }
 
 // read returns an empty source for a file that is not the check's subject. One that is no source code is its subject
@@ -100,9 +116,10 @@ func unexplained(before, now []offence) []offence {
 	slices.SortStableFunc(now, largestFirst)
 	untouched := func(a, b offence) bool { return a.Change == b.Change && a.text == b.text }
 	edited := func(a, b offence) bool { return a.Change == b.Change && a.name == b.name }
-	moved := func(a, b offence) bool { return a.text == b.text || a.name == b.name && a.name != "" }
-	renamed := func(a, b offence) bool { return a.Change == b.Change && a.size > 0 }
-	for _, same := range []func(a, b offence) bool{untouched, edited, moved, renamed} {
+	movedOrRenamed := func(a, b offence) bool {
+		return (a.name == b.name || a.Change == b.Change && a.size > 0) && alike(a.text, b.text)
+	}
+	for _, same := range []func(a, b offence) bool{untouched, edited, movedOrRenamed} {
 		now = slices.DeleteFunc(now, func(o offence) bool {
 			i := slices.IndexFunc(before, func(old offence) bool {
 				return o.size <= old.size && (o.Waived || !old.Waived) && same(old, o)
@@ -116,6 +133,20 @@ func unexplained(before, now []offence) []offence {
 	}
 	slices.SortStableFunc(now, func(a, b offence) int { return a.Line - b.Line })
 	return now
+}
+
+// alike reports whether two in three of a text's words come from an older one.
+func alike(old, text string) bool {
+	left, shared := map[string]int{}, 0
+	for word := range strings.FieldsFuncSeq(old, isPunctuation) {
+		left[word]++
+	}
+	words := strings.FieldsFunc(text, isPunctuation)
+	for _, word := range words {
+		shared += min(max(left[word], 0), 1)
+		left[word]--
+	}
+	return 3*shared >= 2*len(words)
 }
 
 func isPunctuation(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
