@@ -2,17 +2,15 @@ package git
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"path"
 	"slices"
 	"strings"
-	"time"
+	"testing/fstest"
 )
 
 // inquiry is a series of reads by one goroutine. It keeps the first error, after which run finds nothing.
@@ -158,7 +156,8 @@ func (r *Repo) entries(ctx context.Context, tree string) (entries []entry, err e
 
 // Tree returns a read-only view of a commit, or of the index when rev is "", for one goroutine to use until ctx ends.
 // It implements fs.ReadLinkFS, and reads a file only when asked. Symlinks are followed inside the tree only,
-// submodules are absent, and a file over 16 MiB holds the stand-in that Change describes.
+// submodules are absent, and a file over 16 MiB holds the stand-in that Change describes. In a folder's
+// listing, a file has no size until it has been opened.
 func (r *Repo) Tree(ctx context.Context, rev string) (_ fs.FS, err error) {
 	if rev != "" {
 		rev, err = r.treeID(ctx, rev)
@@ -167,111 +166,73 @@ func (r *Repo) Tree(ctx context.Context, rev string) (_ fs.FS, err error) {
 		return nil, err
 	}
 	entries, err := r.entries(ctx, rev)
-	t, q := tree{".": {entry: entry{path: "."}}}, r.inquire(ctx)
-	for _, file := range entries {
-		// The index has each side of a conflict, and the last one counts.
-		if again := t[file.path]; again != nil {
-			again.entry = file
-		} else if file.mode != 0 && fs.ValidPath(strings.ToValidUTF8(file.path, "?")) {
-			t.add(&node{entry: file, q: q})
+	t := tree{r.inquire(ctx), map[string]fstest.MapFS{".": {}}}
+	for _, file := range entries { // the index has each side of a conflict, and the last one counts
+		if file.mode != 0 && fs.ValidPath(strings.ToValidUTF8(file.path, "?")) {
+			t.add(file.path, &fstest.MapFile{Mode: file.mode, Sys: file.id})
 		}
 	}
 	return t, err
 }
 
-type tree map[string]*node
-
-func (t tree) add(n *node) {
-	dir := path.Dir(n.path)
-	if t[dir] == nil {
-		t.add(&node{entry: entry{path: dir}})
-	}
-	t[n.path], t[dir].children = n, append(t[dir].children, fs.FileInfoToDirEntry(n))
+type tree struct {
+	q       *inquiry
+	folders map[string]fstest.MapFS // what is directly in each, since a MapFS searches all that it has
 }
 
-// find resolves a path, following symlinks on the way, and at its end if follow is set.
-func (t tree) find(name string, follow bool) (*node, error) {
-	if !fs.ValidPath(name) {
-		return nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrInvalid}
+func (t tree) add(name string, file *fstest.MapFile) {
+	dir := path.Dir(name)
+	if t.folders[dir] == nil {
+		t.folders[dir] = fstest.MapFS{}
+		t.add(dir, &fstest.MapFile{Mode: fs.ModeDir | 0o555})
 	}
-	at, links := t["."], 0
-	for rest := name; rest != "" && rest != "."; {
+	t.folders[dir][name] = file
+}
+
+// find resolves a path and loads what is there. It follows symlinks on the way, and at the end if follow is set.
+func (t tree) find(name string, follow bool) (at string, err error) {
+	if !fs.ValidPath(name) {
+		return "", &fs.PathError{Op: "open", Path: name, Err: fs.ErrInvalid}
+	}
+	at = "."
+	for rest, links := name, 0; rest != "" && rest != "." && err == nil; {
 		var first string
 		first, rest, _ = strings.Cut(rest, "/")
-		at = t[path.Join(at.path, first)]
-		if at == nil || links > 40 {
-			return nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrNotExist}
+		at = path.Join(at, first)
+		file := t.folders[path.Dir(at)][at]
+		if file != nil && file.Sys != nil && file.Data == nil {
+			var loaded File
+			loaded, err = t.q.blob(file.Sys.(string), file.Mode)
+			file.Data = loaded.Data
 		}
-		if at.mode == linkMode && (follow || rest != "") {
-			target, err := at.content()
-			if err != nil || path.IsAbs(string(target)) {
-				return nil, &fs.PathError{Op: "open", Path: name, Err: errors.Join(fs.ErrNotExist, err)}
-			}
-			at, rest, links = t["."], path.Join(path.Dir(at.path), string(target), rest), links+1
+		follows := file != nil && file.Mode == linkMode && (follow || rest != "")
+		if file == nil || follows && (links > 40 || path.IsAbs(string(file.Data))) {
+			return "", &fs.PathError{Op: "open", Path: name, Err: fs.ErrNotExist}
+		} else if follows {
+			at, rest, links = ".", path.Join(path.Dir(at), string(file.Data), rest), links+1
 		}
 	}
-	return at, nil
+	return at, err
 }
 
 func (t tree) Lstat(name string) (fs.FileInfo, error) {
-	n, err := t.find(name, false)
-	if err != nil {
-		return nil, err
-	}
-	return n, nil
+	at, err := t.find(name, false)
+	info, statErr := t.folders[path.Dir(at)].Lstat(at)
+	return info, cmp.Or(err, statErr)
 }
 
 func (t tree) ReadLink(name string) (string, error) {
-	n, err := t.find(name, false)
-	if err != nil || n.mode != linkMode {
-		return "", errors.Join(fs.ErrInvalid, err)
-	}
-	target, err := n.content()
-	return string(target), err
+	at, err := t.find(name, false)
+	target, linkErr := t.folders[path.Dir(at)].ReadLink(at)
+	return target, cmp.Or(err, linkErr)
 }
 
 func (t tree) Open(name string) (fs.File, error) {
-	n, err := t.find(name, true)
+	at, err := t.find(name, true)
 	if err != nil {
 		return nil, err
+	} else if t.folders[at] != nil {
+		return t.folders[at].Open(at)
 	}
-	data, err := n.content()
-	return &node{n.entry, n.q, slices.Clone(n.children), bytes.NewReader(data)}, err
-}
-
-// node is a file, or with no mode a folder. It is its own fs.FileInfo, and a copy with a Reader is an open fs.File.
-type node struct {
-	entry
-	q        *inquiry
-	children []fs.DirEntry // of an open one, those that are yet to be read
-	*bytes.Reader
-}
-
-func (n *node) Name() string               { return path.Base(n.path) }
-func (n *node) Mode() fs.FileMode          { return cmp.Or(n.mode, fs.ModeDir|0o755) }
-func (n *node) IsDir() bool                { return n.mode == 0 }
-func (n *node) ModTime() time.Time         { return time.Time{} }
-func (n *node) Sys() any                   { return nil }
-func (n *node) Stat() (fs.FileInfo, error) { return n, nil }
-func (n *node) Close() error               { return nil }
-
-func (n *node) content() ([]byte, error) {
-	file, err := n.q.blob(n.id, n.mode)
-	return file.Data, err
-}
-
-func (n *node) Size() int64 {
-	data, _ := n.content()
-	return int64(len(data))
-}
-
-func (n *node) ReadDir(most int) (entries []fs.DirEntry, err error) {
-	entries = n.children
-	if most > 0 && len(entries) == 0 {
-		return nil, io.EOF
-	} else if most > 0 {
-		entries = entries[:min(most, len(entries))]
-	}
-	n.children = n.children[len(entries):]
-	return entries, nil
+	return t.folders[path.Dir(at)].Open(at)
 }
