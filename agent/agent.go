@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/elliotchance/pie/v2"
 	"ruleagent/agent/internal/journal"
 	"ruleagent/agent/internal/ledger"
 	"ruleagent/agent/internal/workspace"
@@ -120,9 +121,7 @@ func (a *Agent) Compact(ctx context.Context) error { return compact(ctx, a.s, ""
 func (a *Agent) Preview(ctx context.Context, earlier []string, p Prompt) (*rules.Resolution, error) {
 	a.Reset()
 	defer a.Reset()
-	for _, text := range earlier {
-		a.s.log.Messages = append(a.s.log.Messages, llm.Message{Role: "user", Content: text})
-	}
+	a.s.log.Messages = pie.Map(earlier, userMessage)
 	opening, err := readPrompt(ctx, a.s, p)
 	view := a.s.rules.view(opening.uses...)
 	if err != nil || a.Model == nil {

@@ -50,7 +50,7 @@ func compact(ctx context.Context, s *session, request string) error {
 	if err != nil {
 		return fmt.Errorf("%w while compacting: %w", ErrModel, err)
 	}
-	head := llm.Message{Role: "user", Content: "Summary of the conversation so far:\n" + s.shown(summary.Message.Content)}
+	head := userMessage("Summary of the conversation so far:\n" + s.shown(summary.Message.Content))
 	cut = max(cut, s.log.TurnAt)
 	r := journal.Record{Reset: true, Usage: journal.UsageOf(summary.Usage)}
 	r.Uses, r.Fallback = carryUses(s.log.Conversation, s.rules.view().Resolution, cut)
@@ -125,5 +125,7 @@ func writeSummary(ctx context.Context, model llm.Model, transcript string, windo
 
 // aside returns the messages of a request that is no part of the conversation.
 func aside(system, user string) []llm.Message {
-	return []llm.Message{{Role: "system", Content: system}, {Role: "user", Content: user}}
+	return []llm.Message{{Role: "system", Content: system}, userMessage(user)}
 }
+
+func userMessage(text string) llm.Message { return llm.Message{Role: "user", Content: text} }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/elliotchance/pie/v2"
 	"ruleagent/agent/internal/guard"
 	"ruleagent/agent/internal/journal"
 	"ruleagent/rules"
@@ -42,11 +43,9 @@ type Cost struct {
 }
 
 func summarise(log *journal.Conversation) *Conversation {
-	c := &Conversation{}
-	for _, e := range log.Events {
-		c.Events = append(c.Events,
-			Event{Type: EventType(e.Type), Text: e.Text, Tool: e.Tool, Status: e.Status, Path: e.Path})
-	}
+	c := &Conversation{Events: pie.Map(log.Events, func(e journal.Event) Event {
+		return Event{Type: EventType(e.Type), Text: e.Text, Tool: e.Tool, Status: e.Status, Path: e.Path}
+	})}
 	c.update(log)
 	return c
 }
@@ -55,17 +54,12 @@ func summarise(log *journal.Conversation) *Conversation {
 func (c *Conversation) update(log *journal.Conversation) {
 	*c = Conversation{ID: log.ID, Title: log.Title, Updated: log.Updated, Mode: log.Mode, Turns: log.Turns,
 		Usage: Usage(log.Usage), Events: c.Events, Plan: log.Plan, Plans: log.Plans, Answered: log.Answered, log: *log}
-	for _, o := range log.Outcomes {
-		c.Outcomes = append(c.Outcomes, Outcome(o))
-	}
+	c.Outcomes = pie.Map(log.Outcomes, func(o guard.Outcome) Outcome { return Outcome(o) })
 }
 
 // AddCosts adds what the conversation's answered requests held to costs, by each rule's path.
 func (c *Conversation) AddCosts(costs map[string]*Cost) {
-	for _, s := range slices.Concat(c.log.Requests...) {
-		if !s.InForce() {
-			continue
-		}
+	for _, s := range pie.Filter(slices.Concat(c.log.Requests...), journal.SentRule.InForce) {
 		costs[s.Path] = cmp.Or(costs[s.Path], &Cost{Reasons: map[string]int{}})
 		costs[s.Path].Requests++
 		costs[s.Path].Chars += s.SentChars

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/elliotchance/pie/v2"
 	"ruleagent/agent/internal/guard"
 	"ruleagent/agent/internal/journal"
 	"ruleagent/agent/internal/ledger"
@@ -74,7 +75,7 @@ func newGate(s *session, about string, number int) *gate {
 func (g *gate) open(ctx context.Context) (err error) {
 	mode := g.options.Mode
 	confined := g.options.Sandbox != nil && runtime.GOOS == "linux" // to be sure would take a process
-	g.tools = slices.DeleteFunc(tools.Builtin(confined), func(t tools.Tool) bool { return !mode.offers(t.Name) })
+	g.tools = pie.Filter(tools.Builtin(confined), func(t tools.Tool) bool { return mode.offers(t.Name) })
 	if g.options.External != nil {
 		for _, x := range g.options.External(ctx, g.out.noticeOnce) {
 			if x.ReadOnly || mode.offers("external") {
@@ -132,10 +133,7 @@ func (g *gate) pass(ctx context.Context, call llm.Call) *passage {
 }
 
 func (g *gate) prepare(ctx context.Context, p *passage) (err error) {
-	var names []string
-	for _, t := range g.tools {
-		names = append(names, t.Name)
-	}
+	names := pie.Map(g.tools, func(t tools.Tool) string { return t.Name })
 	i := slices.Index(names, p.call.Name)
 	err = cmp.Or(g.yield(), ctx.Err(), g.unsaved)
 	switch {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/elliotchance/pie/v2"
 	"ruleagent/agent/internal/guard"
 	"ruleagent/agent/internal/journal"
 	"ruleagent/agent/internal/tools"
@@ -62,8 +63,7 @@ func (g *gate) runCheck(ctx context.Context, c rules.Check) (failure *check.Viol
 func (g *gate) finish(ctx context.Context) (standing, failing []check.Violation) {
 	v, _ := g.guard.Finish(ctx, g.runCheck) // conclude reports a failure
 	standing = g.settle(ctx, v, "").Violations
-	shown := func(v check.Violation) bool { return check.SubjectOf(v.Rule) != check.Runs }
-	return standing, slices.DeleteFunc(slices.Clone(standing), shown)
+	return standing, pie.Filter(standing, func(v check.Violation) bool { return check.SubjectOf(v.Rule) == check.Runs })
 }
 
 // conclude records what became of each check, however the turn ended, and fails it if one is broken or did not run.
@@ -101,7 +101,7 @@ func (g *gate) conclude(ctx context.Context) error {
 func (g *gate) sumUp(paths []string, outcomes []guard.Outcome) {
 	files := slices.DeleteFunc(append([]string{}, paths...), func(path string) bool { return !g.touched[path] })
 	count := func(all []guard.Outcome, result string) int {
-		return len(slices.DeleteFunc(slices.Clone(all), func(o guard.Outcome) bool { return o.Result != result }))
+		return len(pie.Filter(all, func(o guard.Outcome) bool { return o.Result == result }))
 	}
 	if g.options.Mode.works() || len(files) > 0 {
 		g.facts = &Facts{Files: files, Passed: count(outcomes, guard.Passed), Failed: count(outcomes, guard.Failed),

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/elliotchance/pie/v2"
 	"ruleagent/agent/internal/sandbox"
 	"ruleagent/agent/internal/shell"
 	"ruleagent/agent/internal/text"
@@ -97,10 +98,9 @@ func (g *gate) policyFor(c tools.Command) *sandbox.Policy {
 	}
 	policy := &sandbox.Policy{Root: root, Network: c.Network,
 		Writable: box.Writable, Hidden: box.Hidden, ReadOnly: box.ReadOnly}
-	for _, one := range g.jobs.running() {
-		if one.policy != nil && !one.online() && !c.Network && policy.Join == 0 { // the later ones share its loopback
-			policy.Join = one.ID
-		}
+	offline := pie.Filter(g.jobs.running(), func(one *job) bool { return one.policy != nil && !one.online() })
+	if offline != nil && !c.Network { // the later ones share the loopback of the first
+		policy.Join = offline[0].ID
 	}
 	return policy
 }

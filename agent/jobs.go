@@ -3,11 +3,11 @@ package agent
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/elliotchance/pie/v2"
 	"ruleagent/agent/internal/sandbox"
 	"ruleagent/agent/internal/shell"
 	"ruleagent/agent/internal/text"
@@ -30,17 +30,14 @@ type job struct {
 func (j *job) online() bool { return j.policy != nil && j.policy.Network }
 
 func (j *jobs) running() []*job {
-	return slices.DeleteFunc(slices.Clone(j.all), func(one *job) bool { return !one.Running() })
+	return pie.Filter(j.all, func(one *job) bool { return one.Running() })
 }
 
 // Jobs returns the commands that are running in the background. Any goroutine may call it.
 func (a *Agent) Jobs() (lines []string) {
 	a.jobs.mu.Lock()
 	defer a.jobs.mu.Unlock()
-	for _, one := range a.jobs.running() {
-		lines = append(lines, one.line)
-	}
-	return lines
+	return pie.Map(a.jobs.running(), func(one *job) string { return one.line })
 }
 
 func (j *job) stop() {

@@ -9,8 +9,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/elliotchance/pie/v2"
 	"ruleagent/agent/internal/journal"
 	"ruleagent/agent/internal/text"
+	"ruleagent/agent/internal/tools"
 	"ruleagent/agent/internal/workspace"
 	"ruleagent/llm"
 	"ruleagent/rules"
@@ -27,9 +29,7 @@ func (t *turn) ask(ctx context.Context) (llm.Message, error) {
 			return llm.Message{}, t.gate.unsaved
 		}
 		req := llm.Request{Messages: messagesFor(t.session, t.sent)}
-		for _, tool := range t.gate.tools {
-			req.Tools = append(req.Tools, tool.Tool)
-		}
+		req.Tools = pie.Map(t.gate.tools, func(tool tools.Tool) llm.Tool { return tool.Tool })
 		t.out.working("waiting for " + t.options.Model.Name())
 		reply, failure := t.options.Model.Complete(ctx, req, t.out.delta)
 		overflow, overflowed := errors.AsType[*llm.OverflowError](failure)

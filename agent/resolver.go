@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/elliotchance/pie/v2"
 	"ruleagent/agent/internal/journal"
 	"ruleagent/agent/internal/workspace"
 	"ruleagent/llm"
@@ -26,9 +27,7 @@ func (r *resolver) discover(ctx context.Context) error {
 		return nil
 	}
 	set, _, err := r.w.LoadAll(ctx)
-	for _, rule := range set.Rules {
-		r.folders = append(r.folders, rule.Dir)
-	}
+	r.folders = pie.Map(set.Rules, func(rule *rules.Rule) string { return rule.Dir })
 	r.scanned = err == nil
 	return err
 }
@@ -53,11 +52,8 @@ func (r *resolver) view(pending ...rules.Use) workspace.View {
 	return r.w.Resolve(s, r.folders...)
 }
 
-func ruleTokens(res *rules.Resolution) (tokens int) {
-	for _, text := range res.Prompt() {
-		tokens += llm.Tokens(text)
-	}
-	return tokens
+func ruleTokens(res *rules.Resolution) int {
+	return pie.Sum(pie.Map(pie.Values(res.Prompt()), llm.Tokens))
 }
 
 // resultLimit is the most bytes that one result may take: about a quarter of what a small window has left.

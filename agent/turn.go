@@ -141,7 +141,7 @@ func (t *turn) loop(ctx context.Context) (string, error) {
 			if objection == "" {
 				return reply.Content, cmp.Or(ctx.Err(), t.gate.unsaved, err)
 			}
-			t.say(llm.Message{Role: "user", Content: objection}, journal.Record{Uses: uses})
+			t.say(userMessage(objection), journal.Record{Uses: uses})
 		}
 		t.steer(ctx)
 		if err := cmp.Or(t.gate.unsaved, ctx.Err(), t.stuck.verdict()); err != nil {
@@ -206,5 +206,5 @@ func (t *turn) mayConclude() bool { return t.options.Mode.Conclude != "" && t.ga
 func (t *turn) withdrawTools() {
 	t.gate.tools = nil
 	t.out.notice("The model is getting nowhere, so it is asked to answer without tools.")
-	t.say(llm.Message{Role: "user", Content: t.options.Mode.Conclude}, journal.Record{})
+	t.say(userMessage(t.options.Mode.Conclude), journal.Record{})
 }

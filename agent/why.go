@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/elliotchance/pie/v2"
 	"ruleagent/agent/internal/guard"
 	"ruleagent/agent/internal/journal"
 	"ruleagent/agent/internal/ledger"
@@ -116,10 +117,10 @@ func (p *Provenance) recall(w *Workspace, lead string, o ledger.Origin) error {
 
 // add takes up the rules in force, and for a line their text too.
 func (p *Provenance) add(entries []rules.Entry) {
-	for _, e := range entries {
-		if e.InForce() && p.Path == "" {
+	for _, e := range pie.Filter(entries, rules.Entry.InForce) {
+		if p.Path == "" {
 			p.Rules = append(p.Rules, recalled{Entry: e})
-		} else if e.InForce() {
+		} else {
 			p.Rules = append(p.Rules, recalled{e, e.Sent})
 		}
 	}

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/elliotchance/pie/v2"
 )
 
 const (
@@ -100,10 +102,7 @@ func (r *Repo) list(ctx context.Context, dir string, nested bool) (files []strin
 func (r *Repo) inner(dir string) *Repo { return &Repo{Root: r.abs(dir), InGit: true, Env: r.Env} }
 
 func joinEach(dir string, names []string) []string {
-	for i, name := range names {
-		names[i] = path.Join(dir, name)
-	}
-	return names
+	return pie.Map(names, func(name string) string { return path.Join(dir, name) })
 }
 
 // IgnoredFiles lists the files at and below the paths that git ignores and does not track.

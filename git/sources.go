@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/elliotchance/pie/v2"
 )
 
 const maxSearched = "--max-count=1000" // the latest commits, which are searched for what a command brought in
@@ -94,11 +96,8 @@ func (q *inquiry) incoming() []source {
 }
 
 // idsIn returns the ids that follow a prefix at the start of a line, up to a number of them unless that is -1.
-func idsIn(text, prefix string, most int) (ids []string) {
-	for _, m := range regexp.MustCompile(`(?m)^`+prefix+`([0-9a-f]{7,})`).FindAllStringSubmatch(text, most) {
-		ids = append(ids, m[1])
-	}
-	return ids
+func idsIn(text, prefix string, most int) []string {
+	return pie.Map(regexp.MustCompile(`(?m)^`+prefix+`([0-9a-f]{7,})`).FindAllStringSubmatch(text, most), pie.Last)
 }
 
 // picked returns what one commit changed, which is nothing if there is no such commit.

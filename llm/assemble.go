@@ -10,6 +10,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/elliotchance/pie/v2"
 	"github.com/tidwall/gjson"
 )
 
@@ -154,12 +155,8 @@ type partialCall struct {
 func (a *assembler) addCall(piece partialCall) {
 	a.progress(string(piece.args))
 	agree := func(a, b string) bool { return a == "" || b == "" || a == b }
-	var call *partialCall
-	for _, c := range a.calls {
-		if agree(piece.index, c.index) && agree(piece.id, c.id) {
-			call = c
-		}
-	}
+	fits := func(c *partialCall) bool { return agree(piece.index, c.index) && agree(piece.id, c.id) }
+	call := pie.Last(pie.Filter(a.calls, fits))
 	// A name opens a call, unless the server repeats it with every piece of one call.
 	if call != nil && piece.name != "" && call.name != "" {
 		repeat := piece.id != "" && piece.id == call.id && len(piece.args) == 0

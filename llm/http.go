@@ -16,6 +16,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/elliotchance/pie/v2"
 	"github.com/tidwall/gjson"
 )
 
@@ -104,10 +105,7 @@ func Models(ctx context.Context, cfg Config) (names []string, err error) {
 	if err != nil {
 		return nil, c.explain(c.asFailure(err), 1)
 	}
-	for _, id := range list.Get("data.#.id").Array() {
-		names = append(names, id.Str)
-	}
-	return names, nil
+	return pie.Map(list.Get("data.#.id").Array(), gjson.Result.String), nil
 }
 
 // ask makes a small request beside the conversation: a quick GET, or with a body a POST, which may load a model.

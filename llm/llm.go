@@ -14,6 +14,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/elliotchance/pie/v2"
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/tidwall/gjson"
 )
@@ -125,10 +126,8 @@ func (m Message) tokens() int {
 	return n
 }
 
-func (r Request) tokens() (n int) {
-	for _, m := range r.Messages {
-		n += m.tokens()
-	}
+func (r Request) tokens() int {
+	n := pie.Sum(pie.Map(r.Messages, Message.tokens))
 	for _, t := range r.Tools {
 		n += 8 + Tokens(t.Description) + Tokens(string(t.Schema))
 	}

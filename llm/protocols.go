@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"strings"
 
+	"github.com/elliotchance/pie/v2"
 	openai "github.com/sashabaranov/go-openai"
 	"github.com/tidwall/gjson"
 )
@@ -42,12 +43,11 @@ func (x *exchange) sendChat() error {
 	return err
 }
 
-func chatTools(tools []Tool) (out []openai.Tool) {
-	for _, t := range tools {
-		out = append(out, openai.Tool{Type: openai.ToolTypeFunction,
-			Function: &openai.FunctionDefinition{Name: t.Name, Description: t.Description, Parameters: t.Schema}})
-	}
-	return out
+func chatTools(tools []Tool) []openai.Tool {
+	return pie.Map(tools, func(t Tool) openai.Tool {
+		return openai.Tool{Type: openai.ToolTypeFunction,
+			Function: &openai.FunctionDefinition{Name: t.Name, Description: t.Description, Parameters: t.Schema}}
+	})
 }
 
 func (x *exchange) chatMessages() []chatMessage {

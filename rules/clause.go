@@ -59,14 +59,6 @@ func size(clauses ...Clause) (chars int) {
 	return chars
 }
 
-// mapped returns what f makes of each item.
-func mapped[T, U any](items []T, f func(T) U) (results []U) {
-	for _, item := range items {
-		results = append(results, f(item))
-	}
-	return results
-}
-
 func lazy(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/elliotchance/pie/v2"
 )
 
 // claim is a clause's answer to some question. Two clauses conflict when they answer one question differently.
@@ -26,10 +28,10 @@ func claims(c Clause, r *Rule) (found []claim) {
 	if c.Kind != Prose || strings.HasPrefix(prose, "|") || strings.HasSuffix(prose, ":") || v.Negations.in(heading) {
 		return nil
 	}
-	subjects := slices.DeleteFunc(terms(heading), func(term string) bool { return !v.Subjects.has(term) })
+	subjects := pie.Filter(terms(heading), v.Subjects.has)
 	text, wanted := stems(prose), stems(rejected().ReplaceAllString(prose, ""))
 	for i, choice := range v.Choices {
-		picked := slices.DeleteFunc(slices.Clone(choice.Options), func(option phrases) bool { return !option.in(wanted) })
+		picked := pie.Filter(choice.Options, func(option phrases) bool { return option.in(wanted) })
 		if len(picked) != 1 {
 			continue
 		}
@@ -59,9 +61,8 @@ func termsBesides(text string, unwanted phrases) phrases {
 
 // contradicts is sure only if one claim covers all that the other does: front end and back end are two cases.
 func (a claim) contradicts(b claim) bool {
-	within := func(a, b phrases) bool { return len(slices.DeleteFunc(slices.Clone(a), b.has)) == 0 }
 	differ := a.about == b.about && a.answer != b.answer
-	return differ && compete(a.rule, b.rule) && (within(a.scope, b.scope) || within(b.scope, a.scope))
+	return differ && compete(a.rule, b.rule) && (pie.All(a.scope, b.scope.has) || pie.All(b.scope, a.scope.has))
 }
 
 // Conflict is a pair of clauses that plainly contradict each other.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/elliotchance/pie/v2"
 	"go.yaml.in/yaml/v3"
 )
 
@@ -20,7 +21,7 @@ type field struct {
 
 // read returns the field with its text.
 func (f field) read() field {
-	parts := mapped(f.raw, func(line string) string { return uncomment(line, f.key == "description") })
+	parts := pie.Map(f.raw, func(line string) string { return uncomment(line, f.key == "description") })
 	bare := strings.Join(slices.DeleteFunc(parts, blank), " ")
 	needsYAML := startsWithAny(f.raw[0], `"'|>`) && (len(f.raw) > 1 || strings.Contains(f.raw[0], `\`))
 	value := struct{ V *string }{&f.text}
@@ -61,7 +62,7 @@ var (
 
 // list returns the value as a list, whether it is written as a YAML list or with commas.
 func (f field) list() (list []string, err error) {
-	lines := mapped(f.raw, func(line string) string { return uncomment(line, false) })
+	lines := pie.Map(f.raw, func(line string) string { return uncomment(line, false) })
 	text := strings.TrimSpace(listMark().ReplaceAllString(strings.Join(lines, "\n"), ""))
 	if !json.Valid([]byte(text)) {
 		text = plainPunctuation.Replace(text)
@@ -83,7 +84,7 @@ func (f field) list() (list []string, err error) {
 
 // splitList splits at line ends, and at commas that are not escaped or within braces (two deep) or parentheses.
 func splitList(text string) []string {
-	return slices.DeleteFunc(mapped(listItem().FindAllString(text, -1), strings.TrimSpace), blank)
+	return slices.DeleteFunc(pie.Map(listItem().FindAllString(text, -1), strings.TrimSpace), blank)
 }
 
 // uncomment drops a trailing comment. In prose, "issue #12" is none.

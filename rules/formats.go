@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/elliotchance/pie/v2"
 )
 
 //go:embed formats.jsonc
@@ -38,7 +40,7 @@ const builtIn = "built-in" // the format of a rule that has no file
 var unplaced = &format{}
 
 // Formats returns the names that Loader.FormatsOff and Loader.UserFormats take.
-func Formats() []string { return mapped(table().Formats, func(f *format) string { return f.Name }) }
+func Formats() []string { return pie.Map(table().Formats, func(f *format) string { return f.Name }) }
 
 // GlobsKey returns the header key, with its value, in which the format of the rule file at path writes patterns.
 func GlobsKey(path string, globs []string) Key {

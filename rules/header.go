@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"github.com/adrg/frontmatter"
+	"github.com/elliotchance/pie/v2"
 )
 
 // header is a rule's front matter. One real header in five is not valid YAML, and valid YAML can misread a glob,
@@ -53,7 +54,7 @@ func readHeader(lines []string) header {
 	if closed {
 		h.end++
 	}
-	h.fields = mapped(fields, field.read)
+	h.fields = pie.Map(fields, field.read)
 	wellFormed := opened && closed && !sentence(text)
 	familiar := (opened || closed) && slices.ContainsFunc(h.fields, field.known)
 	if !h.titled && (wellFormed || familiar) || slices.ContainsFunc(h.fields, field.scopes) {
@@ -145,10 +146,8 @@ func cutKey(line string) (key, value string) {
 // field returns the first of the keys that has a value. Of a key that is given twice, the last counts.
 func (h header) field(keys ...string) field {
 	for _, key := range keys {
-		for _, f := range slices.Backward(h.fields) {
-			if f.key == key && f.text != "" {
-				return f
-			}
+		if given := pie.Filter(h.fields, func(f field) bool { return f.key == key && f.text != "" }); given != nil {
+			return pie.Last(given)
 		}
 	}
 	return field{}

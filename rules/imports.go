@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/elliotchance/pie/v2"
 )
 
 // Mention is a path, and the lines of it that are meant. They count from 1, and are 0 for the whole file.
@@ -82,7 +84,7 @@ func (w *walk) followImports() {
 	}
 	narrow := func(r *Rule) bool { return r.Trigger != AlwaysOn || r.modes != nil }
 	all := slices.SortedStableFunc(slices.Values(w.set.Rules), func(a, b *Rule) int { return len(a.Dir) - len(b.Dir) })
-	for _, r := range append(slices.DeleteFunc(slices.Clone(all), narrow), all...) {
+	for _, r := range append(pie.FilterNot(all, narrow), all...) {
 		w.importInto(r, nil)
 	}
 	slices.SortStableFunc(w.set.Rules, func(a, b *Rule) int { return a.rank - b.rank })
@@ -136,7 +138,7 @@ func (w *walk) importFile(src source, name string, by *Rule, line, rank int) *Ru
 	}
 	r.Imported, r.rank, r.Scope, r.Trigger, r.Checks = true, rank, by.Scope, by.Trigger, []Check{}
 	r.Dir, r.Globs, r.Patterns, r.matcher = by.Dir, by.Globs, by.Patterns, by.matcher
-	r.problems = slices.DeleteFunc(slices.Clone(r.problems), func(p Problem) bool { return p.Code == "scope-ignored" })
+	r.problems = pie.Filter(r.problems, func(p Problem) bool { return p.Code != "scope-ignored" })
 	if !markdown(name) { // source code is shown, and its annotations and comments mean nothing here
 		r.imports, r.written, r.problems = nil, nil, nil
 	}

@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/elliotchance/pie/v2"
 )
 
 // DefaultBudget is how many characters of rule text one request may hold.
@@ -257,13 +259,11 @@ func markDuplicates(entries []*Entry) {
 }
 
 // Candidates returns the model_decision rules that a router may choose from.
-func (res *Resolution) Candidates() (found []*Rule) {
-	for _, e := range res.Entries {
-		if e.Status == Waiting && e.offered >= 0 && e.Trigger == ModelDecision && !e.Skill() {
-			found = append(found, e.Rule)
-		}
+func (res *Resolution) Candidates() []*Rule {
+	open := func(e Entry) bool {
+		return e.Status == Waiting && e.offered >= 0 && e.Trigger == ModelDecision && !e.Skill()
 	}
-	return found
+	return pie.Map(pie.Filter(res.Entries, open), func(e Entry) *Rule { return e.Rule })
 }
 
 // Checks returns those of always_on and file_glob rules, and of other rules once loaded. The budget lifts none.
@@ -277,11 +277,7 @@ func (res *Resolution) Checks() (checks []Check) {
 }
 
 // Cuts says, a line for each rule, what the budget left out.
-func (res *Resolution) Cuts() (cuts []string) {
-	for _, e := range res.Entries {
-		if e.wasCut() {
-			cuts = append(cuts, fmt.Sprintf("%s was %s: %s", e.Path, e.Status, e.Reason))
-		}
-	}
-	return cuts
+func (res *Resolution) Cuts() []string {
+	cut := pie.Filter(res.Entries, Entry.wasCut)
+	return pie.Map(cut, func(e Entry) string { return fmt.Sprintf("%s was %s: %s", e.Path, e.Status, e.Reason) })
 }

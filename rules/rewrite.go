@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/elliotchance/pie/v2"
 )
 
 // Edit is a change to a rule file. What it does not name stays as it is.
@@ -150,7 +152,7 @@ var plainValue = lazy(`^\pL[\pL\pN _,.'()/-]*[\pL\pN.)]$`)
 func spell(value any) string {
 	switch value := value.(type) {
 	case []string:
-		return "[" + strings.Join(mapped(value, strconv.Quote), ", ") + "]"
+		return "[" + strings.Join(pie.Map(value, strconv.Quote), ", ") + "]"
 	case string:
 		if !plainValue().MatchString(value) || among("null true false yes no on off", strings.ToLower(value)) {
 			return strconv.Quote(value)

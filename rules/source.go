@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/elliotchance/pie/v2"
 )
 
 var errOutside = errors.New("it leads outside the repository; copy the file in")
@@ -72,23 +74,19 @@ func (s source) list(dir string) []string {
 	resolved, info, err := s.stat(path.Clean(dir))
 	if err == nil && info.IsDir() && s.listed[resolved] == nil {
 		entries, _ := fs.ReadDir(s.fs, resolved)
-		s.listed[resolved] = mapped(entries, fs.DirEntry.Name)
+		s.listed[resolved] = pie.Map(entries, fs.DirEntry.Name)
 	}
 	return s.listed[resolved]
 }
 
 // expand returns the paths that a place stands for.
-func (s source) expand(place string) (found []string) {
+func (s source) expand(place string) []string {
 	dir, last := path.Split(place)
-	for _, name := range s.list(dir) {
-		if isNamed(name, last) {
-			found = append(found, dir+name)
-		}
-	}
-	if _, err := fs.Lstat(s.fs, place); err == nil && found == nil { // behind a link that leads out, to be reported
+	names := pie.Filter(s.list(dir), func(name string) bool { return isNamed(name, last) })
+	if _, err := fs.Lstat(s.fs, place); err == nil && names == nil { // behind a link that leads out, to be reported
 		return []string{place}
 	}
-	return found
+	return pie.Map(names, func(name string) string { return dir + name })
 }
 
 // begunBy returns a test of whether a place begins with one of a folder's names. It spares most places a disk call.

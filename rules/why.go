@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/elliotchance/pie/v2"
 )
 
 // Explanation answers "which rule governs this topic?".
@@ -75,9 +77,9 @@ func (res *Resolution) Why(topic string) Explanation {
 	// The odds that the best match is the right one, from a logistic fit to the questions in testdata/eval.
 	odds := 11 * math.Pow(best.score, 1.75) * math.Pow(termCount, 0.6) / ((1 + rivals) * (1 + rivals))
 	strong := odds >= 4 && rivals < 1 && best.share >= 0.4 && best.Kind != Code
-	overridden := slices.DeleteFunc(slices.Clone(all), func(m *match) bool { return !lead.outranks(m) })
+	overridden := pie.Filter(all, lead.outranks)
 	remote := func(m *match) bool { return m.score < best.score/2 || strong && !m.sent && !fits(m) }
-	for _, m := range slices.Concat([]*match{lead}, overridden, slices.DeleteFunc(slices.Clone(all), remote)) {
+	for _, m := range slices.Concat([]*match{lead}, overridden, pie.FilterNot(all, remote)) {
 		repeated := func(f Finding) bool { return f.Text == m.prose && f.Parent == m.parent }
 		if len(x.Findings) < maxFindings && !slices.ContainsFunc(x.Findings, repeated) {
 			x.Findings = append(x.Findings, m.finding(all, lead, strong && (m == lead || fits(m))))
@@ -179,10 +181,8 @@ func (m *match) finding(all []*match, lead *match, strong bool) Finding {
 	if !m.sent && m.entry.InForce() {
 		f.Status = Dropped
 	}
-	for _, other := range all {
-		if m.outranks(other) {
-			f.Outranks = append(f.Outranks, Place{other.Path, other.Line})
-		}
+	for _, other := range pie.Filter(all, m.outranks) {
+		f.Outranks = append(f.Outranks, Place{other.Path, other.Line})
 	}
 	return f
 }

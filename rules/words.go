@@ -14,6 +14,7 @@ import (
 	"github.com/blevesearch/snowballstem/english"
 	"github.com/blevesearch/snowballstem/german"
 	"github.com/blevesearch/snowballstem/russian"
+	"github.com/elliotchance/pie/v2"
 	"go.yaml.in/yaml/v3"
 )
 
@@ -56,9 +57,7 @@ func stems(text string) string {
 type phrases []string
 
 func (p *phrases) UnmarshalText(list []byte) error {
-	for _, item := range strings.FieldsFunc(string(list), func(r rune) bool { return r == ',' }) {
-		*p = append(*p, stems(item))
-	}
+	*p = pie.Map(strings.FieldsFunc(string(list), func(r rune) bool { return r == ',' }), stems)
 	return nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/elliotchance/pie/v2"
 	"ruleagent/agent/internal/astgrep"
 	"ruleagent/agent/internal/workspace"
 	"ruleagent/git"
@@ -64,7 +65,7 @@ func Audit(ctx context.Context, w *workspace.Workspace, r Range) (*Report, error
 		found.Violations = append(found.Violations, check.Whole(checks, paths)...)
 	}
 	committing := r.Staged || r.All || r.Base != ""
-	due := filter(check.Due(checks, paths), func(c rules.Check) bool { return committing || !c.BeforeCommit })
+	due := pie.Filter(check.Due(checks, paths), func(c rules.Check) bool { return committing || !c.BeforeCommit })
 	ran := g.RunChecks(ctx, due, func(ctx context.Context, c rules.Check) (*check.Violation, error) {
 		if r.NoRun {
 			return nil, errors.New("`agent check` runs commands")
@@ -91,10 +92,7 @@ func compare(ctx context.Context, repo *git.Repo, r Range) (changes []git.Change
 		if r.Paths == nil {
 			r.Paths, err = repo.Files(ctx, "")
 		}
-		for _, path := range r.Paths {
-			changes = append(changes, git.Change{Path: path})
-		}
-		return changes, err
+		return pie.Map(r.Paths, func(path string) git.Change { return git.Change{Path: path} }), err
 	case !repo.InGit:
 		return nil, errors.New("this is not a git repository, so there are no changes to check; use --all")
 	case r.Staged:
@@ -172,7 +170,7 @@ func (r *Report) skip(path string, line int, code, message string) {
 
 // noteUnusable reports checks that are malformed, that stand in a broken rule, or that do not hold here.
 func (r *Report) noteUnusable(view workspace.View) {
-	r.NotRun = append(r.NotRun, filter(view.Set.Problems, func(p rules.Problem) bool { return p.Code == "check" })...)
+	r.NotRun = append(r.NotRun, pie.Filter(view.Set.Problems, func(p rules.Problem) bool { return p.Code == "check" })...)
 	for _, e := range view.Entries {
 		switch {
 		case len(e.Checks) == 0:
@@ -201,6 +199,6 @@ func Try(ctx context.Context, w *workspace.Workspace, c rules.Check, pass, fail 
 	if tripsOnPass || !tripsOnFail {
 		return 0, 0, fmt.Errorf("it does not pass %q and fail %q", pass, fail)
 	}
-	files = filter(files, c.Covers)
+	files = pie.Filter(files, c.Covers)
 	return len(files), len(asNew(checker, w, []rules.Check{c}, set, files).Violations), nil
 }

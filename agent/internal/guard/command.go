@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/elliotchance/pie/v2"
 	"ruleagent/agent/internal/ledger"
 	"ruleagent/agent/internal/shell"
 	"ruleagent/agent/internal/workspace"
@@ -35,7 +36,7 @@ func ReadCommand(w *workspace.Workspace, line string) (*Command, error) {
 		return nil, err
 	}
 	cmd := &Command{Script: script, Moved: filesBelow(w, script.Moves), Removed: filesBelow(w, script.Removes)}
-	copies := filter(expand(w, script.Into), func(abs string) bool { return w.IsDir(filepath.Dir(abs)) })
+	copies := pie.Filter(expand(w, script.Into), func(abs string) bool { return w.IsDir(filepath.Dir(abs)) })
 	for _, abs := range append(expand(w, script.Writes), copies...) {
 		cmd.Uses = append(cmd.Uses, w.Uses(rules.Written, abs)...)
 		if rel, err := w.Rel(abs); err == nil && !w.IsDir(abs) {
@@ -104,7 +105,7 @@ func (g *Guard) beforeCommand(ctx context.Context, view workspace.View, cmd *Com
 	g.State.Turn.Commands++
 	checks := g.checks(view)
 	// A nested rule speaks of commands that run in its folder, or name something there.
-	near := filter(checks, func(c rules.Check) bool {
+	near := pie.Filter(checks, func(c rules.Check) bool {
 		named := slices.ContainsFunc(cmd.Uses, func(u rules.Use) bool { return strings.HasPrefix(u.Target, c.Dir) })
 		return named || strings.HasPrefix(g.Workspace.Base.Dir, c.Dir)
 	})
@@ -142,14 +143,11 @@ func (g *Guard) Scope(view workspace.View, cmd *Command) (scope ledger.Scope) {
 		scope.Files = slices.Concat(cmd.Written, cmd.Moved, cmd.Removed)
 		scope.Git, scope.OnlyGit = cmd.Script.Restores()
 	}
-	for _, r := range view.Set.Rules {
-		if !workspace.InHome(r.Path) && g.Workspace.Exists(r.Path) {
-			scope.Files = append(scope.Files, r.Path)
-		}
-	}
+	ruleFiles := pie.Map(view.Set.Rules, func(r *rules.Rule) string { return r.Path })
+	scope.Files = append(scope.Files, pie.Filter(pie.FilterNot(ruleFiles, workspace.InHome), g.Workspace.Exists)...)
 	checks := about(check.Paths, g.checks(view))
 	for _, c := range checks {
-		for _, pattern := range filter(c.In, func(pattern string) bool { return pattern[0] != '!' }) {
+		for _, pattern := range pie.Filter(c.In, func(pattern string) bool { return pattern[0] != '!' }) {
 			literal := pattern[:strings.IndexAny(pattern+"*", "*?[{")]
 			scope.Dirs = append(scope.Dirs, path.Dir(c.Dir+strings.TrimPrefix(literal, "/")+"x"))
 		}
@@ -163,9 +161,8 @@ func (g *Guard) Scope(view workspace.View, cmd *Command) (scope ledger.Scope) {
 // After judges the files that a command changed, since the turn began, and its commits. cmd is nil for no command line.
 func (g *Guard) After(ctx context.Context, cmd *Command, changes []git.Change, commits []git.Commit) (Verdict, error) {
 	if cmd != nil && cmd.hasGit("rebase", "cherry-pick", "pull", "am") && !cmd.hasGit("commit") {
-		for _, commit := range commits {
-			g.State.Turn.Replayed = append(g.State.Turn.Replayed, commit.ID)
-		}
+		ids := pie.Map(commits, func(c git.Commit) string { return c.ID })
+		g.State.Turn.Replayed = append(g.State.Turn.Replayed, ids...)
 	}
 	var err error
 	if len(changes) > 0 {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/elliotchance/pie/v2"
 	"ruleagent/agent/internal/shell"
 	"ruleagent/git"
 	"ruleagent/rules"
@@ -34,7 +35,7 @@ func (g *Guard) BeforeCommit(ctx context.Context, changes []git.Change, message 
 	if message != "" && g.Workspace.Repo.Incoming() == "" {
 		v = g.add(v, check.Message(checks, message)...)
 	}
-	v.Due = filter(checks, func(c rules.Check) bool { return c.BeforeCommit })
+	v.Due = pie.Filter(checks, func(c rules.Check) bool { return c.BeforeCommit })
 	return v, nil
 }
 
@@ -61,7 +62,7 @@ func (g *Guard) beforeGitCommit(ctx context.Context, commit shell.Commit) (Verdi
 		return all || slices.ContainsFunc(places, func(place string) bool { return strings.HasPrefix(c.Path+"/", place) })
 	}
 	staged = slices.DeleteFunc(staged, stagedAnew)
-	v, err := g.BeforeCommit(ctx, slices.Concat(staged, filter(onDisk, stagedAnew)), commit.Message)
+	v, err := g.BeforeCommit(ctx, slices.Concat(staged, pie.Filter(onDisk, stagedAnew)), commit.Message)
 	if err != nil || v.Denies() || len(v.Due) == 0 {
 		return v, err
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/elliotchance/pie/v2"
 	"ruleagent/agent/internal/sandbox"
 	"ruleagent/agent/internal/shell"
 	"ruleagent/agent/internal/text"
@@ -50,7 +51,7 @@ func (g *Guard) Finish(ctx context.Context, run Runner) (Verdict, error) {
 	paths := pathsIn(work, commits, turn.Inherited...)
 	view := g.rulesOf(paths)
 	checks := g.checks(view)
-	due := filter(check.Due(checks, paths), func(c rules.Check) bool { return !c.BeforeCommit && !turn.Checked })
+	due := pie.Filter(check.Due(checks, paths), func(c rules.Check) bool { return !c.BeforeCommit && !turn.Checked })
 	if run != nil && !turn.Checked && len(due)+len(turn.Failing) > 0 {
 		ran := g.RunChecks(ctx, due, run)
 		if ctx.Err() != nil {
@@ -75,7 +76,7 @@ func (g *Guard) Close(last Verdict) (outcomes, missed []Outcome, owed []string) 
 		g.Note(Outcome{v.Rule, NotRun, v.Path + ": " + v.Message})
 	}
 	outcomes, owed = slices.Clone(g.State.Turn.Ran), []string{}
-	missed = filter(outcomes, func(o Outcome) bool {
+	missed = pie.Filter(outcomes, func(o Outcome) bool {
 		return o.Result == NotRun && !o.Check.BeforeCommit && !o.Check.Warn // the first kind has stopped its commit
 	})
 	for _, c := range last.checks {
@@ -130,7 +131,7 @@ type Runner func(context.Context, rules.Check) (*check.Violation, error)
 // RunChecks runs those that are trusted, and notes what became of each. The Refusal is for a commit that awaits them.
 func (g *Guard) RunChecks(ctx context.Context, checks []rules.Check, run Runner) (v Verdict) {
 	standing := func(c rules.Check) bool { return g.Workspace.Exists(c.Dir) } // else it went with its folder
-	for _, c := range filter(checks, standing) {
+	for _, c := range pie.Filter(checks, standing) {
 		var failure *check.Violation
 		outcome, err := Outcome{Check: c, Result: Passed}, errors.New(untrusted)
 		if g.Trusts(c) {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/elliotchance/pie/v2"
 	"ruleagent/agent/internal/ledger"
 	"ruleagent/agent/internal/workspace"
 	"ruleagent/git"
@@ -73,11 +74,7 @@ const MaxListed = 20
 
 // Describe lists violations, each with its rule's own line.
 func Describe(violations []check.Violation) string {
-	var lines []string
-	for _, v := range violations[:min(len(violations), MaxListed)] {
-		lines = append(lines, v.String())
-	}
-	return strings.Join(lines, "\n")
+	return strings.Join(pie.Map(pie.Top(violations, MaxListed), check.Violation.String), "\n")
 }
 
 // Sending notes that the author now has these rules and no others.
@@ -118,7 +115,7 @@ func (g *Guard) Before(ctx context.Context, act Action) (Verdict, error) {
 		return Verdict{}, nil
 	}
 	view := g.Rules(act.Uses...)
-	unseen := g.Unseen(view, filter(act.Uses, func(u rules.Use) bool { return u.Kind == rules.Written }))
+	unseen := g.Unseen(view, pie.Filter(act.Uses, func(u rules.Use) bool { return u.Kind == rules.Written }))
 	switch {
 	case len(unseen) > 0:
 		return Verdict{Unseen: unseen}, nil
@@ -153,15 +150,11 @@ func (g *Guard) checks(view workspace.View) []rules.Check {
 }
 
 func about(subject check.Subject, checks []rules.Check) []rules.Check {
-	return filter(checks, func(c rules.Check) bool { return check.SubjectOf(c) == subject })
+	return pie.Filter(checks, func(c rules.Check) bool { return check.SubjectOf(c) == subject })
 }
 
 // Lost returns the checks of an earlier view that no longer hold, to be pinned unless a person approved their removal.
 func (g *Guard) Lost(before workspace.View, paths []string) []rules.Check {
 	now := g.checks(g.rulesOf(paths))
 	return check.Merge(now, g.checks(before))[len(now):]
-}
-
-func filter[T any](all []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(all), func(item T) bool { return !keep(item) })
 }

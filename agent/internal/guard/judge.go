@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/elliotchance/pie/v2"
 	"ruleagent/agent/internal/astgrep"
 	"ruleagent/agent/internal/text"
 	"ruleagent/agent/internal/workspace"
@@ -17,7 +18,7 @@ import (
 // judge applies the checks to files as they are, and to commits as they were made.
 func (g *Guard) judge(ctx context.Context, view workspace.View, all []git.Change, commits ...git.Commit) check.Result {
 	checks := g.checks(view)
-	files := filter(all, func(c git.Change) bool { return !workspace.InHome(c.Path) })
+	files := pie.Filter(all, func(c git.Change) bool { return !workspace.InHome(c.Path) })
 	found := astgrep.Checker(ctx).Each(checks, len(files), func(i int) check.Change {
 		c := files[i]
 		return check.Change{Path: strings.TrimPrefix(c.Path, "./"), From: strings.TrimPrefix(c.From, "./"),
@@ -54,7 +55,7 @@ func (g *Guard) judgeMessage(ctx context.Context, checks []rules.Check, c git.Co
 
 // concerning returns the checks that speak of a commit: those of the whole repository, and those that cover a path.
 func concerning(checks []rules.Check, paths []string) []rules.Check {
-	return filter(checks, func(c rules.Check) bool {
+	return pie.Filter(checks, func(c rules.Check) bool {
 		return c.In == nil && c.Dir == "" || slices.ContainsFunc(paths, c.Covers)
 	})
 }
@@ -106,9 +107,7 @@ func (g *Guard) add(v Verdict, found ...check.Violation) Verdict {
 
 // Settle closes a verdict's waivers. Those that have not been added to the state's approved ones become violations.
 func (g *Guard) Settle(v Verdict) Verdict {
-	for _, w := range v.Waivers {
-		g.State.Turn.Declined = append(g.State.Turn.Declined, WaiverKey(w))
-	}
+	g.State.Turn.Declined = append(g.State.Turn.Declined, pie.Map(v.Waivers, WaiverKey)...)
 	refused := g.verdict(check.Result{Waivers: v.Waivers}).Violations
 	v.Violations, v.Waivers = slices.Concat(v.Violations, refused), nil
 	return v

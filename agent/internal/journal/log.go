@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/elliotchance/pie/v2"
 	"github.com/gofrs/flock"
 	"ruleagent/agent/internal/store"
 	"ruleagent/agent/internal/text"
@@ -36,11 +37,8 @@ func Named(dir, id string) *Log {
 func New(dir string) *Log { return Named(dir, store.NewID()) }
 
 // List returns the ids of a folder's conversations, the latest first.
-func List(dir string) (ids []string) {
-	for _, info := range store.Journals(dir) {
-		ids = append(ids, strings.TrimSuffix(info.Name(), ".jsonl"))
-	}
-	return ids
+func List(dir string) []string {
+	return pie.Map(store.Journals(dir), func(f os.FileInfo) string { return strings.TrimSuffix(f.Name(), ".jsonl") })
 }
 
 // Find picks an id from a List. It takes a whole id, its start or its end, or "" for the latest.

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/elliotchance/pie/v2"
 	"ruleagent/agent/internal/store"
 	"ruleagent/git"
 )
@@ -37,21 +38,14 @@ func (n name) inHome() bool { return strings.HasPrefix(string(n), "~/") }
 // rel returns the path below its base.
 func (n name) rel() string { return strings.TrimPrefix(strings.TrimPrefix(string(n), "~/"), "./") }
 
-func namesOf(paths []string) (names []name) {
-	for _, path := range paths {
-		names = append(names, name(path))
-	}
-	return names
+func namesOf(paths []string) []name {
+	return pie.Map(paths, func(path string) name { return name(path) })
 }
 
 // relative returns the paths in the repository as git spells them.
-func relative[T ~string](names []T) (paths []string) {
-	for _, n := range names {
-		if !name(n).inHome() {
-			paths = append(paths, name(n).rel())
-		}
-	}
-	return paths
+func relative[T ~string](names []T) []string {
+	all := pie.Map(names, func(n T) name { return name(n) })
+	return pie.Map(pie.FilterNot(all, name.inHome), name.rel)
 }
 
 // parents returns the folders above a path in the repository, outermost first.
@@ -102,12 +96,7 @@ func (l *Ledger) isFolder(n name) bool { return stat(l.abs(n)).mode.IsDir() }
 // obstacle returns the file or link that stands where a folder above the path should be, or "". In the home folder,
 // links to folders are the user's own arrangement, and are followed.
 func (l *Ledger) obstacle(n name) name {
-	for _, dir := range n.parents() {
-		if at := stat(l.abs(dir)); at.exists && !at.mode.IsDir() {
-			return dir
-		}
-	}
-	return ""
+	return pie.First(pie.Filter(n.parents(), func(dir name) bool { return stat(l.abs(dir)).exists && !l.isFolder(dir) }))
 }
 
 // read finds no file in a folder, a device, or behind a link.
@@ -131,12 +120,8 @@ func (l *Ledger) write(n name, data []byte, mode fs.FileMode) error {
 
 // nested returns the submodule or nested repository that a path is, or is in, or "".
 func (l *Ledger) nested(n name) name {
-	for _, dir := range append(n.parents(), n) {
-		if dir != "." && stat(filepath.Join(l.abs(dir), ".git")).exists {
-			return dir
-		}
-	}
-	return ""
+	isRepository := func(dir name) bool { return dir != "." && stat(filepath.Join(l.abs(dir), ".git")).exists }
+	return pie.First(pie.Filter(append(n.parents(), n), isRepository))
 }
 
 // AtRisk says why a command that overwrites and removes these files needs approval, or returns "". Overwritten files

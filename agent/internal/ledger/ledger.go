@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/elliotchance/pie/v2"
 	"ruleagent/agent/internal/store"
 	"ruleagent/git"
 )
@@ -41,14 +42,10 @@ func Open(repo *git.Repo, home, state string) *Ledger {
 func (l *Ledger) file(name string) string { return filepath.Join(l.state, "undo", name) }
 
 // list returns the files of the ledger with this ending, in order of name, which is that of time.
-func (l *Ledger) list(folder, ending string) (files []string) {
+func (l *Ledger) list(folder, ending string) []string {
 	entries, _ := os.ReadDir(l.file(folder)) // there may be none yet
-	for _, entry := range entries {
-		if strings.HasSuffix(entry.Name(), ending) {
-			files = append(files, filepath.Join(l.file(folder), entry.Name()))
-		}
-	}
-	return files
+	entries = pie.Filter(entries, func(e os.DirEntry) bool { return strings.HasSuffix(e.Name(), ending) })
+	return pie.Map(entries, func(e os.DirEntry) string { return filepath.Join(l.file(folder), e.Name()) })
 }
 
 // locked runs do as the only writer of the ledger and, among agents, of the files. It first finishes the turns whose

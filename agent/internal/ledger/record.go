@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/elliotchance/pie/v2"
 	"ruleagent/agent/internal/store"
 	"ruleagent/agent/internal/text"
 	"ruleagent/git"
@@ -147,10 +148,8 @@ func (t *Turn) save(c git.Change, keep bool) step {
 		return versionOf(digest(data), mode, c.Omitted && bytes.HasSuffix(data, []byte(" bytes, not loaded\n")))
 	}
 	s := step{Path: name(c.Path), Old: put(c.Old, c.OldMode), New: put(c.New, c.NewMode)}
-	for _, data := range c.Known {
-		s.Known = append(s.Known, put(data, 0).Key)
-	}
-	s.Known, s.Committed, s.Dirty = unique(s.Known), c.Committed, c.Dirty
+	s.Known = unique(pie.Map(c.Known, func(data []byte) string { return put(data, 0).Key }))
+	s.Committed, s.Dirty = c.Committed, c.Dirty
 	return s
 }
 

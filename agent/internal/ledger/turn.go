@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/elliotchance/pie/v2"
 	"ruleagent/agent/internal/store"
 	"ruleagent/git"
 )
@@ -212,6 +213,5 @@ func (t *Turn) end() {
 }
 
 func (t *Turn) watchFiles() []string {
-	others := func(file string) bool { return !strings.HasPrefix(file, t.stem+".") }
-	return slices.DeleteFunc(t.l.list("", watchEnding), others)
+	return pie.Filter(t.l.list("", watchEnding), func(file string) bool { return strings.HasPrefix(file, t.stem+".") })
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/elliotchance/pie/v2"
 	"ruleagent/git"
 )
 
@@ -72,10 +73,7 @@ func (t *Turn) sinceStart(ctx context.Context, c git.Change) git.Change {
 func (t *Turn) Commits(ctx context.Context) (commits []git.Commit, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	var ids []string
-	for _, c := range t.history.commits {
-		ids = append(ids, c.ID)
-	}
+	ids := pie.Map(t.history.commits, func(c commit) string { return c.ID })
 	if ids == nil {
 		return nil, nil
 	}
@@ -129,7 +127,7 @@ func (t *Turn) Adopt(ctx context.Context, paths []string, since int) (standing [
 		taken[n] = t.takeUp(n, all, inHead[n.rel()].Data)
 	}
 	for _, c := range all.commits {
-		c.Files = slices.DeleteFunc(slices.Clone(c.Files), func(s step) bool { return !taken[s.Path] })
+		c.Files = pie.Filter(c.Files, func(s step) bool { return taken[s.Path] })
 		if !t.history.made(c.ID) && (len(c.Files) > 0 || killed.made(c.ID)) {
 			t.history.add(entry{Commit: &c})
 		}

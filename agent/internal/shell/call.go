@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/BurntSushi/toml"
+	"github.com/elliotchance/pie/v2"
 )
 
 //go:embed programs.toml
@@ -109,13 +110,9 @@ func (o option) is(names string) bool {
 	return oneOf(o.name, names) || strings.HasPrefix(o.name, "--") && strings.Contains(names, o.name)
 }
 
-func (c call) values(names string) (found []word) {
-	for _, given := range c.options {
-		if given.is(names) {
-			found = append(found, given.value)
-		}
-	}
-	return found
+func (c call) values(names string) []word {
+	given := pie.Filter(c.options, func(o option) bool { return o.is(names) })
+	return pie.Map(given, func(o option) word { return o.value })
 }
 
 func (c call) has(names string) bool { return len(c.values(names)) > 0 }
@@ -141,18 +138,15 @@ func (c call) in(list string) bool { return c.find(list).found }
 
 // spaced writes words as the table's regular expressions expect them.
 func spaced(words []word) string {
-	var text strings.Builder
-	for _, w := range words {
-		text.WriteString(" " + strings.ReplaceAll(w.text, " ", "_"))
-	}
-	return text.String() + " "
+	each := pie.Map(words, func(w word) string { return " " + strings.ReplaceAll(w.text, " ", "_") })
+	return strings.Join(each, "") + " "
 }
 
 func oneOf(text, list string) bool { return slices.Contains(strings.Fields(list), text) }
 
 // files leaves out the operands that name nothing, such as the empty suffix that BSD's sed takes after -i.
 func (c call) files() []word {
-	return slices.DeleteFunc(slices.Clone(c.operands), func(w word) bool { return w.text == "" || w.text == "-" })
+	return pie.Filter(c.operands, func(w word) bool { return w.text != "" && w.text != "-" })
 }
 
 func (c call) written() []word {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/elliotchance/pie/v2"
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -108,7 +109,7 @@ func (r *reader) visit(node syntax.Node) bool {
 		r.fancy, r.Pries = true, true
 	case *syntax.CallExpr:
 		r.visitParts(n) // substitutions run first
-		args := r.words(n)
+		args := pie.Map(n.Args, r.word)
 		if r.depth == 0 {
 			r.typed = append(r.typed, args)
 		}
@@ -121,7 +122,7 @@ func (r *reader) visit(node syntax.Node) bool {
 func (r *reader) redirect(n *syntax.Redirect, from syntax.Command) {
 	var c call
 	if simple, ok := from.(*syntax.CallExpr); ok && len(simple.Args) > 0 {
-		c = newCall(r.dir, r.words(simple)).subcommand()
+		c = newCall(r.dir, pie.Map(simple.Args, r.word)).subcommand()
 	}
 	target := r.word(n.Word)
 	switch {
@@ -144,13 +145,6 @@ func (r *reader) redirect(n *syntax.Redirect, from syntax.Command) {
 }
 
 const streams = "/dev/null /dev/stdout /dev/stderr"
-
-func (r *reader) words(n *syntax.CallExpr) (words []word) {
-	for _, arg := range n.Args {
-		words = append(words, r.word(arg))
-	}
-	return words
-}
 
 // word removes the quoting from a word whose value is known without running anything.
 func (r *reader) word(w *syntax.Word) word {
@@ -180,13 +174,9 @@ func joined(words []word, separator string) word {
 	return word{strings.Join(texts(words), separator), !unknown}
 }
 
-func texts(words []word) (out []string) {
-	for _, w := range words {
-		if w != (word{}) {
-			out = append(out, w.text)
-		}
-	}
-	return out
+func texts(words []word) []string {
+	written := pie.Filter(words, func(w word) bool { return w != word{} })
+	return pie.Map(written, func(w word) string { return w.text })
 }
 
 // folder is where a command runs, as far as `cd` and -C tell. "" is the starting folder.

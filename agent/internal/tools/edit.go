@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/elliotchance/pie/v2"
 	"golang.org/x/text/unicode/norm"
 	"ruleagent/agent/internal/text"
 )
@@ -94,9 +95,6 @@ func nearMiss(content, old string) error {
 		lineNumbers(content, at)[0], text.Clip(content[at[0]:at[1]], 3000))
 }
 
-func lineNumbers(content string, matches ...[]int) (numbers []int) {
-	for _, at := range matches[:min(len(matches), 20)] {
-		numbers = append(numbers, 1+strings.Count(content[:at[0]], "\n"))
-	}
-	return numbers
+func lineNumbers(content string, matches ...[]int) []int {
+	return pie.Map(pie.Top(matches, 20), func(at []int) int { return 1 + strings.Count(content[:at[0]], "\n") })
 }

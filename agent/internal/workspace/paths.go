@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	securejoin "github.com/cyphar/filepath-securejoin"
+	"github.com/elliotchance/pie/v2"
 	"ruleagent/git"
 	"ruleagent/rules"
 )
@@ -127,11 +128,8 @@ func (w *Workspace) Uses(kind rules.UseKind, typed string) []rules.Use {
 	return UsesOf(kind, targets)
 }
 
-func UsesOf(kind rules.UseKind, paths []string) (uses []rules.Use) {
-	for _, path := range paths {
-		uses = append(uses, rules.Use{Kind: kind, Target: path})
-	}
-	return uses
+func UsesOf(kind rules.UseKind, paths []string) []rules.Use {
+	return pie.Map(paths, func(path string) rules.Use { return rules.Use{Kind: kind, Target: path} })
 }
 
 // followLinks is filepath.EvalSymlinks for an absolute path whose end, or whose link's target, may not exist yet.

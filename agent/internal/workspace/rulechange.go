@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/elliotchance/pie/v2"
 	"ruleagent/agent/internal/astgrep"
 	"ruleagent/agent/internal/text"
 	"ruleagent/git"
@@ -71,10 +72,8 @@ func (w *Workspace) Vet(ctx context.Context, c rules.Check) (caveat string, err 
 	if slices.ContainsFunc(files, c.Covers) {
 		return "", nil
 	}
-	deeper := rules.Check{Dir: c.Dir}
-	for _, pattern := range c.In {
-		deeper.In = append(deeper.In, "**/"+strings.TrimPrefix(pattern, "/"))
-	}
+	anywhere := func(pattern string) string { return "**/" + strings.TrimPrefix(pattern, "/") }
+	deeper := rules.Check{Dir: c.Dir, In: pie.Map(c.In, anywhere)}
 	if i := slices.IndexFunc(files, deeper.Covers); i >= 0 {
 		return "", fmt.Errorf("the check %s covers no file, since patterns start at the rule's folder; "+
 			"to cover %s, give the whole path", c, files[i])

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/elliotchance/pie/v2"
 	"ruleagent/agent/internal/store"
 	"ruleagent/git"
 	"ruleagent/rules"
@@ -62,13 +63,8 @@ func (w *Workspace) Resolve(s rules.Situation, folders ...string) View {
 	if choices, err := w.Choices(); err == nil {
 		s.Disabled = choices.Disabled
 	}
-	paths := append([]string{s.Dir}, folders...)
-	for _, u := range s.Uses {
-		if !InHome(u.Target) {
-			paths = append(paths, u.Target)
-		}
-	}
-	set := w.Loader.Load(paths...)
+	used := pie.Map(s.Uses, func(u rules.Use) string { return u.Target })
+	set := w.Loader.Load(slices.Concat([]string{s.Dir}, folders, pie.FilterNot(used, InHome))...)
 	return View{rules.Resolve(set, s), set}
 }
 

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/elliotchance/pie/v2"
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/config"
 	"ruleagent/cmd/internal/render"
@@ -49,7 +50,7 @@ type Shown struct{ error }
 
 func (s Shown) Unwrap() error { return s.error }
 
-// Open finds the repository and reads the settings. From then on warn is told what the user should know beside a result.
+// Open finds the repository and reads the settings. From then on warn gets what the user should know beside a result.
 func Open(ctx context.Context, flags Flags, warn func(string)) (*App, error) {
 	home, _ := os.UserHomeDir() // with no home there are no user rules
 	w, err := agent.OpenWorkspace(flags.Dir, home, config.StateDir())
@@ -89,10 +90,7 @@ func Open(ctx context.Context, flags Flags, warn func(string)) (*App, error) {
 
 func (c *Command) Settings(context.Context, string) (Result, error) {
 	file, state, settings := config.Path(), config.StateDir(), c.Config.Settings()
-	var rows [][]string
-	for _, s := range settings {
-		rows = append(rows, []string{s.Key, s.Value, s.Source})
-	}
+	rows := pie.Map(settings, func(s config.Setting) []string { return []string{s.Key, s.Value, s.Source} })
 	text := fmt.Sprintf("%s\nSettings file: %s\nLogs, undo and trust: %s", render.Table(rows), file, state)
 	return Result{Value: object{"file": file, "state": state, "settings": settings}, Text: text}, nil
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/elliotchance/pie/v2"
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/render"
 	"ruleagent/git"
@@ -67,8 +68,8 @@ func (a *App) toEnforce(ctx context.Context, name string) (targets []*rules.Rule
 		r, err := a.Workspace.FindRule(ctx, name)
 		return []*rules.Rule{r}, files, err
 	}
-	targets = slices.DeleteFunc(slices.Clone(set.Rules), func(r *rules.Rule) bool {
-		return r.Scope != rules.Project || r.Skill() || r.Chars == 0 || r.Imported
+	targets = pie.Filter(set.Rules, func(r *rules.Rule) bool {
+		return r.Scope == rules.Project && !r.Skill() && r.Chars > 0 && !r.Imported
 	})
 	return targets, files, cmp.Or(err, unless(len(targets) > 0, "the project has no rules; start with `agent init`"))
 }
@@ -93,10 +94,7 @@ func (c *Command) propose(ctx context.Context, r *rules.Rule, unchecked []rules.
 		c.warn(fmt.Sprintf("%s is a %s rule, so its checks will hold only once it is loaded, and not in `agent check`.",
 			r.Path, r.Trigger))
 	}
-	var sample []string // from all over the tree
-	for run := range slices.Chunk(files, len(files)/100+1) {
-		sample = append(sample, run[0])
-	}
+	sample := pie.Map(pie.Chunk(files, len(files)/100+1), pie.First) // from all over the tree
 	text := fmt.Sprintf("Some of the repository's files: %s\n\n%s, whose globs start at ./%s:\n%s",
 		strings.Join(sample, " "), r.Path, r.Dir, render.Numbered(unchecked))
 	answer, err := consult[proposals](ctx, c.App, enforceInstructions+check.Forms(), text)
@@ -104,8 +102,7 @@ func (c *Command) propose(ctx context.Context, r *rules.Rule, unchecked []rules.
 		return nil, err
 	}
 	for _, clause := range unchecked {
-		elsewhere := func(p proposal) bool { return p.Line < clause.Line || p.Line > clause.EndLine }
-		proposed := slices.DeleteFunc(slices.Clone(answer.Checks), elsewhere)
+		proposed := pie.Filter(answer.Checks, func(p proposal) bool { return cites(clause, clause.Path, p.Line) })
 		if len(proposed) == 0 {
 			c.Print(clause.Place() + ": cannot be checked mechanically: " + render.OneLine(clause.Prose(), 100))
 		}

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/elliotchance/pie/v2"
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/render"
 	"ruleagent/modes"
@@ -126,13 +127,9 @@ func (p *Prompt) publish(s snapshot, entries []rules.Entry) {
 	if entries != nil {
 		s.entries = entries
 	}
-	s.status = Status{Mode: p.Agent.Mode.Name, Model: p.Agent.Model.Name()}
+	inForce := pie.Filter(s.entries, rules.Entry.InForce)
+	s.status = Status{Mode: p.Agent.Mode.Name, Model: p.Agent.Model.Name(), Rules: len(inForce)}
 	s.status.Tokens, s.status.Window = p.Agent.Context()
-	for _, e := range s.entries {
-		if e.InForce() {
-			s.status.Rules++
-		}
-	}
 	p.now.Store(&s)
 }
 

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/elliotchance/pie/v2"
 	"go.yaml.in/yaml/v3"
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/render"
@@ -99,13 +100,9 @@ func (a *App) runCase(ctx context.Context, t *Case) error {
 	if err != nil {
 		return err
 	}
-	t.Loaded, t.Failures = []string{}, []string{}
 	loaded := func(e rules.Entry) bool { return e.InForce() || e.Status == rules.Duplicate }
-	for _, e := range res.Entries {
-		if loaded(e) {
-			t.Loaded = append(t.Loaded, e.Name)
-		}
-	}
+	names := pie.Map(pie.Filter(res.Entries, loaded), func(e rules.Entry) string { return e.Name })
+	t.Loaded, t.Failures = append([]string{}, names...), []string{}
 	for i, r := range expected {
 		e, _ := entryOf(res, r)
 		if wanted := i < len(t.Load); wanted && !loaded(e) {

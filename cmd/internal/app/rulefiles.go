@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/elliotchance/pie/v2"
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/render"
 	"ruleagent/cmd/internal/templates"
@@ -37,11 +38,8 @@ func (c *Command) Init(ctx context.Context, _ string) (Result, error) {
 	const hint = "Add a template with `agent init --template NAME`; `agent init --list` describes them."
 	switch {
 	case c.List:
-		var rows [][]string
-		for _, t := range templates.All() {
-			rows = append(rows, []string{t.Name, t.Kind, t.Summary})
-		}
-		return Result{Text: render.Table(rows)}, nil
+		row := func(t templates.Template) []string { return []string{t.Name, t.Kind, t.Summary} }
+		return Result{Text: render.Table(pie.Map(templates.All(), row))}, nil
 	case c.Templates != nil:
 		for _, name := range c.Templates {
 			if err := c.addTemplate(name); err != nil {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/elliotchance/pie/v2"
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/render"
 )
@@ -115,8 +116,8 @@ func (p *Prompt) resume(_ context.Context, id string) (string, error) {
 // Recap shows the last few messages of a conversation that was resumed.
 func (p *Prompt) Recap() {
 	c := p.Agent.Conversation()
-	unsaid := func(e agent.Event) bool { return e.Type != agent.EventPrompt && e.Type != agent.EventText }
-	said := slices.DeleteFunc(slices.Clone(c.Events), unsaid)
+	isSaid := func(e agent.Event) bool { return e.Type == agent.EventPrompt || e.Type == agent.EventText }
+	said := pie.Filter(c.Events, isSaid)
 	if c.Turns > 0 {
 		p.ui.Print(fmt.Sprintf("Resumed %q at turn %d.", c.Title, c.Turns+1))
 	}

@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/elliotchance/pie/v2"
 	"ruleagent/llm"
 )
 
@@ -93,10 +94,7 @@ func (c *Config) locate(name, baseURL string) place {
 }
 
 func (c *Config) preset(matches func(llm.Provider) bool) llm.Provider {
-	if i := slices.IndexFunc(c.providers, matches); i >= 0 {
-		return c.providers[i]
-	}
-	return llm.Provider{}
+	return pie.First(pie.Filter(c.providers, matches))
 }
 
 // hostedBy reports whether p leads to a provider's own service.
@@ -237,8 +235,7 @@ func (c *Config) detect(ctx context.Context, name string) (place, error) {
 func (c *Config) findLocal(ctx context.Context, name string) (place, bool) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	isHosted := func(s llm.Provider) bool { return !s.Local }
-	servers := slices.DeleteFunc(slices.Concat(c.providers, c.otherLocal), isHosted)
+	servers := pie.Filter(slices.Concat(c.providers, c.otherLocal), func(s llm.Provider) bool { return s.Local })
 	listed := make([][]string, len(servers))
 	var wg sync.WaitGroup
 	for i, s := range servers {
@@ -258,10 +255,7 @@ func (c *Config) findLocal(ctx context.Context, name string) (place, bool) {
 
 // pick returns want if it is listed or, when nothing is wanted, the first model that can chat.
 func pick(names []string, want string) string {
-	for _, name := range names {
-		if want == "" && !strings.Contains(strings.ToLower(name), "embed") || name == want || name == want+":latest" {
-			return name
-		}
-	}
-	return ""
+	return pie.First(pie.Filter(names, func(name string) bool {
+		return want == "" && !strings.Contains(strings.ToLower(name), "embed") || name == want || name == want+":latest"
+	}))
 }

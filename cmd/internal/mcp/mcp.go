@@ -17,6 +17,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/elliotchance/pie/v2"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"mvdan.cc/sh/v3/expand"
 	"ruleagent/agent"
@@ -235,7 +236,7 @@ func (s *Server) transport() (sdk.Transport, error) {
 			Endpoint: s.expand(s.URL), HTTPClient: &http.Client{Transport: s}, DisableStandaloneSSE: true}, nil
 	}
 	life, end := context.WithCancel(context.Background())
-	cmd := exec.CommandContext(life, s.expand(s.Command))
+	cmd := exec.CommandContext(life, s.expand(s.Command), pie.Map(s.Args, s.expand)...)
 	killRest := ownGroup(cmd)
 	s.stop = sync.OnceFunc(func() {
 		end()
@@ -243,9 +244,6 @@ func (s *Server) transport() (sdk.Transport, error) {
 		killRest()
 	})
 	cmd.Dir, cmd.Env, cmd.WaitDelay = s.Dir, slices.Clone(s.Environ), time.Second
-	for _, arg := range s.Args {
-		cmd.Args = append(cmd.Args, s.expand(arg))
-	}
 	for name, value := range s.Env {
 		cmd.Env = append(cmd.Env, name+"="+s.expand(value))
 	}

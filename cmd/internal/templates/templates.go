@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/BurntSushi/toml"
+	"github.com/elliotchance/pie/v2"
 )
 
 // A template is the file KIND/NAME.md. Its first line is the summary and the rest is the text.
@@ -39,12 +40,8 @@ func All() (all []Template) {
 
 // Find returns the template with the given name, in any letter case.
 func Find(name string) (Template, bool) {
-	for _, t := range All() {
-		if strings.EqualFold(t.Name, name) {
-			return t, true
-		}
-	}
-	return Template{}, false
+	named := pie.Filter(All(), func(t Template) bool { return strings.EqualFold(t.Name, name) })
+	return pie.First(named), named != nil
 }
 
 // Names lists the templates of one kind, for a message.
@@ -123,12 +120,7 @@ func (r repo) commands(job string) (commands []string) {
 	return slices.Compact(commands) // the signs of one tool are neighbours
 }
 
-func (r repo) runner(via string) tool {
-	if i := slices.IndexFunc(r.Runners[via], r.uses); i >= 0 {
-		return r.Runners[via][i]
-	}
-	return tool{}
-}
+func (r repo) runner(via string) tool { return pie.First(pie.Filter(r.Runners[via], r.uses)) }
 
 func (r repo) uses(t tool) bool {
 	return slices.ContainsFunc(r.files, func(file string) bool {

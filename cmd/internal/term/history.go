@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/elliotchance/pie/v2"
 	"ruleagent/cmd/internal/app"
 )
 
@@ -60,9 +61,8 @@ func (c *Console) recall(back int) {
 }
 
 func (c *Console) searchHistory() {
-	var list []app.Suggestion
-	for _, text := range slices.Backward(c.history[:len(c.history)-1]) {
-		list = append(list, app.Suggestion{Text: text})
+	sent := pie.Reverse(c.history[:len(c.history)-1])
+	if len(sent) > 0 {
+		c.search(pie.Map(sent, func(text string) app.Suggestion { return app.Suggestion{Text: text} }))
 	}
-	c.search(list)
 }

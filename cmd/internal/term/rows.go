@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/elliotchance/pie/v2"
 	"ruleagent/agent"
 	"ruleagent/cmd/internal/render"
 )
@@ -81,10 +82,8 @@ func thoughtRows(text string) []row {
 	return textRows("  ", (faint + italic).on(strings.TrimSpace(Clean(text))))
 }
 
-func messageRows(text string) (rows []row) {
-	for _, line := range split(Clean(text)) {
-		rows = append(rows, marked(" ", bold.on(line)))
-	}
+func messageRows(text string) []row {
+	rows := pie.Map(split(Clean(text)), func(line string) row { return marked(" ", bold.on(line)) })
 	rows[0].first = (bold + cyan).on("› ")
 	return abridge(rows, "")
 }

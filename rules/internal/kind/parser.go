@@ -16,6 +16,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/elliotchance/pie/v2"
 	"go.yaml.in/yaml/v3"
 )
 
@@ -50,12 +51,8 @@ var table = sync.OnceValue(func() (t struct {
 })
 
 func languageOf(file string) language {
-	for _, l := range table().Languages {
-		if slices.Contains(l.Extensions, strings.TrimPrefix(path.Ext(file), ".")) {
-			return l
-		}
-	}
-	return language{}
+	has := func(l language) bool { return slices.Contains(l.Extensions, strings.TrimPrefix(path.Ext(file), ".")) }
+	return pie.First(pie.Filter(table().Languages, has))
 }
 
 // ExampleFiles names a file for each extension in some globs, or else for each language that named checks know.

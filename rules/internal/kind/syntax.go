@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/elliotchance/pie/v2"
 )
 
 func limit(arg string) (Judge, error) {
@@ -49,12 +51,7 @@ func (b bound) check(o offence, text string, size int, unit string) []offence {
 
 // scope returns the innermost function around a node, or a node of no name and no extent.
 func (s source) scope(n node) node {
-	for _, scope := range slices.Backward(s.nodes["scope"]) {
-		if scope.holds(n) {
-			return scope
-		}
-	}
-	return node{}
+	return pie.Last(pie.Filter(s.nodes["scope"], func(scope node) bool { return scope.holds(n) }))
 }
 
 func (b bound) functionLines(s source) (found []offence) {
@@ -82,12 +79,9 @@ func (b bound) parameters(s source) (found []offence) {
 
 func (b bound) nesting(s source) (found []offence) {
 	for i, n := range s.nodes["block"] {
-		scope, depth := s.scope(n), 0
-		for _, outer := range s.nodes["block"][:i+1] {
-			if outer.start() >= scope.start() && outer.holds(n) {
-				depth++
-			}
-		}
+		scope := s.scope(n)
+		encloses := func(outer node) bool { return outer.start() >= scope.start() && outer.holds(n) }
+		depth := len(pie.Filter(s.nodes["block"][:i+1], encloses))
 		o := s.declaration(n, "this code")
 		o.name, _ = scope.name()
 		found = append(found, b.check(o, n.Text, depth, "levels of nesting")...)

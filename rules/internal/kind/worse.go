@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/elliotchance/pie/v2"
 )
 
 // source is one version of a file.
@@ -102,10 +104,7 @@ func worse(offences func(source) []offence, queries ...string) Judge {
 			}
 			before, now = append(before, offences(old)...), append(now, offences(s)...)
 		}
-		for _, o := range unexplained(before, now) {
-			found = append(found, o.Finding)
-		}
-		return found
+		return append(found, pie.Map(unexplained(before, now), func(o offence) Finding { return o.Finding })...)
 	}
 }
 
