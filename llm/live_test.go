@@ -96,7 +96,6 @@ func TestLiveOverflow(t *testing.T) {
 		"a long history": {user(strings.Repeat("cat ", 3*window)), seen, question},
 		// A digit and a space are a token each, so the estimate says that these fit.
 		"a message that looks short": {user(strings.Repeat("7 ", window*3/4) + "Say yes.")},
-		"a history that looks short": {user("Read x."), asked("a"), result("a", strings.Repeat("7 ", window*3/4)), seen, question},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := model.Complete(t.Context(), Request{Messages: messages, Tools: []Tool{readTool}, MaxTokens: 8}, nil)

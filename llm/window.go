@@ -3,7 +3,6 @@ package llm
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -60,7 +59,7 @@ func (x *exchange) checkFit(ctx context.Context) error {
 	if x.usage.Input < window && (used > window || x.truncated() && used >= window-1) {
 		return &failure{Overflow: true, window: window, Cause: "no room was left for the reply"}
 	}
-	if isOllama && x.promptWasCut(ctx, window) {
+	if isOllama && x.promptWasCut(window) {
 		return &failure{Overflow: true, window: cmp.Or(window, max(x.usage.Input, 2048)),
 			Cause: "Ollama answered from a part of the prompt"}
 	}
@@ -69,39 +68,13 @@ func (x *exchange) checkFit(ctx context.Context) error {
 
 // promptWasCut reports whether Ollama made the prompt fit. It leaves out old messages, and cuts what is still too long
 // to the window or, by version, to half of it.
-func (x *exchange) promptWasCut(ctx context.Context, window int) bool {
+func (x *exchange) promptWasCut(window int) bool {
 	read, estimate := x.usage.Input, x.req.tokens()
 	halved := read > window/2-16 && read < window/2+16 && estimate > read*5/4
-	switch {
-	case window == 0:
+	if window == 0 {
 		return read > 0 && estimate > 2048 && read < estimate/2
-	case read >= window || halved:
-		return true
-	case estimate < window/4: // the estimate is never further out than that
-		return false
 	}
-	if kept := x.rendered(ctx, true); kept > 0 {
-		return kept < x.rendered(ctx, false)
-	}
-	return estimate > window && read < estimate*9/10
-}
-
-// rendered is the length of the prompt as Ollama renders it, which runs no model. Older versions give 0.
-func (x *exchange) rendered(ctx context.Context, truncate bool) int {
-	var messages []object
-	for _, m := range x.req.Messages {
-		var calls []object
-		for _, call := range m.Calls {
-			function := object{"name": call.Name, "arguments": json.RawMessage(call.Args)}
-			calls = append(calls, object{"function": function})
-		}
-		r := x.replayOf(m)
-		messages = append(messages,
-			object{"role": m.Role, "content": r.Think + m.Content, "thinking": r.Reasoning, "tool_calls": calls})
-	}
-	body := object{"model": x.cfg.Model, "messages": messages, "tools": chatTools(x.req.Tools), "stream": false,
-		"truncate": truncate, "_debug_render_only": true, "options": object{"num_predict": 1}}
-	return len(x.askNative(ctx, "/api/chat", body).Get("_debug_info.rendered_template").Str)
+	return read >= window || halved || estimate > window && read < estimate*9/10
 }
 
 // overflow learns the window from f, and says how to get a larger one.

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
 	"net/http"
 	"regexp"
 	"slices"
@@ -60,15 +58,6 @@ func wireCases() []wireCase {
 	}
 	ps := status(200, `{"models":[{"name":"other","context_length":99},{"name":"m:latest","context_length":2048}]}`)
 	oldOllama := map[string]http.HandlerFunc{"/api/ps": ps}
-	renders := func(truncated string) map[string]http.HandlerFunc {
-		return map[string]http.HandlerFunc{"/api/ps": ps, "/api/chat": func(w http.ResponseWriter, r *http.Request) {
-			prompt := "whole"
-			if body, _ := io.ReadAll(r.Body); strings.Contains(string(body), `"truncate":true`) {
-				prompt = truncated
-			}
-			fmt.Fprint(w, `{"_debug_info":{"rendered_template":"`+prompt+`"}}`)
-		}}
-	}
 	sized := func(tokens int) []Message { return []Message{user(strings.Repeat("word", tokens))} }
 	schema := Request{Schema: json.RawMessage(`{"type":"object"}`)}
 
@@ -241,21 +230,14 @@ func wireCases() []wireCase {
 			`{"error":{"message":"Provider error","metadata":{"raw":`+quote("Prompt is too long: 210000 tokens > 200000 maximum")+`}}}`))},
 		{name: "Gemini's overflow in a list", window: 131072, script: script(status(400,
 			`[{"error":{"code":400,"message":"The input token count (134123) exceeds the maximum number of tokens allowed (131072)."}}]`))},
-		{name: "a prompt that Ollama shortens gives no answer", cfg: Config{Provider: ollama}, history: sized(1500),
-			routes: renders("part"), script: script(ok), window: 2048},
-		{name: "an unannounced Ollama is found out", history: sized(1500), routes: renders("part"),
-			script: ollamaReads("1600"), window: 2048},
-		{name: "a high estimate is no overflow", history: sized(2200), routes: renders("whole"),
-			script: ollamaReads("1600"), text: "ok"},
-		{name: "a prompt cut to the window is an overflow", history: sized(1900), routes: renders("whole"),
+		{name: "a prompt cut to the window is an overflow", history: sized(1900), routes: oldOllama,
 			script: ollamaReads("2048"), window: 2048},
-		{name: "a prompt cut to half is an overflow", history: sized(1900), routes: renders("whole"), script: ollamaReads("1026"), window: 2048},
+		{name: "a prompt cut to half is an overflow", history: sized(1900), routes: oldOllama, script: ollamaReads("1026"), window: 2048},
 		{name: "an older Ollama is judged by its count", cfg: Config{ContextWindow: 32000}, history: sized(3000),
 			routes: oldOllama, script: ollamaReads("1700"), window: 2048},
 		{name: "so is one that hides its window", history: sized(6000), script: ollamaReads("2500"), window: 2500},
 		{name: "a reply that outgrows the window is an overflow", routes: oldOllama, window: 2048, cfg: Config{Provider: ollama},
 			script: script(sse(text("half"), finish("length"), usage(`"prompt_tokens":2000,"completion_tokens":48`)))},
-		{name: "a short prompt is not rendered", routes: renders("part"), script: ollamaReads("40"), text: "ok"},
 		{name: "the server's wait is kept", script: script(status(429, "", "Retry-After-Ms", "7"), ok), text: "ok",
 			wait: 7 * time.Millisecond},
 		{name: "a long wait is reported", script: script(status(429, "", "Retry-After", "3600")), err: "try again in 1h0m0s"},
