@@ -9,6 +9,7 @@ import (
 	"sync"
 	"unicode/utf8"
 
+	"github.com/elliotchance/pie/v2"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
@@ -52,11 +53,8 @@ func (c Clause) Prose() string {
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
-func size(clauses ...Clause) (chars int) {
-	for _, c := range clauses {
-		chars += utf8.RuneCountInString(c.Text)
-	}
-	return chars
+func size(clauses ...Clause) int {
+	return pie.Sum(pie.Map(clauses, func(c Clause) int { return utf8.RuneCountInString(c.Text) }))
 }
 
 func lazy(pattern string) func() *regexp.Regexp {

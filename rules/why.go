@@ -233,7 +233,7 @@ func (x Explanation) String() string {
 		}
 	}
 	if x.Findings[0].Match == "weak" {
-		lines = append(lines, "No clause is a sure match by its words. For an answer by meaning, ask in `agent chat`.")
+		lines = append(lines, "No clause is a sure match by its words. A model can judge by meaning, in `agent chat`.")
 	}
 	return strings.Join(lines, "\n")
 }

@@ -58,7 +58,7 @@ func TestWhySaysNoMoreThanItKnows(t *testing.T) {
 			"closest     AGENTS.md:2  Function names\n            under: Always use English", "governs"},
 		{"a parent's words count", "English comments", files{"AGENTS.md": "Always use English:\n- Names\n- Comments\n\nDate comments."},
 			"governs     AGENTS.md:3  Comments", "closest"},
-		{"a weak match points on", "line coverage", files{"AGENTS.md": other}, "ask in `agent chat`", "governs"},
+		{"a weak match points on", "line coverage", files{"AGENTS.md": other}, "by meaning, in `agent chat`", "governs"},
 		{"prose before a tree", "migrations", files{"AGENTS.md": "```\n├── migrations/\n```\n| migrations | db |\n\nNumber migrations by date."},
 			"governs     AGENTS.md:6", "closest"},
 		{"two cases are no contradiction", "缩进", files{"AGENTS.md": "后端使用 4 个空格缩进", user: "前端使用 2 个空格缩进"},

@@ -154,7 +154,5 @@ func (c call) written() []word {
 	if writer.Options != "" || !writer.found {
 		return c.values(writer.Options)
 	}
-	return skip(c.files(), writer.Skip)
+	return pie.DropTop(c.files(), writer.Skip)
 }
-
-func skip(words []word, n int) []word { return words[min(n, len(words)):] }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/elliotchance/pie/v2"
 	"ruleagent/agent/internal/text"
 )
 
@@ -47,7 +48,7 @@ func (r *reader) list(c call) {
 // unwrap records the command that a wrapper or a shell runs, and reports whether there was one.
 func (r reader) unwrap(c call) bool {
 	wrapper := c.find("wrappers")
-	inner := skip(c.operands, wrapper.Skip)
+	inner := pie.DropTop(c.operands, wrapper.Skip)
 	for wrapper.found && len(inner) > 0 && !c.has("-S") && strings.Contains(inner[0].text, "=") {
 		r.mutates = true // an assignment
 		inner = inner[1:]

@@ -3,13 +3,19 @@ package tools
 import (
 	"cmp"
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
 	"ruleagent/agent/internal/text"
+	"ruleagent/agent/internal/workspace"
 	"ruleagent/llm"
 	"ruleagent/rules"
 )
@@ -107,4 +113,36 @@ func (p Page) cut(lines []string, room int) (shown string, last int) {
 		b = fmt.Appendf(b, "%d\t%s\n", n, lines[n-1])
 	}
 	return string(b), len(lines)
+}
+
+const whereToLook = "paths start at the working folder, and list shows what there is"
+
+//go:embed dependencies.txt
+var dependencies string
+
+// packages matches the folders that hold dependencies wherever they lie.
+var packages = text.Lazy(`[/\\](node_modules|site-packages|dist-packages|gems)([/\\]|$)`)
+
+// reach returns the path of what may be read: in the repository, a dependency, or one of the user's skills in force.
+func (v *View) reach(typed string) (string, error) {
+	rel, err := v.Rel(typed)
+	if err == nil {
+		return rel, nil
+	}
+	folders := text.Folders(dependencies, os.Environ())
+	for _, e := range v.Sent.Entries {
+		if e.InForce() && e.Skill() && workspace.InHome(e.Path) {
+			folders = append(folders, v.Abs(path.Dir(e.Path)))
+		}
+	}
+	resolved, _ := filepath.EvalSymlinks(v.Locate(typed))
+	holds := func(folder string) bool {
+		folder, _ = filepath.EvalSymlinks(folder)
+		below, err := filepath.Rel(folder, resolved)
+		return folder != "" && err == nil && filepath.IsLocal(below)
+	}
+	if packages().MatchString(resolved) || slices.ContainsFunc(folders, holds) {
+		return resolved, nil
+	}
+	return "", Refusal{err}
 }

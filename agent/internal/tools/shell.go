@@ -1,6 +1,9 @@
 package tools
 
-import "context"
+import (
+	"context"
+	"fmt"
+)
 
 type Command struct {
 	Line       string `json:"command"`
@@ -14,4 +17,17 @@ type Command struct {
 func runShell(_ context.Context, _ *View, in Command) (Action, error) {
 	in.Timeout = min(in.Timeout, 3600)
 	return Action{About: in.Line, Command: &in}, nil
+}
+
+type jobInput struct {
+	ID     int    `json:"id"`
+	Action string `json:"action" enum:"output stop"`
+}
+
+func job(_ context.Context, v *View, in jobInput) (Action, error) {
+	run := func(ctx context.Context) (Result, error) {
+		report, err := v.Job(ctx, in.ID, in.Action == "stop")
+		return Result{Text: report}, err
+	}
+	return Action{About: fmt.Sprint(in.Action, " ", in.ID), Run: run}, nil
 }

@@ -4,6 +4,7 @@ package app
 
 import (
 	"context"
+	"embed"
 	"errors"
 	"fmt"
 	"os"
@@ -142,14 +143,22 @@ func (a *App) path(name string) string {
 	return filepath.Join(a.Flags.Dir, name)
 }
 
+//go:embed prompts
+var prompts embed.FS
+
+func instructions(command string) string {
+	text, _ := prompts.ReadFile("prompts/" + command + ".txt") // the tests ask for each
+	return string(text)
+}
+
 // consult asks the model one question, outside any conversation, for an answer of the type T.
-func consult[T any](ctx context.Context, a *App, instructions, text string) (answer T, err error) {
+func consult[T any](ctx context.Context, a *App, task, text string) (answer T, err error) {
 	model, _, note, err := a.Models(ctx)
 	if err != nil {
 		return answer, err
 	}
 	a.warn(note)
-	system := llm.Message{Role: "system", Content: strings.TrimSpace(instructions)}
+	system := llm.Message{Role: "system", Content: strings.TrimSpace(task)}
 	messages := []llm.Message{system, {Role: "user", Content: a.Redact(text)}}
 	answer, _, err = llm.Ask[T](ctx, model, messages, nil)
 	return answer, modelFault(err)
@@ -164,3 +173,34 @@ func unless(ok bool, format string, args ...any) error {
 	}
 	return fmt.Errorf(format, args...)
 }
+
+// Command runs the commands that hold no conversation. Each is a method, given its arguments joined by spaces.
+type Command struct {
+	*App
+	Confirm         Confirm
+	Print, Progress func(string)            // for lines that cannot wait; those of Progress are in the result's Value too
+	Editor          func(file string) error // nil if there is none
+	Fold            bool                    // long lines will be wrapped
+
+	// The flags of one command, or of a few.
+	Args, Templates                []string
+	Mode, At, Format               string
+	Range                          agent.Range
+	NewRule                        agent.RuleChange
+	User, Plan                     bool // the scope is otherwise the project
+	Deep, Last, List, Revoke       bool
+	InstallHook, PreCommit, Strict bool
+}
+
+// Result is what a command has to say. Beside an error it means nothing.
+type Result struct {
+	Value      any    // for a script; if it is nil, that gets Text too
+	Text, Note string // Note is no part of the answer
+	Fault      error  // how the command ends, once this is shown
+}
+
+// object gives a result's JSON its keys.
+type object = map[string]any
+
+// ErrFound ends a command that has listed violations, lint errors or failed tests.
+var ErrFound = Shown{errors.New("faults were found")}

@@ -3,7 +3,6 @@ package app
 import (
 	"cmp"
 	"context"
-	_ "embed"
 	"errors"
 	"fmt"
 	"maps"
@@ -17,9 +16,6 @@ import (
 	"ruleagent/rules"
 	"ruleagent/rules/check"
 )
-
-//go:embed prompts/enforce.txt
-var enforceInstructions string
 
 type proposals struct {
 	Checks []proposal `json:"checks"`
@@ -97,7 +93,7 @@ func (c *Command) propose(ctx context.Context, r *rules.Rule, unchecked []rules.
 	sample := pie.Map(pie.Chunk(files, len(files)/100+1), pie.First) // from all over the tree
 	text := fmt.Sprintf("Some of the repository's files: %s\n\n%s, whose globs start at ./%s:\n%s",
 		strings.Join(sample, " "), r.Path, r.Dir, render.Numbered(unchecked))
-	answer, err := consult[proposals](ctx, c.App, enforceInstructions+check.Forms(), text)
+	answer, err := consult[proposals](ctx, c.App, instructions("enforce")+check.Forms(), text)
 	if err != nil {
 		return nil, err
 	}

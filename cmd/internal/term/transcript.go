@@ -131,7 +131,7 @@ func (t *transcript) show(k kind, rows ...row) {
 func (t *transcript) think(text string) {
 	lines, rest := cutLastLine(t.thinking + text)
 	t.thinking = rest
-	t.put(thought, thoughtRows(lines)...)
+	t.put(thought, textRows("  ", (faint+italic).on(strings.TrimSpace(Clean(lines))))...)
 }
 
 // unwritten leaves out white space at the end, which shows only if more follows.

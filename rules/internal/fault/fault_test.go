@@ -16,7 +16,7 @@ import (
 func TestEveryReportNamesAFaultAndFillsItsMessage(t *testing.T) {
 	files, _ := filepath.Glob("../../*.go")
 	reports := 0
-	for _, name := range append(files, "../../lint/lint.go", "../../lint/stale.go") {
+	for _, name := range append(files, "../../lint/lint.go") {
 		file, err := parser.ParseFile(token.NewFileSet(), name, nil, 0)
 		if err != nil {
 			t.Fatal(err)
