@@ -142,7 +142,7 @@ func (g *gate) prepare(ctx context.Context, p *passage) (err error) {
 		return err
 	case i < 0:
 		return refuse("the tool %q is not available in %s mode; you have: %s",
-			p.call.Name, g.options.Mode.Name, strings.Join(names, ", "))
+			p.call.Name, g.options.Mode.Name, cmp.Or(strings.Join(names, ", "), "none"))
 	case p.call.Broken:
 		return fmt.Errorf("the arguments were cut short or are not valid JSON, so %s was not run; make a smaller call",
 			p.call.Name)

@@ -131,12 +131,10 @@ func (g *gate) runCheck(ctx context.Context, c rules.Check) (failure *check.Viol
 	return failure, err
 }
 
-// finish runs the checks that are due when the model says that it is done. It returns all that stands against the
-// work, and of that what the run checks found, which the user has not been shown yet.
-func (g *gate) finish(ctx context.Context) (standing, failing []check.Violation) {
+// finish runs the checks that are due when the model is done, and returns all that stands against the work.
+func (g *gate) finish(ctx context.Context) []check.Violation {
 	v, _ := g.guard.Finish(ctx, g.runCheck) // conclude reports a failure
-	standing = g.settle(ctx, v, "").Violations
-	return standing, pie.Filter(standing, func(v check.Violation) bool { return check.SubjectOf(v.Rule) == check.Runs })
+	return g.settle(ctx, v, "").Violations
 }
 
 // conclude records what became of each check, however the turn ended, and fails it if one is broken or did not run.

@@ -126,7 +126,7 @@ func (h *hook) stop(ctx context.Context) (HookAnswer, error) {
 	if err := cmp.Or(err, unsaved, h.checkpoint(ctx, nil)); err != nil {
 		return HookAnswer{}, err
 	}
-	violations, _ := h.finish(ctx)
+	violations := h.finish(ctx)
 	err = h.conclude(ctx)
 	switch {
 	case len(violations) > 0 && h.Refusals < maxRefusals && len(changed)+h.Refusals > 0:

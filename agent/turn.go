@@ -181,11 +181,11 @@ func (t *turn) review(ctx context.Context, answer string) (objection string, use
 		return t.options.Mode.Revise, uses, nil
 	}
 	_ = t.gate.follow(ctx, &passage{}) // a failure is noted as a check that did not run
-	violations, failing := t.gate.finish(ctx)
+	violations := t.gate.finish(ctx)
 	gaveUp := t.retrying && !t.gate.work.Changed() // it has had its repairs, and has changed nothing since
 	if len(violations) > 0 && !gaveUp && t.repairs < maxRepairs && ctx.Err() == nil {
 		t.repairs++
-		t.out.violations(failing)
+		t.out.violations(violations)
 		t.out.notice("Checks are broken, so the model is asked to repair them (%d of %d).", t.repairs, maxRepairs)
 		const notDone = "The work is not done: it breaks checks of the project's rules. Put it right, then answer again.\n"
 		return notDone + guard.Describe(violations), nil, nil

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/elliotchance/pie/v2"
 )
 
 const (
@@ -188,12 +190,8 @@ func (q *inquiry) readIndex() {
 	q.note(err)
 	const converted = ":(exclude,attr:!filter !ident !working-tree-encoding)"
 	filtered := q.run(nil, "--no-literal-pathspecs", "ls-files", "-z", "--", converted)
-	sizes, ids := map[string]int64{}, []string{}
-	for _, file := range entries {
-		if file.mode != 0 && !file.hidden {
-			ids = append(ids, file.id)
-		}
-	}
+	watched := pie.Filter(entries, func(file entry) bool { return file.mode != 0 && !file.hidden })
+	sizes, ids := map[string]int64{}, pie.Map(watched, func(file entry) string { return file.id })
 	// A file whose blob has no size, as in a partial clone, is simply saved.
 	out, _ := q.feed(q.ctx, ids, "cat-file", "--buffer", "--batch-check=%(objectname) %(objectsize)")
 	for f := strings.Fields(out); len(f) >= 2; f = f[2:] {

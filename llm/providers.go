@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/elliotchance/pie/v2"
 	"github.com/tidwall/gjson"
 )
 
@@ -39,12 +40,11 @@ var providersFile string
 func presets(path string) gjson.Result { return gjson.Get(providersFile, path) }
 
 // Providers lists the presets.
-func Providers() (all []Provider) {
-	for _, p := range presets("providers").Array() {
-		all = append(all, Provider{Name: p.Get("name").Str, BaseURL: p.Get("baseURL").Str,
-			KeyVar: p.Get("keyVar").Str, Model: p.Get("model").Str, Local: p.Get("local").Bool()})
-	}
-	return all
+func Providers() []Provider {
+	return pie.Map(presets("providers").Array(), func(p gjson.Result) Provider {
+		return Provider{Name: p.Get("name").Str, BaseURL: p.Get("baseURL").Str,
+			KeyVar: p.Get("keyVar").Str, Model: p.Get("model").Str, Local: p.Get("local").Bool()}
+	})
 }
 
 // quirks are the ways in which a server wants requests to differ from the textbook. failures.toml explains each.

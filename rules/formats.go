@@ -60,10 +60,7 @@ func GlobsKey(path string, globs []string) Key {
 }
 
 func (r *Rule) row() *format {
-	if i := slices.IndexFunc(table().Formats, func(f *format) bool { return f.Name == r.Format }); i >= 0 {
-		return table().Formats[i]
-	}
-	return unplaced
+	return pie.FirstOr(pie.Filter(table().Formats, func(f *format) bool { return f.Name == r.Format }), unplaced)
 }
 
 func (f *format) places(personal bool) []string {

@@ -71,6 +71,7 @@ func (cmd *Command) hasGit(subcommands ...string) bool {
 
 // expand makes absolute paths of a command's words, as the shell would.
 func expand(w *workspace.Workspace, words []string) (paths []string) {
+	isDotFile := func(path string) bool { return strings.HasPrefix(filepath.Base(path), ".") }
 	for _, word := range words {
 		if workspace.InHome(word) {
 			word = w.Abs(word)
@@ -78,6 +79,9 @@ func expand(w *workspace.Workspace, words []string) (paths []string) {
 			word = filepath.Join(w.Abs(w.Base.Dir), word)
 		}
 		matches, _ := filepath.Glob(word)
+		if !isDotFile(word) { // the shell's wildcards pass over those
+			matches = pie.FilterNot(matches, isDotFile)
+		}
 		if len(matches) == 0 {
 			matches = []string{word}
 		}

@@ -43,6 +43,8 @@ type State struct {
 
 // TurnState is the part of a State that starts anew with each turn.
 type TurnState struct {
+	Held      []string          `json:"held,omitempty"`      // rules for which a write has waited
+	Tried     []string          `json:"tried,omitempty"`     // those that then did not all fit in a request
 	Declined  []string          `json:"declined,omitempty"`  // waivers
 	Tripped   []rules.Check     `json:"tripped,omitempty"`   // checks that caught something
 	Commands  int               `json:"commands,omitempty"`  // how many were judged
@@ -86,6 +88,9 @@ func (s *State) Sending(res *rules.Resolution) {
 	for _, e := range res.Entries {
 		s.Sent[e.Path] = e.Sent
 	}
+	if res.Cuts() != nil { // to wait for one of them again would cut another, and so on for ever
+		s.Turn.Tried = s.Turn.Held
+	}
 }
 
 // Unseen returns the paths of the rules for these files that the author does not have, or has in another version.
@@ -93,7 +98,8 @@ func (g *Guard) Unseen(view workspace.View, uses []rules.Use) (paths []string) {
 	for _, e := range view.Entries {
 		byPath := e.Trigger == rules.FileGlob || e.Trigger == rules.AlwaysOn
 		covers := slices.ContainsFunc(uses, func(u rules.Use) bool { return e.Covers(u.Target) })
-		if e.InForce() && byPath && covers && !slices.Equal(g.State.Sent[e.Path], e.Sent) {
+		seen := slices.Equal(g.State.Sent[e.Path], e.Sent) || slices.Contains(g.State.Turn.Tried, e.Path)
+		if e.InForce() && byPath && covers && !seen {
 			paths = append(paths, e.Path)
 		}
 	}
@@ -121,6 +127,7 @@ func (g *Guard) Before(ctx context.Context, act Action) (Verdict, error) {
 	unseen := g.Unseen(view, pie.Filter(act.Uses, func(u rules.Use) bool { return u.Kind == rules.Written }))
 	switch {
 	case len(unseen) > 0:
+		g.State.Turn.Held = append(g.State.Turn.Held, unseen...)
 		return Verdict{Unseen: unseen}, nil
 	case act.Command != nil:
 		return g.beforeCommand(ctx, view, act.Command)

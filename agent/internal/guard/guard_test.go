@@ -114,6 +114,8 @@ func TestVerdictsBeforeAnAction(t *testing.T) {
 	for line, want := range map[string]string{
 		"ls": allow, "git push -f": deny, "rm -r gen": deny, "cp web/a gen": deny, "git reset --hard": ask,
 		"cat .env": ask, "echo x > web/a": hold,
+		"cat .*": ask, `cat ".e"*`: ask, "wc -l *": allow, `grep -c ".*" a.py`: allow, `git log --grep '.*'`: allow,
+		`find . -name "*"`: allow, "git rm 'gen/*'": deny,
 	} {
 		a.decides(line, a.beforeCommand(line), want)
 	}
@@ -127,6 +129,22 @@ func TestARuleHoldsWritesUntilItIsSentEvenAcrossProcesses(t *testing.T) {
 	a.State.Sending(a.Rules(a.Workspace.Uses(rules.Written, "web/a")...).Resolution)
 	a.restart()
 	a.decides("once it is sent", a.beforeWrite("web/a", "x"), allow)
+}
+
+func TestRulesThatDoNotFitTogetherHoldNoWriteForEver(t *testing.T) {
+	a := newAuthor(t)
+	for _, folder := range []string{"one", "two"} {
+		testrepo.Shell(t, a.Workspace.Repo.Root, "mkdir "+folder+"; seq -f '- Rule %g of "+folder+".' 25 >"+folder+"/AGENTS.md")
+	}
+	a.Rules = func(pending ...rules.Use) workspace.View {
+		return a.Workspace.Resolve(rules.Situation{Uses: pending, Budget: 800})
+	}
+	both := workspace.UsesOf(rules.Written, []string{"one/a", "two/a"})
+	for _, want := range []string{hold, allow} {
+		a.decides("the first", a.beforeWrite("one/a", "x"), want)
+		a.decides("the second", a.beforeWrite("two/a", "x"), want)
+		a.State.Sending(a.Rules(both...).Resolution)
+	}
 }
 
 func TestAWaiverIsAskedAboutOnce(t *testing.T) {

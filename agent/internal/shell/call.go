@@ -83,7 +83,7 @@ func (c call) sorted() call {
 			c.operands = append(c.operands, arg)
 			continue
 		}
-		given := option{name, word{value, arg.literal}}
+		given := option{name, word{value, arg.literal, arg.pattern}}
 		if !attached && given.is(syntax.Options) && i+1 < len(c.args) {
 			i++
 			given.value = c.args[i]

@@ -86,7 +86,7 @@ func (r reader) findActions(args []word) {
 			r.command(inner)
 			inner, running = nil, false
 		} else if running {
-			inner = append(inner, word{arg.text, arg.literal && !strings.Contains(arg.text, "{}")})
+			inner = append(inner, word{arg.text, arg.literal && !strings.Contains(arg.text, "{}"), arg.pattern})
 		} else {
 			running = oneOf(arg.text, "-exec -execdir -ok -okdir")
 		}
@@ -94,12 +94,12 @@ func (r reader) findActions(args []word) {
 }
 
 func (r *reader) paths(c call) {
-	for _, given := range c.options {
-		c.dir.add(&r.Words, given.value)
-	}
+	words := pie.Map(c.options, func(o option) word { return o.value })
 	if !oneOf(c.program, "echo printf") {
-		c.dir.add(&r.Words, c.operands...)
+		words = append(words, c.operands...)
 	}
+	sought := func(w word) bool { return w.pattern && (c.in("harmless") || c.in("reads")) } // as in grep ".*"
+	c.dir.add(&r.Words, pie.FilterNot(words, sought)...)
 	if c.in("removes") {
 		c.dir.add(&r.Removes, c.operands...)
 	}
@@ -117,7 +117,7 @@ func (r *reader) paths(c call) {
 		list = &r.Into
 	}
 	for _, from := range sources {
-		c.dir.add(list, word{path.Join(target.text, path.Base(from.text)), target.literal && from.literal})
+		c.dir.add(list, word{text: path.Join(target.text, path.Base(from.text)), literal: target.literal && from.literal})
 	}
 	if c.program == "mv" || c.git == "mv" {
 		c.dir.add(&r.Moves, sources...)
@@ -130,10 +130,9 @@ func (s *Script) ReadOnly() bool { return !s.mutates }
 // Destructive says how the script destroys something that undo cannot bring back, or returns "". Whether the paths in
 // Removes can be brought back is for the caller to judge.
 func (s *Script) Destructive() string {
-	for _, name := range slices.Concat(s.Removes, s.Moves) {
-		if slices.Contains(strings.Split(name, "/"), ".git") {
-			return "it removes git's own data"
-		}
+	inGit := func(name string) bool { return slices.Contains(strings.Split(name, "/"), ".git") }
+	if slices.ContainsFunc(slices.Concat(s.Removes, s.Moves), inGit) {
+		return "it removes git's own data"
 	}
 	return s.danger
 }

@@ -37,6 +37,7 @@ type Script struct {
 type word struct {
 	text    string
 	literal bool
+	pattern bool // it has a quoted *, which the shell leaves to the program
 }
 
 // Parse reads a command line as bash would.
@@ -152,7 +153,8 @@ func (r *reader) word(w *syntax.Word) word {
 	syntax.SplitBraces(&braces)
 	if !slices.ContainsFunc(braces.Parts, expands) {
 		if fields, err := expand.Fields(&expand.Config{}, w); err == nil && len(fields) == 1 {
-			return word{fields[0], true}
+			glob, _ := expand.Pattern(&expand.Config{}, w) // which escapes what is quoted
+			return word{fields[0], true, strings.Contains(glob, `\*`)}
 		}
 	}
 	return word{text: r.source[w.Pos().Offset():min(int(w.End().Offset()), len(r.source))]}
@@ -171,7 +173,7 @@ func expands(part syntax.WordPart) bool {
 
 func joined(words []word, separator string) word {
 	unknown := slices.ContainsFunc(words, func(w word) bool { return !w.literal })
-	return word{strings.Join(texts(words), separator), !unknown}
+	return word{text: strings.Join(texts(words), separator), literal: !unknown}
 }
 
 func texts(words []word) []string {

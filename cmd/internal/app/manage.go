@@ -219,7 +219,8 @@ func (c *Command) Disable(off bool) func(context.Context, string) (Result, error
 			}
 		})
 		e, err := entryOf(rules.Resolve(w.Loader.Load(r.Path), w.Base), r)
-		return Result{Text: fmt.Sprintf("%s is %s: %s", r.Path, e.Status, e.Reason)}, cmp.Or(saveErr, err, unless(
+		text := fmt.Sprintf("%s is %s: %s", r.Path, e.Status, strings.TrimPrefix(e.Reason, "disabled; "))
+		return Result{Text: text}, cmp.Or(saveErr, err, unless(
 			off || e.Status != rules.Disabled, "%s is still off: %s; see `agent rules edit %s`", r.Path, e.Reason, name))
 	}
 }

@@ -74,7 +74,8 @@ func (c *Config) Switch(ctx context.Context, current llm.Model, word string) (ll
 func (c *Config) locate(name, baseURL string) place {
 	prefix, rest, _ := strings.Cut(name, "/")
 	profile, isProfile := c.Profiles[prefix]
-	p := place{Profile: profile, preset: c.preset(func(p llm.Provider) bool { return p.Name == prefix })}
+	named := pie.Filter(c.providers, func(p llm.Provider) bool { return p.Name == prefix })
+	p := place{Profile: profile, preset: pie.First(named)}
 	if prefix == "openrouter" && rest != "" && !strings.Contains(rest, "/") { // its own models, such as openrouter/auto
 		rest = name
 	}
@@ -89,12 +90,8 @@ func (c *Config) locate(name, baseURL string) place {
 		p = place{}
 		p.Model, p.BaseURL = name, baseURL
 	}
-	p.preset = cmp.Or(p.preset, c.preset(p.hostedBy))
+	p.preset = cmp.Or(p.preset, pie.First(pie.Filter(c.providers, p.hostedBy)))
 	return p
-}
-
-func (c *Config) preset(matches func(llm.Provider) bool) llm.Provider {
-	return pie.First(pie.Filter(c.providers, matches))
 }
 
 // hostedBy reports whether p leads to a provider's own service.

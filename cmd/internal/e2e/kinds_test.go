@@ -80,6 +80,12 @@ func TestFilesThatGoTogetherAreJudgedWhenATurnEnds(t *testing.T) {
 	w.run(0, "check")
 }
 
+func TestTheUserSeesWhatTheModelIsAskedToRepair(t *testing.T) {
+	w := ruled(t, "together 'CHANGELOG.md' in 'src/**'", nil)
+	r := w.will(write("src/a", "x"), say("Done."), write("CHANGELOG.md", "a")).run(0, "run", "go")
+	w.has(r.err, "`CHANGELOG.md` must change too", "asked to repair")
+}
+
 func TestACommitsMessageIsJudged(t *testing.T) {
 	w := ruled(t, "message '^(feat|fix): '", nil)
 	w.shell("git switch -qc old && git commit -q --allow-empty -m theirs && git switch -qc topic main")

@@ -183,7 +183,10 @@ func Report(r *agent.Report) string {
 		fmt.Fprintln(&b, v)
 	})
 	for _, p := range r.NotRun {
-		fmt.Fprintf(&b, "%s:%d: not run: %s\n", p.Path, p.Line, p.Message)
+		if p.Code != "unjudged" { // which is about no check, and says so itself
+			p.Message = "not run: " + p.Message
+		}
+		fmt.Fprintf(&b, "%s:%d: %s\n", p.Path, p.Line, p.Message)
 	}
 	return b.String()
 }
