@@ -79,7 +79,8 @@ func TestWritesAndRemoves(t *testing.T) {
 func TestWords(t *testing.T) {
 	each(t, map[string]string{
 		"cat -n q.sql <in >out": "[in out q.sql]", "./run.sh --file=a.sql $x": "[./run.sh a.sql]", "git -C d add a": "[d/a]",
-		`cat a\ b "c\"\d" '*'.go \[x] ~ ~/e {1..999999999}`: `[a b c"\d *.go [x] ~ ~/e]`,
+		`grep '.*' *.go`: `[*.go]`,
+		`lint a\ b "c\"\d" '*'.go \[x] ~ ~/e {1..999999999}`: `[a b c"\d *.go [x] ~ ~/e]`,
 	}, func(s *Script) any { return s.Words })
 }
 
