@@ -111,11 +111,12 @@ func (r *Rule) parsePlanSettings(lines []string) {
 }
 
 var colourCode = lazy(`\x1b\[[\d;]*m`)
+var plainSpace = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00A0", " ")
 
 // splitLines splits at any kind of line end. It drops BOMs, colour codes and control characters, and makes plain the
 // no-break spaces of text pasted from a web page, which would hide a list from the Markdown parser.
 func splitLines(text string) []string {
-	text = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00A0", " ").Replace(colourCode().ReplaceAllString(text, ""))
+	text = plainSpace.Replace(colourCode().ReplaceAllString(text, ""))
 	return strings.Split(strings.Map(func(r rune) rune {
 		if r == '\uFEFF' || r < ' ' && r != '\n' && r != '\t' {
 			return -1

@@ -96,7 +96,7 @@ func (l *Ledger) isFolder(n name) bool { return stat(l.abs(n)).mode.IsDir() }
 // obstacle returns the file or link that stands where a folder above the path should be, or "". In the home folder,
 // links to folders are the user's own arrangement, and are followed.
 func (l *Ledger) obstacle(n name) name {
-	return pie.First(pie.Filter(n.parents(), func(dir name) bool { return stat(l.abs(dir)).exists && !l.isFolder(dir) }))
+	return pie.First(pie.Filter(n.parents(), func(dir name) bool { return !l.isFolder(dir) && stat(l.abs(dir)).exists }))
 }
 
 // read finds no file in a folder, a device, or behind a link.

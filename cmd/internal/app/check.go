@@ -225,7 +225,10 @@ func (v *reviewer) rulesFor(file string) *batch {
 		b.rules += fmt.Sprintf("<agent-rule path=%q description=%q>\n%s</agent-rule>\n", rules.Escape(e.Path),
 			rules.Escape(render.OneLine(e.Description, 400)), rules.Escape(render.Numbered(clauses)))
 	}
-	for _, e := range v.inForce(cmp.Or(v.Older, v.Set), file) {
+	if v.Older == nil || v.Older == v.Set { // the change leaves the rules alone
+		return b
+	}
+	for _, e := range v.inForce(v.Older, file) {
 		for _, c := range e.Clauses {
 			if !holding[c.Prose()] && asks(c) {
 				v.stand(c, "unjudged")

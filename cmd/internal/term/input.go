@@ -171,7 +171,5 @@ func (c *Console) recall(back int) {
 
 func (c *Console) searchHistory() {
 	sent := pie.Reverse(c.history[:len(c.history)-1])
-	if len(sent) > 0 {
-		c.search(pie.Map(sent, func(text string) app.Suggestion { return app.Suggestion{Text: text} }))
-	}
+	c.search(pie.Map(sent, func(text string) app.Suggestion { return app.Suggestion{Text: text} }))
 }

@@ -122,7 +122,7 @@ func (c *Console) Offer(list []app.Suggestion) bool {
 }
 
 func (c *Console) search(list []app.Suggestion) {
-	if isScreen(c.o.Out) {
+	if isScreen(c.o.Out) && len(list) > 0 {
 		c.menu = menu{list: list, items: list}
 	}
 }

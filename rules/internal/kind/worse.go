@@ -136,10 +136,7 @@ func unexplained(before, now []offence) []offence {
 
 // alike reports whether two in three of a text's words come from an older one.
 func alike(old, text string) bool {
-	left, shared := map[string]int{}, 0
-	for word := range strings.FieldsFuncSeq(old, isPunctuation) {
-		left[word]++
-	}
+	left, shared := pie.Group(strings.FieldsFunc(old, isPunctuation)), 0
 	words := strings.FieldsFunc(text, isPunctuation)
 	for _, word := range words {
 		shared += min(max(left[word], 0), 1)
